@@ -1,0 +1,33 @@
+"""Densities, classifiers and anomaly scores for live streams, in fixed memory."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from streamdens.catalog import *  # noqa: F403
+
+__all__ = [  # noqa: F405
+    "AdaptiveClassifier",
+    "BinnedParzenDensity",
+    "DensityDetector",
+    "HistogramClassifier",
+    "HistogramDensity",
+    "KNNClassifier",
+    "KNNDensity",
+    "ParzenClassifier",
+    "ParzenDensity",
+    "from_bytes",
+    "load",
+]
+
+
+def __getattr__(name: str) -> object:
+    # Numba and river take a second to import, which `streamdens --help` should not pay.
+    if name not in __all__:
+        raise AttributeError(f"module 'streamdens' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module("streamdens.catalog"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
