@@ -1,0 +1,178 @@
+"""How events and queries get from the caller, through the checks, to a summary."""
+
+from __future__ import annotations
+
+import abc
+import dataclasses
+import math
+import numbers
+import threading
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any, TypeVar, dataclass_transform
+
+import numpy as np
+from river import base
+
+from streamdens.compiled.fields import Floats, Ints, Table
+from streamdens.compiled.state import Layout
+from streamdens.events import arguments
+from streamdens.events.batches import Batch, Rows
+from streamdens.events.features import Event, Features
+from streamdens.events.frames import Frame
+from streamdens.events.labels import Labels
+from streamdens.events.values import HEAVIEST, event_weight, show
+
+T = TypeVar("T")
+Block = tuple[Table, Ints, Floats, Floats]  # rows, classes, weights, times
+
+
+@dataclass_transform(kw_only_default=True, field_specifiers=(dataclasses.field,))
+def with_arguments(cls: type[T]) -> type[T]:
+    """Make a class's annotated attributes its arguments, stored unchanged as river wants."""
+    return dataclasses.dataclass(kw_only=True, eq=False, repr=False)(cls)
+
+
+@with_arguments
+class Learner(base.Estimator):
+    """Subclasses say how to make their features, labels and summary from their arguments."""
+
+    seed: int | None = 0
+
+    def __post_init__(self) -> None:
+        # Compiled code shares one row and one set of scratch arrays, so calls take turns.
+        self._lock = threading.RLock()
+        self._features = self._make_features()
+        self._labels = self._make_labels()
+        self._summary = self._make_summary()
+        self._summary.resize(Layout())
+        self._attach()
+
+    @abc.abstractmethod
+    def _make_features(self) -> Features: ...
+
+    def _make_labels(self) -> Labels:
+        return Labels()
+
+    @abc.abstractmethod
+    def _make_summary(self) -> Any: ...
+
+    def _attach(self) -> None:
+        """Catch up with the summary's arrays, which are new."""
+        self._features.attach(self._summary.row)
+        self._write_query = self._features.write_query
+
+    def _time_options(self) -> dict[str, Any]:
+        return {}
+
+    @property
+    def _skips_empty(self) -> bool:
+        return not self._supervised and self._features.absent is None
+
+    @property
+    def _seed(self) -> int:
+        if not isinstance(self.seed, (numbers.Integral, type(None))):
+            arguments.refuse("seed", self.seed, "a whole number")
+        return int(self.seed or 0) % 2**63
+
+    @property
+    def _events(self) -> int:
+        return self._summary.clock.events
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that the model holds in arrays, caches included."""
+        return self._summary.nbytes
+
+    def _learn(self, x: Event, y: Any, w: Any, t: Any) -> None:
+        if type(w) is not float or not 0.0 < w <= HEAVIEST:
+            w = event_weight(1.0 if w is None else w)
+        with self._lock:
+            features = self._features
+            time = features.time_of(x, t) if t is not None or features.is_timed else 0.0
+            try:
+                label = self._labels.index[y]
+            except (KeyError, TypeError):
+                label = None
+            if label is None or not features.write_whole(x):
+                label = self._take_unusual(x, y, admit=w > 0)
+            if w and self._summary.learn(label, w, time):
+                self._summary.finish(label, w, time)
+
+    def _take_unusual(self, x: Event, y: Any, admit: bool) -> int:
+        """Check an event value by value. Then make room for whatever is new in it, and write it."""
+        row = self._features.known_values(x)
+        new_features, new_values = self._features.newcomers(x)
+        new_labels = self._labels.newcomers([y])
+        if not admit:
+            return 0
+        if new_features or new_labels:
+            self._check_room(new_features)
+            self._admit(new_features, new_labels)
+        self._features.write(*row, *new_values)
+        return self._labels.index[y]
+
+    def _check_batch(self, X: Any, y: Any, w: Any, t: Any) -> Batch:
+        batch = Batch(self._frame(X), y, w, t, self._features, self._labels)
+        self._check_room(batch.new_features)
+        return batch
+
+    def _learn_batch(self, X: Any, y: Any, w: Any, t: Any) -> None:
+        with self._lock:
+            batch = self._check_batch(X, y, w, t)
+            for _, block in self._blocks(batch):
+                self._summary.learn_block(*block)
+
+    def _blocks(self, batch: Batch) -> Iterator[tuple[slice, Block]]:
+        """Yield a batch's blocks, making room for each feature and class as it arrives."""
+        for start, stop, new_features, new_labels in batch.stages():
+            if new_features or new_labels:
+                self._admit(new_features, new_labels)
+            for span, rows in batch.blocks(start, stop):
+                yield span, (rows, *batch.details(span))
+
+    def _logpdf_one(self, x: Event, label: int | None) -> float:
+        with self._lock:
+            if label is None or not self._events:
+                return -math.inf
+            self._write_query(x)
+            return self._summary.logpdf(label)
+
+    def _logpdf_many(self, frame: Frame, label: int | None) -> Floats:
+        result = np.full(frame.length, -math.inf)
+        with self._lock:
+            if label is not None and self._events:
+                for span, rows in Rows(frame, self._features).blocks():
+                    self._summary.logpdf_block(rows, label, result[span])
+        return result
+
+    def _frame(self, X: Any) -> Frame:
+        frame = Frame(X)
+        if frame.is_flat and frame.length:
+            raise ValueError("X must have a row for each event, but it has one dimension")
+        if not frame.is_named and frame.length and self._has_named_features():
+            raise ValueError(
+                f"the model's features are {show(self._features.names)}, but an array's columns "
+                "have no names: pass a data frame"
+            )
+        return frame
+
+    def _has_named_features(self) -> bool:
+        names = self._features.names
+        return bool(names) and not any(isinstance(name, numbers.Integral) for name in names)
+
+    def _check_room(self, new: Mapping[Hashable, bool]) -> None:
+        """Raise unless the model can take these features, each with whether it is nominal."""
+        self._features.check_room(new)
+        names, nominal = (*self._features.names, *new), (*self._features.nominal, *new.values())
+        self._summary.check_layout(Layout(names, nominal))
+
+    def _admit(self, new_features: Mapping[Hashable, bool], new_labels: list[Any]) -> None:
+        self._features.admit(new_features)
+        self._labels.admit(new_labels)
+        self._summary.resize(self._layout())
+        self._attach()
+
+    def _layout(self) -> Layout:
+        features = self._features
+        columns = features.names, features.nominal, features.defaults
+        return Layout(*map(tuple, columns), classes=len(self._labels.names))

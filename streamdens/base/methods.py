@@ -1,0 +1,105 @@
+"""The three textbook methods. A density and its classifier take the same arguments for each."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, Literal
+
+from streamdens.base.learner import with_arguments
+from streamdens.base.options import Forgetting, ManyFeatures, Storing
+from streamdens.events import arguments
+from streamdens.events.features import Event
+from streamdens.neighbors.ball import INDICES, Ball, make_index
+from streamdens.neighbors.shortlist import Shortlist
+from streamdens.smoothing.bandwidth import Bandwidth
+from streamdens.smoothing.parzen import Parzen
+from streamdens.smoothing.tuning import TunedParzen
+from streamdens.smoothing.window import Window
+from streamdens.summaries.axis_rules import AxisRules
+from streamdens.summaries.histogram import Histogram
+
+Bins = int | Sequence[float] | Literal["integer"]
+
+
+@with_arguments
+class HistogramMethod(ManyFeatures, Forgetting):
+    bins: Bins | Mapping[Hashable, Bins] = 32
+    bounds: Sequence[float] | Mapping[Hashable, Sequence[float]] | None = None
+    joint: bool | None = None
+    min_count: float | None = None
+    category_limit: int = 64
+    cell_limit: int = 50_000
+
+    def _make_summary(self) -> Histogram:
+        rules = AxisRules(
+            bins=self.bins,
+            default_bins=self._public_class().bins,  # type: ignore[attr-defined]
+            bounds=self.bounds,
+            joint=self.joint,
+            category_limit=self.category_limit,
+            cell_limit=self.cell_limit,
+        )
+        min_count = arguments.not_negative("min_count", self.min_count or 0)
+        return Histogram(self._make_clock(), self._skips_empty, rules, min_count, self._seed)
+
+    @property
+    def is_sufficient(self) -> bool:
+        """Whether there are 8 events a cell, the rule of thumb for enough data.
+
+        With a table for each feature, the largest table decides.
+        """
+        with self._lock:
+            return self._summary.is_sufficient()
+
+
+@with_arguments
+class ParzenMethod(Storing):
+    kernel: str | Callable[[float], float] = "gaussian"
+    bandwidth: float | Mapping[Hashable, float] | Literal["auto", "scott", "sqrt"] = "auto"
+    bandwidth_factor: float = 1.0
+
+    def _make_summary(self) -> Parzen:
+        bandwidth = Bandwidth(self.bandwidth, self.bandwidth_factor)
+        return (TunedParzen if bandwidth.is_tuned else Parzen)(
+            **self._stored_parts(),
+            window=Window(self.kernel),
+            bandwidth=bandwidth,
+            supervised=self._supervised,
+        )
+
+    def _saved_arguments(self) -> dict[str, Any]:
+        return self._arguments() | {"kernel": self._summary.window.table or self.kernel}
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        if "<" in getattr(self.kernel, "__qualname__", ""):  # a lambda or a local: pickle cannot
+            state["snapshot"]["arguments"] = self._saved_arguments()
+        return state
+
+
+@with_arguments
+class KNNMethod(Storing):
+    k: int | None = None
+    scale: bool = True
+    index: Literal["auto", "scan", "kdtree", "sorted"] = "auto"
+
+    def _make_summary(self) -> Ball:
+        parts = self._stored_parts()
+        return Ball(
+            **parts,
+            index=make_index(arguments.one_of("index", self.index, INDICES), self.capacity),
+            nearest=Shortlist(capacity=self.capacity),
+            k=0 if self.k is None else arguments.count("k", self.k),
+            scaled=arguments.flag("scale", self.scale),
+        )
+
+    def _attach(self) -> None:
+        super()._attach()
+        if self.index == "sorted":
+            write, summary = self._write_query, self._summary
+
+            def write_and_prepare(x: Event) -> None:
+                write(x)
+                summary.prepare()
+
+            self._write_query = write_and_prepare

@@ -1,0 +1,68 @@
+"""Groups of arguments that several estimators take, each with what it builds."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Collection, Hashable
+from typing import Any, Literal
+
+from streamdens.base.estimator import Estimator
+from streamdens.base.learner import with_arguments
+from streamdens.events import arguments
+from streamdens.events.features import Features
+from streamdens.summaries.clock import Clock
+from streamdens.summaries.store import Store
+
+
+@with_arguments
+class Forgetting(Estimator):
+    """Takes a half-life, in events or in time."""
+
+    half_life: float | dt.timedelta | None = None
+    time_feature: Hashable | None = None
+
+    def _time_options(self) -> dict[str, Any]:
+        if not isinstance(self.time_feature, Hashable):
+            arguments.refuse("time_feature", self.time_feature, "a feature's name")
+        is_timed = isinstance(self.half_life, dt.timedelta)
+        return {"time_feature": self.time_feature, "needs_time": is_timed}
+
+    def _make_clock(self) -> Clock:
+        return Clock(self.half_life)
+
+
+@with_arguments
+class ManyFeatures(Estimator):
+    """Takes numbers, categories and missing values as they come."""
+
+    nominal_attributes: Collection[Hashable] | None = None
+    absent: Literal["missing", "zero"] = "missing"
+    feature_limit: int = 1024
+
+    def _make_features(self) -> Features:
+        nominal = () if self.nominal_attributes is None else self.nominal_attributes
+        if isinstance(nominal, str) or not isinstance(nominal, Collection):
+            arguments.refuse("nominal_attributes", nominal, "a list of feature names")
+        return Features(
+            limit=arguments.count("feature_limit", self.feature_limit),
+            nominal_attributes=nominal,
+            absent=arguments.one_of("absent", self.absent, ("missing", "zero")),
+            **self._time_options(),
+        )
+
+
+@with_arguments
+class Storing(ManyFeatures, Forgetting):
+    """Keeps points."""
+
+    capacity: int = 1000
+    keep: Literal["sample", "latest"] = "sample"
+
+    def _stored_parts(self) -> dict[str, Any]:
+        capacity = arguments.count("capacity", self.capacity)
+        is_window = arguments.one_of("keep", self.keep, ("sample", "latest")) == "latest"
+        return {
+            "clock": self._make_clock(),
+            "skips_empty": self._skips_empty,
+            "store": Store(capacity, ring=capacity * is_window, seed=self._seed),
+        }

@@ -1,0 +1,1 @@
+"""Estimators of P(class | x)."""

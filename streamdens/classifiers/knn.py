@@ -1,0 +1,36 @@
+"""The k nearest neighbours classifier."""
+
+from __future__ import annotations
+
+from streamdens.base.learner import with_arguments
+from streamdens.base.methods import KNNMethod
+from streamdens.classifiers.bayes import BayesClassifier
+
+
+@with_arguments
+class KNNClassifier(KNNMethod, BayesClassifier):
+    """Predicts each class's share of the weight among the k nearest stored points.
+
+    Points that are tied with the k-th all count. It needs no scaler and no encoder in front.
+
+    Parameters
+    ----------
+    k
+        The number of neighbours. None takes √n, for n stored points, but no more than the nearest
+        point's class has, so that a rare class is not outvoted in its own region.
+    scale, index
+        As for `KNNDensity`.
+    priors
+        None for the running class counts, `"uniform"`, or a dict with a weight for every class.
+    alpha
+        Draws the posterior towards the priors as this many events would. 0 gives the plain formula.
+
+    Examples
+    --------
+    >>> from streamdens import KNNClassifier
+    >>> model = KNNClassifier(k=1)
+    >>> model.learn_one({"grams": 150, "colour": "green"}, "apple")
+    >>> model.learn_one({"grams": 10, "colour": "red"}, "cherry")
+    >>> model.predict_one({"grams": 170, "colour": "red"})
+    'apple'
+    """

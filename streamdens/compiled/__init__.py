@@ -1,0 +1,1 @@
+"""What lets a summary be written once, as a Python class, and run as machine code."""

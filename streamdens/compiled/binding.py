@@ -1,0 +1,197 @@
+"""Teaches Numba to read a `State` in place. All the low-level code of the package is here.
+
+Passing a model to Numba as a tuple of arrays costs about 60 ns an array on every call, more than
+a histogram's whole update. Instead each state mirrors its fields in a block of 8-byte words, and
+compiled code receives that block's address: a scalar is one word, an array is its address followed
+by its shape, and a part is the address of the part's block.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
+from numba.extending import NativeValue, models, register_model, unbox
+from numba.np.arrayobj import populate_array
+
+from streamdens.compiled.jit import Function, dispatcher
+
+_WORD = ir.IntType(64)
+_ANNOTATED = {
+    "bool": types.boolean,
+    "int": types.int64,
+    "float": types.float64,
+    "Ints": types.int64[::1],
+    "Singles": types.float32[::1],
+    "Floats": types.float64[::1],
+    "Table": types.float64[:, ::1],
+}
+
+
+class Block(bytearray):
+    """The words of one state, and the arrays and blocks they point to, which it keeps alive."""
+
+    def __init__(self, words: int) -> None:
+        super().__init__(8 * words)
+        self.targets: dict[str, object] = {}
+
+
+class StateType(types.Type):
+    """Numba's type for a state: its class, and the types of the parts that it holds."""
+
+    def __init__(self, cls: Any, parts: tuple[tuple[str, StateType], ...]) -> None:
+        self.cls = cls
+        self.parts = dict(parts)
+        inner = ",".join(part.name for _, part in parts)
+        super().__init__(f"{cls.__module__}.{cls.__name__}({inner})")
+
+    def field_type(self, name: str) -> Any:
+        field = self.cls.fields.get(name)
+        if field is None or name in self.parts:
+            return self.parts.get(name)
+        declared = _ANNOTATED[field.annotation]
+        return declared.copy(ndim=len(field.dims)) if field.dims else declared
+
+
+def method(function: Function) -> Function:
+    """Compile a method of a state. Python and compiled code both call it as a method."""
+    return Method(function)  # type: ignore[return-value]
+
+
+def inner(function: Function) -> Function:
+    """Let compiled code call a method of a state. Called from Python, it runs as Python."""
+    return _InnerMethod(function)  # type: ignore[return-value]
+
+
+class Method:
+    """A method that is compiled for its annotations when Python first asks for it.
+
+    The instance keeps the bare entry point, so later calls skip Numba's dispatch by type.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.__doc__ = function.__doc__
+        _lower_calls_to(function.__name__)
+
+    @functools.cached_property
+    def dispatcher(self) -> Any:
+        return dispatcher(self.function)
+
+    def __get__(self, state: Any, owner: type) -> Any:
+        if state is None:
+            return self
+        hints = self.function.__annotations__
+        arguments = [_ANNOTATED[hint] for name, hint in hints.items() if name != "return"]
+        entry = self.dispatcher.compile((_type_of(state), *arguments))
+        bound = vars(state)[self.function.__name__] = functools.partial(entry, state.block)
+        return bound
+
+
+class _InnerMethod(Method):
+    @functools.cached_property
+    def dispatcher(self) -> Any:
+        # Numba lets a function return an array only with its runtime on, even a mere view.
+        returns_array = self.function.__annotations__["return"] in ("Ints", "Floats")
+        return dispatcher(self.function, no_cpython_wrapper=True, _nrt=returns_array)
+
+    def __get__(self, state: Any, owner: type) -> Any:
+        return self if state is None else self.function.__get__(state, owner)
+
+
+def _type_of(state: Any) -> StateType:
+    return StateType(type(state), tuple((name, _type_of(part)) for name, part in state.parts()))
+
+
+register_model(StateType)(models.OpaqueModel)
+
+
+@unbox(StateType)
+def _unbox(state_type: StateType, block: Any, context: Any) -> Any:
+    signature = ir.FunctionType(cgutils.voidptr_t, [block.type])
+    data = cgutils.get_or_insert_function(context.builder.module, signature, "PyByteArray_AsString")
+    return NativeValue(context.builder.call(data, [block]))
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = StateType
+
+    def generic_resolve(self, state_type: StateType, name: str) -> Any:
+        found = getattr(state_type.cls, name, None)
+        if not isinstance(found, Method):
+            return state_type.field_type(name)
+
+        class Call(AbstractTemplate):
+            key = (StateType, name)
+
+            def generic(self, arguments: Any, keywords: Any) -> Any:
+                plain = (state_type, *map(types.unliteral, arguments))
+                callee = types.Dispatcher(found.dispatcher)
+                return callee.get_call_type(self.context, plain, keywords).as_method()
+
+        return types.BoundFunction(Call, state_type)
+
+
+@functools.cache
+def _lower_calls_to(name: str) -> None:
+    @lower_builtin((StateType, name), StateType, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        callee = types.Dispatcher(getattr(signature.args[0].cls, name).dispatcher)
+        implementation = context.get_function(callee, signature)
+        context.add_linking_libs(getattr(implementation, "libs", ()))
+        return implementation(builder, arguments)
+
+
+def _word(builder: Any, block: Any, position: int, content: Any = _WORD) -> Any:
+    word = builder.gep(builder.bitcast(block, _WORD.as_pointer()), [_WORD(position)])
+    return builder.bitcast(word, content.as_pointer())
+
+
+def _load_constant(builder: Any, pointer: Any) -> Any:
+    """Load a word that only Python changes. Told so, LLVM lifts the load out of loops."""
+    value = builder.load(pointer)
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value
+
+
+@lower_getattr_generic(StateType)
+def _get(context: Any, builder: Any, state_type: StateType, block: Any, name: str) -> Any:
+    field, kind = state_type.cls.fields[name], state_type.field_type(name)
+    if isinstance(kind, types.Array):
+        return _get_array(context, builder, kind, block, field.position)
+    word = _word(builder, block, field.position, context.get_data_type(kind))
+    value = _load_constant(builder, word) if field.role in ("fixed", "part") else builder.load(word)
+    return context.data_model_manager[kind].from_data(builder, value)
+
+
+def _get_array(context: Any, builder: Any, kind: Any, block: Any, position: int) -> Any:
+    item = context.get_data_type(kind.dtype)
+    data = _load_constant(builder, _word(builder, block, position, item.as_pointer()))
+    shape = [
+        _load_constant(builder, _word(builder, block, position + 1 + axis))
+        for axis in range(kind.ndim)
+    ]
+    strides = [_WORD(context.get_abi_sizeof(item))]
+    for length in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], length))
+    array = context.make_array(kind)(context, builder)
+    populate_array(array, data, shape, strides, itemsize=strides[-1], meminfo=None)
+    return array._getvalue()
+
+
+@lower_setattr_generic(StateType)
+def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
+    (state_type, value_type), (block, value) = signature.args, arguments
+    field, kind = state_type.cls.fields[name], state_type.field_type(name)
+    if field.dims or field.role in ("fixed", "part"):
+        raise TypeError(f"compiled code cannot rebind {name}")
+    value = context.cast(builder, value, value_type, kind)
+    word = _word(builder, block, field.position, context.get_data_type(kind))
+    builder.store(context.data_model_manager[kind].as_data(builder, value), word)

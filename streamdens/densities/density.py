@@ -1,0 +1,114 @@
+"""The questions that every density answers."""
+
+from __future__ import annotations
+
+import abc
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from streamdens.base.learner import with_arguments
+from streamdens.base.unsupervised import Unsupervised
+from streamdens.compiled.fields import Floats, Table
+from streamdens.events import arguments
+from streamdens.events.batches import as_numbers
+from streamdens.events.features import Event, name_order
+from streamdens.events.frames import Frame, is_many
+from streamdens.events.values import show
+
+_LARGEST_LOG = 709.0  # e^709 is about the largest float
+
+
+@with_arguments
+class Density(Unsupervised):
+    """The base of the densities."""
+
+    def predict_proba_one(self, x: Event | float, t: Any = None) -> float:
+        """Return the density at `x`, or 0.0 before anything is learnt."""
+        log_density = self._logpdf_one(x if type(x) is dict else self._as_event(x), 0)
+        return math.exp(min(log_density, _LARGEST_LOG))
+
+    def pdf(self, x: Any) -> Any:
+        """Return the density at one point or at many.
+
+        A dict or a bare number gives a float. A 1-D array (values of one feature) or a 2-D array
+        (rows) gives an array, and a data frame or a series gives a series of the same library.
+        Features that a point lacks are marginalised out.
+        """
+        if not is_many(x):
+            return self.predict_proba_one(x)
+        frame = self._frame(x)
+        return frame.series(np.exp(np.minimum(self._logpdf_many(frame, 0), _LARGEST_LOG)), "pdf")
+
+    def logpdf(self, x: Any) -> Any:
+        """Return the natural logarithm of `pdf`, which stays exact where that underflows."""
+        if not is_many(x):
+            return self._logpdf_one(self._as_event(x), 0)
+        frame = self._frame(x)
+        return frame.series(self._logpdf_many(frame, 0), "logpdf")
+
+
+@with_arguments
+class Distribution(Density):
+    """A density that integrates to 1, and so has samples and quantiles."""
+
+    def cdf(self, v: Any) -> Any:
+        """Return P(X <= v) for one value or many. The model must have one numeric feature."""
+        return self._for_each(
+            v,
+            lambda values: self._cdf(values) if self._has_values() else np.zeros_like(values),
+            "cdf",
+        )
+
+    def quantile(self, q: Any) -> Any:
+        """Return the inverse of `cdf` at one level or many, each from 0 to 1."""
+        return self._for_each(q, self._checked_quantile, "quantile")
+
+    def sample(self, n: int = 1, seed: int | None = None) -> Floats:
+        """Draw `n` points: an array of n values, or of n rows with the features in sorted order."""
+        count = arguments.count("n", n, low=0, high=2**62)
+        with self._lock:
+            self._require_values()
+            names = self._features.names
+            rows = self._sample(count, np.random.default_rng(seed))
+            order = sorted(range(len(names)), key=lambda j: name_order(names[j]))
+            return rows[:, order] if len(names) > 1 else rows[:, 0]
+
+    @abc.abstractmethod
+    def _cdf(self, values: Floats) -> Floats: ...
+
+    @abc.abstractmethod
+    def _quantile(self, levels: Floats) -> Floats: ...
+
+    @abc.abstractmethod
+    def _sample(self, n: int, rng: np.random.Generator) -> Table: ...
+
+    def _for_each(self, given: Any, function: Callable[[Floats], Floats], name: str) -> Any:
+        with self._lock:
+            feature = self._only_feature(0)
+            if not is_many(given):
+                (value,) = as_numbers(feature, [self._as_event(given).get(feature)])
+                return float(function(np.array([value]))[0])
+            frame = Frame(given)
+            if len(frame.columns) > 1 and feature not in frame.columns:
+                raise ValueError(f"{name} takes the values of one feature, {show(feature)}")
+            column = frame.columns.get(feature, *list(frame.columns.values())[:1])
+            return frame.series(function(as_numbers(feature, column)), name)
+
+    def _checked_quantile(self, levels: Floats) -> Floats:
+        if not (is_level := (levels >= 0) & (levels <= 1)).all():
+            arguments.refuse("q", float(levels[is_level.argmin()]), "from 0 to 1")
+        self._require_values()
+        return self._quantile(levels)
+
+    def _has_values(self) -> bool:
+        for name, nominal in zip(self._features.names, self._features.nominal, strict=True):
+            if nominal:
+                raise ValueError(f"this needs numeric features, but {show(name)} is nominal")
+        return bool(self._events and self._features.names)
+
+    def _require_values(self) -> None:
+        if not self._has_values():
+            raise ValueError("the model has learnt nothing yet")

@@ -1,0 +1,139 @@
+"""The features met so far, and how an event's dict becomes a row of them."""
+
+from __future__ import annotations
+
+import functools
+import math
+import numbers
+import operator
+import struct
+from collections.abc import Callable, Collection, Hashable, Mapping
+from typing import Any
+
+from streamdens.compiled.fields import Floats
+from streamdens.events.values import category, event_time, is_missing, number, show
+
+Event = Mapping[Any, Any]
+
+
+class Features:
+    """Gives each feature a column, and writes events into the row that compiled code reads."""
+
+    def __init__(
+        self,
+        *,
+        limit: int,
+        nominal_attributes: Collection[Hashable] = (),
+        absent: str = "missing",
+        time_feature: Hashable | None = None,
+        needs_time: bool = False,
+    ) -> None:
+        self.limit = limit
+        self.nominal_attributes = frozenset(nominal_attributes)
+        self.absent = None if absent == "missing" else 0
+        self.time_feature = time_feature
+        self.needs_time = needs_time
+        self.is_timed = needs_time or time_feature is not None
+        self.names: list[Hashable] = []
+        self.nominal: list[bool] = []
+        self.defaults: list[float] = []
+        self.columns: dict[Hashable, int] = {}
+        self._pick: Callable[[Event], tuple[Any, ...]] | None = None
+        self.write: Callable[..., None] = lambda: None
+
+    def admit(self, new: Mapping[Hashable, bool]) -> None:
+        """Give columns to new features, each with whether it is nominal."""
+        for name, nominal in new.items():
+            self.columns[name] = len(self.names)
+            self.names.append(name)
+            self.nominal.append(nominal)
+            self.defaults.append((category if nominal else number)(name, self.absent))
+
+    def check_room(self, new: Collection[Hashable]) -> None:
+        if len(self.names) + len(new) > self.limit:
+            excess = list(new)[self.limit - len(self.names)]
+            raise ValueError(
+                f"feature {show(excess)} is one too many: raise feature_limit from {self.limit}"
+            )
+
+    def attach(self, row: Floats) -> None:
+        """Write to `row` from now on."""
+        pack = struct.Struct(f"{len(row)}d").pack_into
+        self.write = functools.partial(pack, row.data if len(row) else bytearray(), 0)
+        self._pick = None
+        if self.names and not any(self.nominal):
+            pick = operator.itemgetter(*self.names)
+            self._pick = pick if len(self.names) > 1 else lambda x: (pick(x),)
+
+    def write_usual(self, x: Event) -> bool:
+        """Write `x` if it has a finite number for every feature: the case that must be fast."""
+        if self._pick is None or type(x) is not dict:
+            return False
+        try:
+            values = self._pick(x)
+            if math.isfinite(sum(values, 0.0)):
+                self.write(*values)
+                return True
+        except (KeyError, TypeError, OverflowError, struct.error):
+            pass
+        return False
+
+    def write_whole(self, x: Event) -> bool:
+        """Like `write_usual`, but only if `x` has no other features."""
+        if not self.write_usual(x):
+            return False
+        extra = len(x) - len(self.names)
+        return extra == 0 or (
+            extra == 1 and self.time_feature is not None and self.time_feature in x
+        )
+
+    def write_query(self, x: Event) -> None:
+        if not self.write_usual(x):
+            self.write(*self.known_values(x))
+
+    def known_values(self, x: Event) -> list[float]:
+        """Return the row of `x`, leaving out any feature that has no column."""
+        if not hasattr(x, "items"):
+            raise TypeError(f"x must be a dict of features, but got {show(x)}")
+        row, columns, nominal = self.defaults.copy(), self.columns, self.nominal
+        for name, value in x.items():
+            if (j := columns.get(name)) is not None:
+                row[j] = category(name, value) if nominal[j] else number(name, value)
+        return row
+
+    def newcomers(self, x: Event) -> tuple[dict[Hashable, bool], list[float]]:
+        """Return the features that `x` is the first to have, in sorted order, and their values."""
+        names = [name for name, value in x.items() if self.is_new(name) and not is_missing(value)]
+        new = {name: self.is_nominal(name, x[name]) for name in sorted(names, key=name_order)}
+        return new, [(category if new[name] else number)(name, x[name]) for name in new]
+
+    def is_new(self, name: Hashable) -> bool:
+        return name not in self.columns and (name != self.time_feature or name is None)
+
+    def is_nominal(self, name: Hashable, first_value: Any) -> bool:
+        if name in self.columns:
+            return self.nominal[self.columns[name]]
+        return isinstance(first_value, str) or name in self.nominal_attributes
+
+    def time_of(self, x: Event, t: Any) -> float:
+        """Return the event's time, from `t` or else from its time feature, or 0 if it has none."""
+        if t is None and self.time_feature is not None and hasattr(x, "get"):
+            seconds = event_time(self.time_feature, x.get(self.time_feature))
+        else:
+            seconds = event_time("t", t)
+        if not math.isnan(seconds):
+            return seconds
+        if self.needs_time:
+            raise self.no_time()
+        return 0.0
+
+    def no_time(self) -> ValueError:
+        key = "set time_feature" if self.time_feature is None else show(self.time_feature)
+        return ValueError(f"half_life is a timedelta, so each event needs a time: pass t, or {key}")
+
+
+def name_order(name: Hashable) -> tuple[int, Any]:
+    """Sort feature names of any mixture of types."""
+    if isinstance(name, numbers.Real):
+        return 0, name
+    return (1, str(name)) if isinstance(name, str) else (2, repr(name))

@@ -1,0 +1,102 @@
+"""Columns out of pandas, Polars and NumPy, and answers back into the same kind."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+
+from streamdens.events.values import as_seconds, show
+
+Column = NDArray[Any]  # of numbers, of datetimes, or of Python objects
+
+
+class Frame:
+    """Rows as the caller gave them: named columns, or an array's columns named 0, 1, 2...
+
+    A series or a 1-D array is one column, and `is_flat`.
+    """
+
+    def __init__(self, data: Any) -> None:
+        self._source = nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
+        self.columns: dict[Hashable, Any]
+        self.is_named = isinstance(self._source, nw.DataFrame)
+        if self.is_named:
+            self.columns = {series.name: series for series in self._source.iter_columns()}
+            self.is_flat, self.length = False, len(self._source)
+            return
+        array = as_column(self._source)
+        if array.ndim not in (1, 2):
+            raise TypeError(f"X must be a data frame or an array of rows, but got {show(data)}")
+        self.is_flat, self.length = array.ndim == 1, len(array)
+        name = getattr(self._source, "name", None) or 0
+        self.columns = {name: array} if self.is_flat else dict(enumerate(array.T))
+
+    def rename(self, names: Sequence[Hashable]) -> None:
+        self.columns = dict(zip(names, self.columns.values(), strict=True))
+
+    def series(self, values: NDArray[Any], name: str) -> Any:
+        """Return one answer a row, in the caller's kind of series."""
+        if not isinstance(self._source, (nw.DataFrame, nw.Series)):
+            return values
+        library = nw.get_native_namespace(self._source)
+        if self._source.implementation.is_pandas_like():
+            return library.Series(values, index=nw.maybe_get_index(self._source), name=name)
+        items = values.tolist() if values.dtype == object else values
+        return nw.new_series(name, items, backend=library).to_native()
+
+    def table(self, values: NDArray[Any], labels: Sequence[Hashable]) -> Any:
+        """Return one column a label, in the caller's kind of frame. Only pandas keeps its type."""
+        if not isinstance(self._source, (nw.DataFrame, nw.Series)):
+            return values
+        library = nw.get_native_namespace(self._source)
+        if self._source.implementation.is_pandas_like():
+            header = library.Index(labels, tupleize_cols=False)
+            return library.DataFrame(values, nw.maybe_get_index(self._source), header)
+        spell = str if len(set(map(str, labels))) == len(labels) else repr
+        columns = dict(zip(map(spell, labels), values.T, strict=True))
+        return nw.from_dict(columns, backend=library).to_native()
+
+
+def as_column(data: Any, exact: bool = False) -> Column:
+    """Return a series, an array or a list as an array. `exact` keeps each value's Python type."""
+    series = nw.from_native(data, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series):
+        kind = series.dtype
+        if not exact and (
+            kind.is_integer() or kind.is_float() or kind in (nw.Boolean, nw.Datetime)
+        ):
+            return series.to_numpy()
+        return as_objects(series.to_list())
+    if isinstance(data, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
+    return np.asarray(data, None if isinstance(data, np.ndarray) else object)
+
+
+def as_objects(values: Sequence[Any]) -> Column:
+    """Return one entry a value, even where the values are tuples."""
+    return np.fromiter(values, object, len(values))
+
+
+def as_labels(labels: Sequence[Any]) -> Column:
+    """Return labels as an array of numbers if they are all of one such type, or else of objects."""
+    is_uniform = len(set(map(type, labels))) == 1
+    is_number = type(labels[0]) in (bool, int, float) or isinstance(
+        labels[0], (np.number, np.bool_)
+    )
+    return np.array(labels) if is_uniform and is_number else as_objects(labels)
+
+
+def is_many(x: Any) -> bool:
+    """Tell a frame, a series, an array or a list from one event or one value."""
+    return isinstance(x, (list, tuple, range)) or bool(getattr(x, "shape", ()))
+
+
+def as_floats(column: Column) -> NDArray[np.float64] | None:
+    """Convert a whole column at once, or return None if it must be read value by value."""
+    if column.dtype.kind in "mM":
+        return as_seconds(column)
+    return column.astype(np.float64, copy=False) if column.dtype.kind in "biuf" else None

@@ -1,0 +1,118 @@
+"""One value at a time: numbers, categories, labels, weights and times."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+import numbers
+import reprlib
+import zlib
+from collections.abc import Hashable
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+HEAVIEST = 1e100
+FIRST_SECOND, LAST_SECOND = -62_135_596_800.0, 253_402_300_800.0  # the years 1 to 9999
+
+_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_MICROSECOND = dt.timedelta(microseconds=1)
+_REAL = (numbers.Real, Decimal, np.bool_)
+_TEMPORAL = (dt.date, dt.timedelta, np.datetime64, np.timedelta64)
+
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 80
+show = _brief.repr
+
+
+def is_missing(value: Any) -> bool:
+    """Tell None, NaN and their kin in NumPy and pandas from everything else."""
+    if value is None or type(value).__name__ == "NAType":
+        return True
+    if isinstance(value, Decimal):
+        return value.is_nan()
+    return isinstance(value, (float, np.generic, dt.datetime)) and bool(value != value)
+
+
+def number(name: Hashable, value: Any) -> float:
+    """Return the value of a numeric feature, with NaN for a missing one."""
+    if type(value) is not float:
+        if isinstance(value, str):
+            raise ValueError(f"feature {show(name)} is numeric, but got the text {show(value)}")
+        if is_missing(value):
+            return math.nan
+        if not isinstance(value, _REAL + _TEMPORAL):
+            raise TypeError(
+                f"feature {show(name)} must be a number, a string or a datetime, "
+                f"but got the {type(value).__name__} {show(value)}"
+            )
+        value = _as_float(value)
+    if math.isinf(value):
+        raise ValueError(f"feature {show(name)} must be finite, but got {value}")
+    return value
+
+
+def category(name: Hashable, value: Any) -> float:
+    """Return a category's code: 52 bits of hash, the same in every process, or NaN if missing.
+
+    A number is the category that spells it, so 1, 1.0, True and "1" are one category.
+    """
+    if not isinstance(value, str):
+        real = number(name, value)
+        if math.isnan(real):
+            return real
+        whole = value if isinstance(value, (int, np.integer)) else real
+        value = str(int(whole)) if real.is_integer() else repr(real)
+    text = value.encode(errors="surrogatepass")
+    return float(zlib.crc32(text) << 20 | zlib.adler32(text) % 1_048_573)
+
+
+def check_label(label: Any) -> None:
+    if is_missing(label):
+        raise ValueError(f"the label y must not be missing, but got {show(label)}")
+    try:
+        hash(label)
+    except TypeError:
+        raise TypeError(f"the label y must be hashable, but got {show(label)}") from None
+
+
+def event_weight(w: Any) -> float:
+    if not isinstance(w, _REAL) or is_missing(w) or not 0 <= _as_float(w) <= HEAVIEST:
+        raise ValueError(f"the weight w must be a number from 0 to {HEAVIEST}, but got {show(w)}")
+    return float(w)
+
+
+def event_time(name: Hashable, t: Any) -> float:
+    """Return a time in Unix seconds, with NaN for a missing one."""
+    if is_missing(t):
+        return math.nan
+    is_time = isinstance(t, (*_REAL, dt.date, np.datetime64))
+    if not is_time or not FIRST_SECOND <= (seconds := _as_float(t)) <= LAST_SECOND:
+        raise ValueError(
+            f"the time {show(name)} must be a datetime or Unix seconds (not milliseconds) "
+            f"within the years 1 to 9999, but got {show(t)}"
+        )
+    return seconds
+
+
+def as_seconds(times: NDArray[Any]) -> NDArray[np.float64]:
+    """Convert NumPy's datetimes or durations, to the microsecond."""
+    microseconds = times.astype(f"{times.dtype.kind}8[us]").astype(np.int64)
+    return np.where(np.isnat(times), np.nan, microseconds / 1e6)
+
+
+def _as_float(value: Any) -> float:
+    if isinstance(value, (np.datetime64, np.timedelta64)):
+        return float(as_seconds(np.asarray(value)))
+    if isinstance(value, dt.date):
+        if not isinstance(value, dt.datetime):
+            value = dt.datetime.combine(value, dt.time())
+        value = (value if value.tzinfo else value.replace(tzinfo=dt.UTC)) - _EPOCH
+    if isinstance(value, dt.timedelta):
+        return value // _MICROSECOND / 1e6
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf

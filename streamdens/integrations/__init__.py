@@ -1,0 +1,1 @@
+"""Bridges to Dask, Matplotlib and river's own neighbour models."""

@@ -1,0 +1,87 @@
+"""Distances from a query to every stored point, one feature at a time so that they vectorise.
+
+`scales[j]` turns feature j into units of distance. It is 0 for a feature that is left out.
+"""
+
+from __future__ import annotations
+
+import math
+
+from streamdens.compiled.arithmetic import FAR, fill
+from streamdens.compiled.fields import Floats
+from streamdens.compiled.jit import compiled, vectorised
+from streamdens.summaries.store import Store
+
+
+@compiled
+def is_comparable(store: Store, row: Floats, j: int) -> bool:
+    """Tell whether both the query and some stored point have feature j."""
+    return not math.isnan(row[j]) and store.gaps[j] < store.size
+
+
+@compiled
+def square(difference: float, scale: float) -> float:
+    scaled = difference * scale
+    return scaled * scaled if scaled * scaled < FAR else FAR
+
+
+@compiled
+def squared_distances(
+    store: Store, row: Floats, scales: Floats, gap_variance: float, out: Floats
+) -> None:
+    """Write the squared Euclidean distances over the numeric features.
+
+    A stored gap costs the expected squared distance, (x − mean)² + spread², with the second
+    term multiplied by `gap_variance`.
+    """
+    fill(out, 0.0)
+    for j in range(len(row)):
+        if scales[j] > 0:
+            x, scale, line = row[j], scales[j], store.points[j]
+            gap = square(x - store.scale.mean[j], scale)
+            gap += gap_variance * square(store.scale.spread[j], scale)
+            for i in range(len(out)):
+                term = square(line[i] - x, scale)
+                out[i] += gap if math.isnan(line[i]) else term
+
+
+@compiled
+def squared_extents(store: Store, row: Floats, scales: Floats, out: Floats) -> None:
+    """Write the square of the largest difference along any feature. A gap lies at the mean."""
+    fill(out, 0.0)
+    for j in range(len(row)):
+        if scales[j] > 0:
+            x, scale, line, mean = row[j], scales[j], store.points[j], store.scale.mean[j]
+            for i in range(len(out)):
+                term = square((mean if math.isnan(line[i]) else line[i]) - x, scale)
+                out[i] = term if term > out[i] else out[i]
+
+
+@compiled
+def add_category_costs(
+    line: Floats, code: float, same: float, differs: float, gap: float, out: Floats
+) -> None:
+    """Add a cost for each stored category: the query's, another, or none."""
+    for i in range(len(out)):
+        cost = same if line[i] == code else differs
+        out[i] += gap if math.isnan(line[i]) else cost
+
+
+@vectorised
+def frequency(line: Floats, code: float, weights: Floats) -> float:
+    """Return the weighted share of a category among the points that have the feature."""
+    same = present = 0.0
+    for i in range(len(weights)):
+        weight = weights[i]
+        same += weight if line[i] == code else 0.0
+        present += 0.0 if math.isnan(line[i]) else weight
+    return same / present if present > 0 else 0.0
+
+
+@compiled
+def distance_to(store: Store, slot: int, row: Floats, scales: Floats) -> float:
+    """Return one squared distance between complete rows, rounded just as the scan's is."""
+    result = 0.0
+    for j in range(len(row)):
+        result += square(store.points[j, slot] - row[j], scales[j])
+    return result

@@ -1,0 +1,99 @@
+"""The few points that may be among the nearest, and the selection of those that are."""
+
+from __future__ import annotations
+
+import math
+
+from streamdens.compiled.arithmetic import fill
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, Ints, cached, fixed
+from streamdens.compiled.jit import compiled
+from streamdens.compiled.state import Layout, State
+
+# Distances within this ratio are tied, so that rounding cannot split points that are equally far.
+TIE = 1 + 1e-12
+
+
+class Shortlist(State):
+    """Slots with their distances. Every index fills one, with at least the k nearest and ties."""
+
+    capacity: int = fixed()
+    count: int = cached()
+    slots: Ints = cached("slots")
+    distances: Floats = cached("slots")
+    scratch: Floats = cached("slots")
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return {"slots": self.capacity if layout.classes else 0}
+
+    @inner
+    def append(self, slot: int, distance: float) -> None:
+        self.slots[self.count], self.distances[self.count] = slot, distance
+        self.count += 1
+
+    @inner
+    def take_nearest(self, distances: Floats, k: int) -> None:
+        """List the k smallest of all distances, and not many more.
+
+        Deal the distances into lanes: k lanes have a minimum at or below the k-th lowest minimum,
+        so nothing above that is needed.
+        """
+        n = len(distances)
+        lanes = self.scratch[: min((2 * k + 31) // 32 * 32, n)]
+        fill(lanes, math.inf)
+        for start in range(0, n, len(lanes)):
+            _lower(lanes, distances[start : start + len(lanes)])
+        bound = kth_smallest(lanes, k) * TIE
+        count, slots = 0, self.slots
+        for i in range(n):
+            slots[count] = i
+            count += distances[i] <= bound
+        for i in range(count):
+            self.distances[i] = distances[slots[i]]
+        self.count = count
+
+    @inner
+    def keep_nearest(self, k: int) -> float:
+        """Drop all but the k nearest and their ties, and return the k-th distance."""
+        listed = self.count
+        for i in range(listed):
+            self.scratch[i] = self.distances[i]
+        radius, count = kth_smallest(self.scratch[:listed], k), 0
+        for i in range(listed):
+            distance = self.distances[i]
+            self.slots[count], self.distances[count] = self.slots[i], distance
+            count += distance <= radius * TIE
+        self.count = count
+        return radius
+
+
+@compiled
+def _lower(lanes: Floats, values: Floats) -> None:
+    for i in range(len(values)):
+        lanes[i] = values[i] if values[i] < lanes[i] else lanes[i]
+
+
+@compiled
+def kth_smallest(values: Floats, k: int) -> float:
+    """Return the k-th smallest value, counting from 1, and spoil the array.
+
+    This is quickselect with no branch that depends on a single value, as those are mispredicted.
+    """
+    n, pivot = len(values), math.inf
+    while n > 0:
+        a, b, c = values[n // 7], values[n // 2], values[n - 1 - n // 5]
+        pivot = max(min(a, b), min(max(a, b), c))
+        below = above = 0
+        for i in range(n):
+            below += values[i] < pivot
+            above += values[i] > pivot
+        if below < k <= n - above or (k > n and above == 0):
+            break
+        side, kept = (1.0 if k <= below else -1.0), 0
+        k -= 0 if k <= below else n - above
+        for i in range(n):
+            value = values[i]
+            values[kept] = value
+            kept += side * value < side * pivot
+        n = kept
+    return pivot

@@ -1,0 +1,1 @@
+"""Kernels, their widths, and the smooth densities made of them."""

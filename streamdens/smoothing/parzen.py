@@ -1,0 +1,155 @@
+"""The Parzen estimate: a window around every stored point."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from streamdens.compiled.arithmetic import exp, fill, log, total, total_by_class
+from streamdens.compiled.binding import inner, method
+from streamdens.compiled.fields import Floats, Table, cached, fixed, part
+from streamdens.compiled.state import Layout
+from streamdens.neighbors import distances
+from streamdens.smoothing.bandwidth import Bandwidth
+from streamdens.smoothing.kernels import Shape
+from streamdens.smoothing.window import Window
+from streamdens.summaries.stored import Stored
+
+_COSTLIEST_GAPS = 200.0  # in nats: more would let a whole class's weight underflow
+
+
+class Parzen(Stored):
+    """p(x | k) = Σ w_i · φ((x − x_i) / h) / (h^D · Σ w_i), over the stored points of class k.
+
+    A point with a gap sits at the feature's mean, with its weight times e^(−spread² / 2h²). For
+    the Gaussian that is the expected squared distance, and for any kernel it integrates to 1.
+    """
+
+    window: Window = part()
+    bandwidth: Bandwidth = part()
+    supervised: bool = fixed()
+
+    scales: Floats = cached("features")
+    terms: Floats = cached("slots")
+    costs: Floats = cached("slots")
+    # The w_i, their −log and their sums. They hold until the store changes, unless there are gaps.
+    weighed_at: int = cached(fill=-1)
+    weights: Floats = cached("slots")
+    rarities: Floats = cached("slots")
+    masses: Floats = cached("classes")
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return self.store.dimensions(layout)
+
+    def rebuild(self) -> None:
+        self.weighed_at = -1
+
+    @inner
+    def likelihoods(self, factor: int, out: Floats) -> float:
+        self._measure(self.bandwidth.factor, 0.0)
+        support = self._sum_by_class(out)
+        for k in range(len(out)):
+            out[k] = out[k] / self.masses[k] if self.masses[k] > 0 else 0.0
+        return max(support, 1.0)
+
+    @inner
+    def log_density(self, label: int) -> float:
+        dimensions = self._measure(self.bandwidth.factor, 1.0)
+        if self.supervised:
+            for i in range(self.store.size):
+                self.costs[i] = self.costs[i] if self.store.labels[i] == label else math.inf
+        return self._log_mean(dimensions, self.masses[label])
+
+    @inner
+    def _sum_by_class(self, out: Floats) -> float:
+        """Sum the windows in each class, in units of about the largest, and return the total."""
+        terms = self.terms[: self.store.size]
+        self.window.apply(terms, self.costs[: len(terms)])
+        total_by_class(terms, self.store.labels, out)
+        return total(out)
+
+    @inner
+    def _log_mean(self, dimensions: int, mass: float) -> float:
+        terms = self.terms[: self.store.size]
+        shift = self.window.apply(terms, self.costs[: len(terms)])
+        if mass == 0:
+            return -math.inf
+        result = math.log(total(terms)) - shift - math.log(mass)
+        for scale in self.scales:
+            result += math.log(scale) if scale else 0.0
+        return result - self.window.log_volumes[dimensions]
+
+    @method
+    def _measure(self, factor: float, unit: float) -> int:
+        """Fill `terms` with squared distances and `costs` with the −log of all other factors.
+
+        Returns the number of numeric features used.
+        """
+        store, row, scales = self.store, self.row, self.scales
+        dimensions = self.bandwidth.choose(store, row, self.window.deviations, factor, unit, scales)
+        terms, costs = self.terms[: store.size], self.costs[: store.size]
+        if self.window.shape == Shape.BOX:
+            distances.squared_extents(store, row, scales, terms)
+        else:
+            distances.squared_distances(store, row, scales, 0.0, terms)
+        self._weigh()
+        for i in range(len(costs)):
+            costs[i] = self.rarities[i]
+        for j in range(len(row)):
+            if store.nominal[j] and distances.is_comparable(store, row, j):
+                self._add_category_costs(store.points[j], row[j], costs)
+        return dimensions
+
+    @inner
+    def _add_category_costs(self, line: Floats, code: float, costs: Floats) -> None:
+        """Apply the factor (1 − γ) · [same] + γ · frequency. A gap has the frequency alone."""
+        blur, frequency = (
+            self.bandwidth.blur(),
+            distances.frequency(line, code, self.weights[: len(costs)]),
+        )
+        frequency = max(frequency, 1e-300) if frequency else 0.5 / (len(costs) + 1)
+        same, differs = -math.log(1 - blur + blur * frequency), -math.log(blur * frequency)
+        distances.add_category_costs(line, code, same, differs, -math.log(frequency), costs)
+
+    @inner
+    def _weigh(self) -> None:
+        store = self.store
+        revision, has_gaps = store.writes + store.reservoir.evictions, False
+        for j in range(len(self.scales)):
+            has_gaps |= self.scales[j] > 0 and store.gaps[j] > 0
+        if revision == self.weighed_at and not has_gaps:
+            return
+        self.weighed_at = -1 if has_gaps else revision
+        weights = self.weights[: store.size]
+        for i in range(len(weights)):
+            weights[i] = max(
+                store.weights[i], store.reservoir.thresholds[np.uint64(store.labels[i])]
+            )
+        if has_gaps:
+            self._discount_gaps(weights)
+        total_by_class(weights, store.labels, self.masses)
+        for i in range(len(weights)):
+            self.rarities[i] = -log(weights[i]) if weights[i] > 1e-307 else math.inf
+
+    @inner
+    def _discount_gaps(self, weights: Floats) -> None:
+        costs = self.rarities[: len(weights)]
+        fill(costs, 0.0)
+        for j in range(len(self.scales)):
+            cost = distances.square(self.store.scale.spread[j], self.scales[j]) / 2
+            if self.store.gaps[j]:
+                distances.add_category_costs(self.store.points[j], 0.0, 0.0, 0.0, cost, costs)
+        for i in range(len(weights)):
+            weights[i] *= exp(-min(costs[i], _COSTLIEST_GAPS))
+
+    def mixture(self) -> tuple[Table, Floats, Floats]:
+        """Return the windows' centres (one line a feature), their weights and their widths."""
+        store = self.store
+        self.row[:] = 0.0
+        self._measure(self.bandwidth.factor, 1.0)
+        points = store.points[:, : store.size]
+        centres = np.where(np.isnan(points), store.scale.mean[:, None], points)
+        with np.errstate(divide="ignore"):
+            widths = np.where(self.scales > 0, 1 / self.scales, np.nan)
+        return centres, self.weights[: store.size].copy(), widths

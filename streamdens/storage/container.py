@@ -1,0 +1,110 @@
+"""The file: a prefix, a JSON header, the arrays, and a checksum of all those."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import os
+import secrets
+import shutil
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from streamdens.storage.codec import Decoder, Encoder
+from streamdens.storage.snapshot import FORMAT_VERSION, Snapshot, check_version
+
+_MAGIC = b"\x89STRDENS"
+_PREFIX = struct.Struct("<8sIQQ")  # magic, version, bytes of header, bytes of arrays
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+def pack(snapshot: Snapshot, notes: Any = None) -> bytes:
+    """Return the bytes of a model, and of any notes that a program keeps with it."""
+    encoder = Encoder()
+    content = encoder.encode(snapshot) | {"notes": encoder.encode(notes)}
+    header = json.dumps(content, separators=(",", ":")).encode()
+    prefix = _PREFIX.pack(_MAGIC, FORMAT_VERSION, len(header), sum(map(len, encoder.chunks)))
+    body = b"".join([prefix, header, *encoder.chunks])
+    return body + hashlib.sha256(body).digest()
+
+
+def unpack(data: bytes) -> tuple[Snapshot, Any]:
+    view = memoryview(data).cast("B")
+    version, header_bytes = _check_prefix(bytes(view[: _PREFIX.size]), len(view))
+    body = view[:-_CHECKSUM_BYTES]
+    with as_damage():
+        if hashlib.sha256(body).digest() != view[-_CHECKSUM_BYTES:]:
+            raise ValueError("its checksum does not match")
+        arrays_start = _PREFIX.size + header_bytes
+        content = json.loads(bytes(body[_PREFIX.size : arrays_start]))
+        decoder = Decoder(body[arrays_start:], version)
+        return decoder.decode({"model": content["model"]}), decoder.decode(content["notes"])
+
+
+@contextlib.contextmanager
+def as_damage() -> Iterator[None]:
+    """Report whatever goes wrong in making sense of a file as damage to the file."""
+    try:
+        yield
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        raise ValueError(f"the saved model is damaged: {error}") from error
+
+
+def _check_prefix(prefix: bytes, length: int) -> tuple[int, int]:
+    """Check the start of a file against its whole length. Return its version and header's size."""
+    if not _MAGIC.startswith(prefix[: len(_MAGIC)]):
+        raise ValueError("not a streamdens model: this is a foreign file")
+    if len(prefix) < _PREFIX.size:
+        raise ValueError(f"the saved model is truncated: it has only {length} bytes")
+    _, version, header_bytes, array_bytes = _PREFIX.unpack(prefix)
+    check_version(version)
+    expected = _PREFIX.size + header_bytes + array_bytes + _CHECKSUM_BYTES
+    if length < expected:
+        raise ValueError(f"the saved model is truncated: it has {length} of {expected} bytes")
+    if length > expected:
+        raise ValueError(f"the saved model is damaged: it has {length} bytes, not {expected}")
+    return version, header_bytes
+
+
+def read(path: str | os.PathLike[str]) -> bytes:
+    """Return a saved model's bytes. A foreign file is refused before it is read whole."""
+    with open(path, "rb") as file:
+        prefix = file.read(_PREFIX.size)
+        return prefix + file.read() if prefix.startswith(_MAGIC) else prefix
+
+
+def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
+    """Write beside the file and then rename, so that a failure leaves the old file whole."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise OSError(f"cannot save to {os.fspath(path)!r}: it is not a regular file")
+    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        error.filename = os.fspath(path)
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+    if os.name == "posix":  # the rename is durable once the folder is
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -1,0 +1,1 @@
+"""What a model remembers, in a fixed size. Each summary learns, forgets and merges."""

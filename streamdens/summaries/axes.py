@@ -1,0 +1,124 @@
+"""Axes: each maps a feature's value to the index of a cell."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from streamdens.compiled.arithmetic import bisect
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, Ints, cached, saved
+from streamdens.compiled.state import Layout, State
+from streamdens.summaries.axis_rules import AxisRules, Kind
+from streamdens.summaries.vocabulary import admit, look_up
+
+
+class Axes(State):
+    """One axis a feature. An axis of n cells has the index n for a missing value.
+
+    A numeric axis owns n + 1 of the `edges`. A nominal one keeps its categories' codes there, in
+    their order of arrival, and its last cell is for all those that came too late.
+    """
+
+    edges: Floats = saved("edges", low=-1e160, high=1e160)
+    named: Ints = saved("features", low=0)  # how many categories have a cell
+
+    kinds: Ints = cached("features")
+    cells: Ints = cached("features")
+    first: Ints = cached("features")
+
+    def __init__(self, rules: AxisRules, **parts: State) -> None:
+        super().__init__(**parts)
+        self.rules = rules
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return {"edges": sum(axis.cells + 1 for axis in self.rules.axes(layout))}
+
+    @inner
+    def edges_of(self, j: int) -> Floats:
+        return self.edges[self.first[j] : self.first[j] + self.cells[j] + 1]
+
+    @inner
+    def locate(self, j: int, x: float) -> int:
+        """Return the cell of x, or the outermost cell on its side."""
+        n, edges = self.cells[j], self.edges_of(j)
+        if math.isnan(x):
+            return n
+        if self.kinds[j] == Kind.EVEN:
+            return int(min(max(n * (x - edges[0]) / (edges[n] - edges[0]), 0.0), n - 1.0))
+        if self.kinds[j] == Kind.CATEGORIES:
+            return look_up(edges[: n - 1], self.named[j], x)
+        return bisect(edges[1:n], x)
+
+    @inner
+    def accept(self, j: int, x: float) -> bool:
+        """Make room for a value that is being learnt, and tell whether it still lies astray.
+
+        An axis that finds its range widens an outer cell, but not for a far outlier.
+        """
+        n, edges = self.cells[j], self.edges_of(j)
+        if self.kinds[j] == Kind.CATEGORIES:
+            self.named[j] = admit(edges[: n - 1], self.named[j], x)
+        if self.kinds[j] < Kind.FOUND or self.covers(j, x):
+            return False
+        span = edges[n] - edges[0]
+        if self.kinds[j] == Kind.FOUND and edges[0] - span <= x <= edges[n] + span:
+            edges[0], edges[n] = min(edges[0], x), max(edges[n], x)
+            return False
+        return True
+
+    @inner
+    def covers(self, j: int, x: float) -> bool:
+        edges = self.edges_of(j)
+        return self.kinds[j] == Kind.CATEGORIES or not (x < edges[0] or x > edges[self.cells[j]])
+
+    @inner
+    def length(self, j: int, first: int, last: int) -> float:
+        """Return the length of a run of cells. A category adds no dimension to a volume."""
+        edges = self.edges_of(j)
+        if self.kinds[j] == Kind.EVEN:
+            return (last + 1 - first) * (edges[self.cells[j]] - edges[0]) / self.cells[j]
+        return 1.0 if self.kinds[j] == Kind.CATEGORIES else edges[last + 1] - edges[first]
+
+    def take_categories(self, j: int, other: Axes) -> Ints:
+        """Add the other axis's categories, and return where each of its cells belongs here."""
+        n, codes = self.cells[j], self.edges_of(j)
+        cells = {code: cell for cell, code in enumerate(codes[: self.named[j]])}
+        places = np.append(np.full(n, n - 1), n)
+        for cell, code in enumerate(other.edges_of(j)[: other.named[j]]):
+            if len(cells) < n - 1:
+                cells.setdefault(code, len(cells))
+            places[cell] = cells.get(code, n - 1)
+        codes[: len(cells)], self.named[j] = list(cells), len(cells)
+        return places
+
+    def backfill(self, columns: range) -> None:
+        self._index()
+        for j, axis in zip(columns, self.rules.axes(self.layout)[columns.start :], strict=True):
+            self.edges_of(j)[:] = axis.first_edges()
+            if axis.kind == Kind.CATEGORIES and not math.isnan(self.layout.defaults[j]):
+                self.edges_of(j)[0], self.named[j] = self.layout.defaults[j], 1
+
+    def reorder(self, layout: Layout, features: Ints, classes: Ints) -> None:
+        self.edges = np.concatenate([np.empty(0), *map(self.edges_of, features)])
+        super().reorder(layout, features, classes)
+
+    def rebuild(self) -> None:
+        self._index()
+
+    def _index(self) -> None:
+        axes = self.rules.axes(self.layout)
+        self.kinds = np.array([axis.kind for axis in axes])
+        self.cells = np.array([axis.cells for axis in axes])
+        self.first = np.cumsum(self.cells + 1) - (self.cells + 1)
+
+    def is_consistent(self) -> bool:
+        self._index()
+        for j, axis in enumerate(self.rules.axes(self.layout)):
+            edges = self.edges_of(j)
+            if axis.given and not np.array_equal(edges, axis.first_edges()):
+                return False
+            if axis.kind >= Kind.FOUND and not (np.diff(edges) > 0).all():
+                return False
+        return bool((self.named < self.cells).all())

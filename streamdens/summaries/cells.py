@@ -1,0 +1,132 @@
+"""Counts for each class in each cell, on one joint grid or in a table for each feature."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamdens.compiled.arithmetic import fill
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, Ints, Table, cached, weight
+from streamdens.compiled.state import Layout, State
+
+Counts = NDArray[np.float64]  # a dimension for each axis of a table, and the last for the class
+
+
+class Cells(State):
+    """Tables over runs of axes. An axis of n cells has n + 1 slots, the last for missing values.
+
+    A query is a box, which spans the slots `low[j]` to `high[j]` along each axis j.
+    """
+
+    counts: Table = weight("cells", "classes")
+    complete: Table = weight("tables", "classes")  # of the events that had all a table's features
+
+    sizes: Ints = cached("features")
+    strides: Ints = cached("features")
+    starts: Ints = cached("tables")
+    width: int = cached()  # axes a table
+    low: Ints = cached("features")
+    high: Ints = cached("features")
+    cursor: Ints = cached("features")
+
+    def __init__(self, plan: Callable[[Layout], tuple[list[int], bool]]) -> None:
+        super().__init__()
+        self.plan = plan
+
+    def shapes(self, layout: Layout) -> list[list[int]]:
+        sizes, is_joint = self.plan(layout)
+        slots = [n + 1 for n in sizes]
+        return [slots] if is_joint or not slots else [[n] for n in slots]
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        shapes = self.shapes(layout)
+        return {"cells": sum(map(math.prod, shapes)), "tables": len(shapes)}
+
+    @inner
+    def axes_of(self, table: int) -> tuple[int, int]:
+        return table * self.width, (table + 1) * self.width
+
+    @inner
+    def add(self, label: int, weight: float) -> None:
+        """Count an event in the cell at `low`."""
+        for table in range(len(self.starts)):
+            cell, is_complete = self.starts[table], True
+            for j in range(*self.axes_of(table)):
+                cell += self.low[j] * self.strides[j]
+                is_complete &= self.low[j] < self.sizes[j]
+            self.counts[cell, label] += weight
+            self.complete[table, label] += weight * is_complete
+
+    @inner
+    def sum_box(self, table: int, out: Floats) -> None:
+        """Write each class's count within the box."""
+        first, stop = self.axes_of(table)
+        cell, cursor = self.starts[table], self.cursor
+        for j in range(first, stop):
+            cursor[j] = self.low[j]
+            cell += cursor[j] * self.strides[j]
+        fill(out, 0.0)
+        while True:
+            for k in range(len(out)):
+                out[k] += self.counts[cell, k]
+            j = stop - 1  # step as an odometer does
+            while j >= first and cursor[j] == self.high[j]:
+                cell -= (cursor[j] - self.low[j]) * self.strides[j]
+                cursor[j] = self.low[j]
+                j -= 1
+            if j < first:
+                return
+            cursor[j] += 1
+            cell += self.strides[j]
+
+    def tables(self) -> list[Counts]:
+        """Return a view of each table, in its own shape."""
+        return [
+            self.counts[start : start + math.prod(shape)].reshape(*shape, self.layout.classes)
+            for start, shape in zip(self.starts, self.shapes(self.layout), strict=True)
+        ]
+
+    def transform(self, j: int, function: Callable[[Counts], Counts]) -> None:
+        """Replace the counts by a function of them, which finds axis j as its first dimension."""
+        view = np.moveaxis(self.tables()[j // self.width], j % self.width, 0)
+        view[...] = function(view)
+
+    def extend(self, past: list[Counts], slots: list[int], totals: Floats) -> None:
+        """After a resize, put back the `past` tables, with all their events (`totals`) in the
+        given slot of each new axis. A grid that has outgrown its limit leaves its margins.
+        """
+        old = len(self.sizes) - len(slots)
+        is_joint, tables = self.width == len(self.sizes), past
+        if not is_joint and len(past) != old:
+            tables = [past[0].sum(tuple(i for i in range(old) if i != j)) for j in range(old)]
+        for size, slot in zip(self.sizes[old:], slots, strict=True):
+            events = tables.pop() if is_joint else totals
+            tables.append(np.zeros((*events.shape[:-1], size + 1, len(totals))))
+            tables[-1][..., slot, :] = events
+        self._lay_out(tables)
+
+    def reorder(self, layout: Layout, features: Ints, classes: Ints) -> None:
+        tables = [table[..., classes] for table in self.tables()]
+        if self.width == len(features):
+            tables = [tables[0].transpose(*features, -1)]
+        else:
+            tables = [tables[j] for j in features]
+        super().reorder(layout, features, classes)
+        self._lay_out(tables)
+
+    def _lay_out(self, tables: list[Counts]) -> None:
+        self.counts[:] = 0.0
+        for view, table, complete in zip(self.tables(), tables, self.complete, strict=True):
+            view[..., : table.shape[-1]] = table
+            complete[:] = view[(slice(-1),) * self.width].sum(tuple(range(self.width)))
+
+    def rebuild(self) -> None:
+        shapes = self.shapes(self.layout)
+        self.width = len(shapes[0])
+        self.sizes[:] = [n - 1 for shape in shapes for n in shape]
+        self.strides[:] = [math.prod(s[j + 1 :]) for s in shapes for j in range(len(s))]
+        self.starts[:] = np.cumsum([0, *map(math.prod, shapes)])[:-1]

@@ -1,0 +1,69 @@
+"""Forgetting. New events count for more, so that nothing old has to be touched."""
+
+from __future__ import annotations
+
+import datetime as dt
+
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import fixed, saved
+from streamdens.compiled.state import State
+from streamdens.events import arguments
+
+# The landmark moves before a weight has doubled more often than this, far short of overflow.
+_DOUBLINGS = 256
+
+
+class Clock(State):
+    """Counts events, and gives one at time t the weight 2^((t − landmark) / half_life).
+
+    Time is Unix seconds if the clock is `timed`, and otherwise the event's number.
+    """
+
+    half_life: float = fixed()  # 0 never forgets
+    timed: bool = fixed()
+    events: int = saved(low=0, high=2**62)
+    newest: float = saved()
+    landmark: float = saved()
+
+    def __init__(self, half_life: float | dt.timedelta | None = None) -> None:
+        timed = isinstance(half_life, dt.timedelta)
+        length = half_life.total_seconds() if isinstance(half_life, dt.timedelta) else half_life
+        length = 0.0 if length is None else arguments.positive("half_life", length)
+        super().__init__(half_life=length, timed=timed)
+
+    @inner
+    def time_of_next(self, t: float) -> float:
+        return t if self.timed else self.events + 1.0
+
+    @inner
+    def is_behind(self, time: float) -> bool:
+        """Tell whether the landmark must move before an event at `time` is weighed."""
+        is_running = self.half_life > 0 and self.events > 0
+        return is_running and time - self.landmark > _DOUBLINGS * self.half_life
+
+    @inner
+    def tick(self, time: float) -> float:
+        """Count an event, and return its weight."""
+        if self.events == 0:
+            self.newest = self.landmark = time
+        self.newest = max(self.newest, time)
+        self.events += 1
+        return self.weight_at(time)
+
+    @inner
+    def weight_at(self, time: float) -> float:
+        return 2.0 ** ((time - self.landmark) / self.half_life) if self.half_life else 1.0
+
+    @inner
+    def unit(self) -> float:
+        """Return the weight of an event now. Counts shown to users are in this unit."""
+        return self.weight_at(self.newest)
+
+    def move_landmark(self, time: float) -> float:
+        """Move the landmark forward, and return the factor that all weights must be faded by."""
+        elapsed, self.landmark = time - self.landmark, time
+        return 2.0 ** (-elapsed / self.half_life) if self.half_life else 1.0
+
+    def is_consistent(self) -> bool:
+        is_in_step = self.timed or self.newest == self.events
+        return is_in_step and self.landmark <= self.newest and not self.is_behind(self.newest)

@@ -1,0 +1,131 @@
+"""Axes that find and follow their range, with the help of a small sample of the stream."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from streamdens.compiled.binding import method
+from streamdens.compiled.fields import Floats, Ints, Table, cached, part
+from streamdens.compiled.state import Layout
+from streamdens.summaries import ranging
+from streamdens.summaries.axes import Axes
+from streamdens.summaries.axis_rules import AxisRules, Kind
+from streamdens.summaries.cells import Counts
+from streamdens.summaries.store import Store
+
+_SAMPLE_SIZE = 512
+_MISFIT = 0.15  # moving counts blurs them, so edges stay until one is this share of the axis out
+
+
+class FoundAxes(Axes):
+    """Axes, some of which take their edges from the sample. With none such, there is no sample."""
+
+    sample: Store = part()
+    finds_ranges: bool = cached()
+    proposal: Floats = cached("edges")
+    misfits: Floats = cached("features")
+    values: Floats = cached("slots")
+    levels: Floats = cached("slots")
+
+    def __init__(self, rules: AxisRules, seed: int) -> None:
+        super().__init__(rules, sample=Store(_SAMPLE_SIZE, ring=0, seed=seed))
+
+    def layout_of_parts(self, layout: Layout) -> Layout:
+        is_needed = any(axis.kind >= Kind.FOUND for axis in self.rules.axes(layout))
+        return layout if is_needed else Layout()
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return super().dimensions(layout) | self.sample.dimensions(self.layout_of_parts(layout))
+
+    def rebuild(self) -> None:
+        super().rebuild()
+        self.finds_ranges = bool(self.found())
+
+    def found(self) -> list[int]:
+        return np.flatnonzero(self.kinds >= Kind.FOUND).tolist()
+
+    def sampled(self) -> Sample:
+        sample, n = self.sample, self.sample.size
+        return Sample(sample.points[:, :n].copy(), sample.labels[:n].copy(), sample.standing())
+
+    def propose(self) -> None:
+        """Fill `proposal` with the edges that the sample asks for, and `misfits` with how badly."""
+        sample = self.sample
+        sample.refresh()
+        # Weighing a class by the root of its count gives a rare one cells of its own.
+        roots = np.sqrt(sample.counts[sample.labels[: sample.size]])
+        weights = sample.standing() / np.maximum(roots, 1e-150)
+        self.proposal[:] = self.edges
+        self._propose(np.argsort(sample.points[:, : sample.size], kind="stable").ravel(), weights)
+
+    @method
+    def _propose(self, orders: Ints, weights: Floats) -> None:
+        sample = self.sample
+        for j in range(len(self.kinds)):
+            order = orders[j * sample.size : (j + 1) * sample.size]
+            n = ranging.distinct(sample.points[j], order, weights, self.values, self.levels)
+            self.misfits[j] = 0.0
+            if n == 0 or self.kinds[j] < Kind.FOUND:
+                continue
+            values, edges = self.values[:n], self.edges_of(j)
+            proposal = self.proposal[self.first[j] : self.first[j] + len(edges)]
+            median, fence = sample.scale.median[j], sample.scale.fence[j]
+            low, high = max(values[0], median - fence), min(values[-1], median + fence)
+            if self.kinds[j] == Kind.FOUND_INTEGER:
+                ranging.integer_edges(values, low, high, proposal)
+            else:
+                ranging.blended_edges(values, self.levels[:n], low, high, proposal)
+            ranging.make_increasing(proposal)
+            self.misfits[j] = ranging.misfit(edges, proposal)
+
+    def settle(self, shrink: bool) -> dict[int, Floats]:
+        """Return the proposed edges of the axes that need them. The rest adjust only their ends."""
+        moves, proposals = {}, np.split(self.proposal, self.first[1:])
+        for j in self.found():
+            edges, new = self.edges_of(j), proposals[j]
+            if self.misfits[j] > _MISFIT:
+                moves[j] = new
+            elif self.kinds[j] == Kind.FOUND:
+                if new[0] < edges[1 if shrink else 0]:
+                    edges[0] = new[0]
+                if new[-1] > edges[-2 if shrink else -1]:
+                    edges[-1] = new[-1]
+        return moves
+
+
+class Sample(NamedTuple):
+    """Weighted points that show how the events lie within each cell."""
+
+    points: Table
+    labels: Ints
+    weights: Floats
+
+    def share_out(self, j: int, old: Floats, new: Floats, counts: Counts) -> Counts:
+        """Move counts along axis j, their first dimension, from old cells to new ones.
+
+        A cell that a new edge cuts is divided as the class's sampled values are, so that a
+        repeated value stays whole, or evenly if it has none.
+        """
+        present, classes = counts[:-1], counts.shape[-1]
+        cut = np.searchsorted(old[1:-1], new[1:-1], side="right")
+        lower, upper = old[cut], old[cut + 1]
+        even = (np.clip(new[1:-1], lower, upper) - lower) / (upper - lower)
+        limits = np.concatenate([[-np.inf], old[1:-1], [np.inf]])
+        start, edge, stop = self._below(
+            j, np.stack([limits[cut], new[1:-1], limits[cut + 1]]), classes
+        )
+        share = np.repeat(even[:, None], classes, axis=1)
+        np.divide(edge - start, stop - start, out=share, where=stop > start)
+        share = share.reshape(len(cut), *[1] * (counts.ndim - 2), classes)
+        before = np.concatenate([np.zeros_like(present[:1]), np.cumsum(present, axis=0)])
+        below = np.concatenate([before[:1], before[cut] + share * present[cut], before[-1:]])
+        return np.concatenate([np.maximum(np.diff(below, axis=0), 0.0), counts[-1:]])
+
+    def _below(self, j: int, limits: Table, classes: int) -> Counts:
+        """Return each class's weight below each limit along axis j."""
+        order = np.argsort(self.points[j], kind="stable")
+        weights = np.zeros((len(order) + 1, classes))
+        weights[1 + np.arange(len(order)), self.labels[order]] = self.weights[order]
+        return np.cumsum(weights, axis=0)[np.searchsorted(self.points[j, order], limits)]

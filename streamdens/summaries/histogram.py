@@ -1,0 +1,192 @@
+"""A histogram: axes and cells, and the density P / (n · V) that they give."""
+
+from __future__ import annotations
+
+import functools
+import math
+
+import numpy as np
+
+from streamdens.compiled.arithmetic import total
+from streamdens.compiled.binding import inner, method
+from streamdens.compiled.fields import Floats, Ints, cached, part, weight
+from streamdens.compiled.state import Layout
+from streamdens.summaries.axis_rules import AxisRules, Kind
+from streamdens.summaries.cells import Cells, Counts
+from streamdens.summaries.clock import Clock
+from streamdens.summaries.found_axes import FoundAxes, Sample
+from streamdens.summaries.pooling import Pooling
+from streamdens.summaries.summary import Summary
+
+_ASTRAY = 0.02  # of all weight: how much may fall outside the axes before they are looked at again
+
+
+class Histogram(Summary):
+    """Counts events in cells. Axes that are not given follow a small sample of the stream."""
+
+    axes: FoundAxes = part()
+    cells: Cells = part()
+    pooling: Pooling = part()
+    totals: Floats = weight("classes")
+    astray: float = weight()
+
+    inside: Floats = cached("classes")
+    observed: Floats = cached("classes")
+
+    def __init__(
+        self, clock: Clock, skips_empty: bool, rules: AxisRules, min_count: float, seed: int
+    ) -> None:
+        super().__init__(
+            clock=clock,
+            skips_empty=skips_empty,
+            axes=FoundAxes(rules, seed),
+            cells=Cells(rules.plan),
+            pooling=Pooling(rules.plan, min_count),
+        )
+
+    @inner
+    def add(self, label: int, weight: float, time: float) -> bool:
+        self.totals[label] += weight
+        is_astray = False
+        for j in range(len(self.row)):
+            is_astray |= self.axes.accept(j, self.row[j])
+            self.cells.low[j] = self.axes.locate(j, self.row[j])
+        self.cells.add(label, weight)
+        if not self.axes.finds_ranges:
+            return False
+        self.astray += weight * is_astray
+        is_due = self.axes.sample.add(self.row, label, weight, time, self.clock)
+        return is_due or (is_astray and self.astray > _ASTRAY * total(self.totals))
+
+    @inner
+    def class_weights(self) -> Floats:
+        return self.totals
+
+    @inner
+    def factors(self) -> int:
+        return len(self.cells.starts)
+
+    @inner
+    def likelihoods(self, factor: int, out: Floats) -> float:
+        self._count_around_row(factor)
+        inside, observed = total(self.inside), total(self.observed)
+        for k in range(len(out)):
+            out[k] = self._share(k, inside, observed)
+        return inside / self.clock.unit()
+
+    @inner
+    def log_density(self, label: int) -> float:
+        result, cells = 0.0, self.cells
+        for table in range(len(cells.starts)):
+            self._count_around_row(table)
+            result += math.log(self._share(label, total(self.inside), total(self.observed)))
+            for j in range(*cells.axes_of(table)):
+                if not self.axes.covers(j, self.row[j]):
+                    return -math.inf
+                if not math.isnan(self.row[j]):
+                    result -= math.log(self.axes.length(j, cells.low[j], cells.high[j]))
+        return result
+
+    @inner
+    def _share(self, label: int, inside: float, observed: float) -> float:
+        """Return P / n. A class that never had these features borrows that of all classes."""
+        if self.observed[label] > 0:
+            return self.inside[label] / self.observed[label]
+        return inside / observed if observed > 0 else 0.0
+
+    @inner
+    def _count_around_row(self, table: int) -> None:
+        """Count the events in the row's box, and all those that had the features that it has."""
+        cells, row = self.cells, self.row
+        first, stop = cells.axes_of(table)
+        is_complete = True
+        for j in range(first, stop):
+            is_complete &= not math.isnan(row[j])
+            cells.low[j], cells.high[j] = 0, cells.sizes[j] - 1 + math.isnan(row[j])
+        if is_complete:
+            for k in range(len(self.observed)):
+                self.observed[k] = cells.complete[table, k]
+        else:
+            cells.sum_box(table, self.observed)
+        for j in range(first, stop):
+            self.pooling.targets[j] = -1
+            if not math.isnan(row[j]):
+                cell = self.axes.locate(j, row[j])
+                if self.pooling.min_count and self.axes.kinds[j] != Kind.CATEGORIES:
+                    self.pooling.targets[j] = cell
+                else:
+                    cells.low[j] = cells.high[j] = cell
+        if self.pooling.min_count:
+            self.pooling.narrow(cells, table, self.clock.unit())
+        cells.sum_box(table, self.inside)
+
+    def refresh(self) -> None:
+        self.astray = 0.0
+        self.axes.propose()
+        if self.axes.sample.size == self.clock.events:
+            self._recount()
+        else:
+            self._move(self.axes.settle(shrink=self.clock.half_life > 0), self.axes.sampled())
+
+    def _recount(self) -> None:
+        """While the sample still has every event, new edges cost no blur."""
+        self.axes.edges[:] = self.axes.proposal
+        self.cells.counts[:] = self.cells.complete[:] = 0.0
+        self._count_sample()
+
+    @method
+    def _count_sample(self) -> None:
+        sample = self.axes.sample
+        for i in range(sample.size):
+            for j in range(len(self.row)):
+                self.cells.low[j] = self.axes.locate(j, sample.points[j, i])
+            self.cells.add(sample.labels[i], sample.weights[i])
+
+    def _move(self, edges: dict[int, Floats], sample: Sample) -> None:
+        for j, new in edges.items():
+            old = self.axes.edges_of(j)
+            self.cells.transform(j, functools.partial(sample.share_out, j, old, new))
+            old[:] = new
+
+    def absorb(self, other: Histogram) -> None:  # type: ignore[override]
+        if self.axes.finds_ranges:
+            self._agree_on_edges(other)
+        for j in np.flatnonzero(self.axes.kinds == Kind.CATEGORIES).tolist():
+            places = self.axes.take_categories(j, other.axes)
+            other.cells.transform(j, functools.partial(_gather, places))
+        self.totals[:] += other.totals
+        self.cells.counts[:] += other.cells.counts
+        self.cells.complete[:] += other.cells.complete
+        if self.axes.finds_ranges and self.axes.sample.size == self.clock.events:
+            self._recount()
+
+    def _agree_on_edges(self, other: Histogram) -> None:
+        mine, theirs = self.axes.sampled(), other.axes.sampled()
+        self.axes.sample.absorb(other.axes.sample)
+        self.axes.propose()
+        self._move(self.axes.settle(shrink=False), mine)
+        other._move({j: self.axes.edges_of(j) for j in self.axes.found()}, theirs)
+
+    def is_sufficient(self) -> bool:
+        axes = self.axes
+        cells = np.where(axes.kinds == Kind.CATEGORIES, np.maximum(axes.named, 1), axes.cells)
+        largest = cells.reshape(self.factors(), self.cells.width).prod(axis=1).max()
+        return bool(self.totals.sum() / self.clock.unit() >= 8 * largest)
+
+    def check_layout(self, layout: Layout) -> None:
+        self.axes.rules.plan(layout)
+
+    def resize(self, layout: Layout) -> None:
+        if not self.layout.classes:
+            super().resize(layout)
+            return
+        past, totals, old = self.cells.tables(), self.totals, len(self.layout.names)
+        super().resize(layout)
+        slots = [self.axes.locate(j, layout.defaults[j]) for j in range(old, len(layout.names))]
+        self.cells.extend(past, slots, totals)
+
+
+def _gather(places: Ints, counts: Counts) -> Counts:
+    result = np.zeros_like(counts)
+    np.add.at(result, places, counts)
+    return result

@@ -1,0 +1,91 @@
+"""Where the edges of an axis without bounds should go, given a sample of its values."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from streamdens.compiled.arithmetic import bisect
+from streamdens.compiled.fields import Floats, Ints
+from streamdens.compiled.jit import compiled
+
+_OFF_GRID = math.pi / 1000  # of a cell: keeps edges off repeated values, where rounding would rule
+_FILLED = 0.6  # of an integer axis: the rest is room to drift in
+
+
+@compiled
+def distinct(line: Floats, order: Ints, weights: Floats, values: Floats, ranks: Floats) -> int:
+    """Write a line's distinct values in order, each with the weight below its own middle."""
+    heaviest = 0.0
+    for i in order:
+        heaviest = max(heaviest, 0.0 if math.isnan(line[i]) else weights[i])
+    n, below = 0, 0.0
+    for i in order:
+        if weights[i] > 1e-6 * heaviest and not math.isnan(line[i]):  # not yet forgotten
+            if n == 0 or line[i] > values[n - 1]:
+                values[n], ranks[n] = line[i], below
+                n += 1
+            ranks[n - 1] += weights[i] / 2
+            below += weights[i]
+    return n
+
+
+@compiled
+def blended_edges(values: Floats, levels: Floats, low: float, high: float, out: Floats) -> None:
+    """Place edges midway between equal counts and equal widths over [low, high].
+
+    Equal widths alone give up on a skewed or clustered feature, and equal counts on its tails.
+    `levels` holds the values' ranks on entry.
+    """
+    cells = len(out) - 1
+    if len(values) == 1:
+        for e in range(len(out)):
+            out[e] = values[0] + (e - cells / 2 + _OFF_GRID) / cells
+        return
+    first, last = levels[0], levels[-1]
+    for i in range(len(values)):
+        place = min(max((values[i] - low) / (high - low), 0.0), 1.0) if high > low else 0.0
+        levels[i] = (levels[i] - first) / (last - first) + place
+    for e in range(1, cells):
+        level = (e + _OFF_GRID) / cells * levels[-1]
+        i = min(max(bisect(levels, level), 1), len(values) - 1)
+        start, stop = values[i - 1], values[i]
+        if start < high and stop > low:  # in a gap that crosses the fence, stay within it
+            start, stop = max(start, low), min(stop, high)
+        out[e] = start + (stop - start) * (level - levels[i - 1]) / (levels[i] - levels[i - 1])
+    margin = (high - low) / len(values) / 2
+    out[0], out[cells] = values[0] - margin, values[-1] + margin
+
+
+@compiled
+def integer_edges(values: Floats, low: float, high: float, out: Floats) -> None:
+    """Centre a cell on each integer or, if [low, high] has too many, on each run of integers."""
+    cells = len(out) - 1
+    if values[-1] - values[0] <= _FILLED * cells:
+        low, high = values[0], values[-1]
+    step = max(np.ceil((high - low) / (_FILLED * cells)), 1.0)
+    middle = np.floor((low + high) / 2 / step)
+    for e in range(len(out)):
+        out[e] = (middle + (e - cells // 2)) * step - 0.5
+
+
+@compiled
+def make_increasing(edges: Floats) -> None:
+    for e in range(1, len(edges)):
+        if not edges[e] > edges[e - 1]:
+            edges[e] = edges[e - 1] + max(abs(edges[e - 1]) * 2.0**-51, 1e-300)
+
+
+@compiled
+def misfit(edges: Floats, proposal: Floats) -> float:
+    """Return how many cells a proposed edge is from its present place, as a share of the axis."""
+    cells, worst = len(edges) - 1, 0.0
+    span = edges[cells] - edges[0]
+    if cells == 1 or proposal[0] < edges[0] - span or proposal[cells] > edges[cells] + span:
+        return 1.0
+    for e in range(1, cells):
+        cell = bisect(edges[1:cells], proposal[e])
+        within = (proposal[e] - edges[cell]) / (edges[cell + 1] - edges[cell])
+        worst = max(worst, abs(cell + within - e))
+    return worst / cells

@@ -1,0 +1,143 @@
+"""Priority sampling with a share for each class: which points stay, and what they stand for.
+
+Each event draws the priority weight / u, for u uniform on (0, 1], and the highest stay. A class's
+threshold is the highest priority that it has lost. A point that stayed did so with probability
+min(1, weight / threshold), so it stands for max(weight, threshold).
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, Ints, cached, fixed, weight
+from streamdens.compiled.jit import compiled
+from streamdens.compiled.state import Layout, State
+
+NOWHERE = -1
+
+
+class Reservoir(State):
+    """Hands out `seats` slots, from `first` on. Half of them are split evenly among the classes.
+
+    A class keeps its share whatever its priorities, and lends what it does not fill.
+    """
+
+    first: int = fixed()
+    seats: int = fixed()
+    priorities: Floats = weight("slots")
+    thresholds: Floats = weight("classes")
+
+    evictions: int = cached()
+    # One skew heap a class, over the slots, so that the weakest point is always at hand.
+    seated: Ints = cached("classes")
+    weakest: Ints = cached("classes", fill=NOWHERE)
+    left: Ints = cached("slots")
+    right: Ints = cached("slots")
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return {"slots": self.first + self.seats if layout.classes else 0}
+
+    @inner
+    def share(self) -> int:
+        classes = len(self.thresholds)
+        return max(self.seats // (2 * classes), 1) if classes <= self.seats else 0
+
+    @inner
+    def seat(self, label: int, priority: float, size: int) -> int:
+        """Return the slot for a newcomer, which is `size` while there is room, or NOWHERE."""
+        if priority <= self.thresholds[label]:
+            return NOWHERE
+        slot = size if size < self.first + self.seats else self._evict(label, priority)
+        if slot != NOWHERE:
+            self.priorities[slot] = priority
+            self.left[slot] = self.right[slot] = NOWHERE
+            self.weakest[label] = self._meld(self.weakest[label], slot)
+            self.seated[label] += 1
+        return slot
+
+    @inner
+    def _evict(self, label: int, priority: float) -> int:
+        """Drop the weakest point of any class that is over its share, the newcomer included."""
+        share, loser, slot = self.share(), label, NOWHERE
+        lowest = priority if self.seated[label] >= share else math.inf
+        for k in range(len(self.seated)):
+            if self.seated[k] and self.seated[k] + (k == label) > share:
+                candidate = self.weakest[k]
+                if self.priorities[candidate] < lowest:
+                    loser, slot, lowest = k, candidate, self.priorities[candidate]
+        self.evictions += 1
+        self.thresholds[loser] = max(self.thresholds[loser], lowest)
+        if slot != NOWHERE:
+            self.weakest[loser] = self._meld(self.left[slot], self.right[slot])
+            self.seated[loser] -= 1
+        return slot
+
+    @inner
+    def _meld(self, a: int, b: int) -> int:
+        """Join two heaps, and return the root."""
+        root = parent = NOWHERE
+        while max(a, b) != NOWHERE:
+            if a == NOWHERE or (b != NOWHERE and self._is_weaker(b, a)):
+                a, b = b, a
+            if parent == NOWHERE:
+                root = a
+            else:
+                self.left[parent] = a
+            if b == NOWHERE:
+                break
+            parent, a = a, self.right[a]
+            self.right[parent] = self.left[parent]
+        return root
+
+    @inner
+    def _is_weaker(self, a: int, b: int) -> bool:
+        return self.priorities[a] < self.priorities[b] or (
+            self.priorities[a] == self.priorities[b] and a < b
+        )
+
+    def index(self, labels: Ints) -> None:
+        """Build the heaps for the slots in use, which have these labels. A sorted chain is one."""
+        slots = np.arange(self.first, len(labels))
+        slots = slots[np.argsort(self.priorities[slots], kind="stable")]
+        self.left[:] = self.right[:] = NOWHERE
+        for k in range(len(self.seated)):
+            chain = slots[labels[slots] == k]
+            self.left[chain[:-1]] = chain[1:]
+            self.seated[k], self.weakest[k] = len(chain), chain[0] if len(chain) else NOWHERE
+
+    def choose(self, other: Reservoir, labels: Ints, priorities: Floats) -> Ints:
+        """Return which points of a union stay, highest priority first, and raise the thresholds."""
+        np.maximum(self.thresholds, other.thresholds, out=self.thresholds)
+        order = np.argsort(-priorities, kind="stable")
+        order = order[priorities[order] > self.thresholds[labels[order]]]
+        is_protected = np.zeros(len(order), bool)
+        for k in range(len(self.thresholds)):
+            is_protected[np.flatnonzero(labels[order] == k)[: self.share()]] = True
+        stays = is_protected | (np.cumsum(~is_protected) <= self.seats - is_protected.sum())
+        np.maximum.at(self.thresholds, labels[order[~stays]], priorities[order[~stays]])
+        return order[stays]
+
+
+@compiled
+def uniform(seed: int, event: int, label: int, row: Floats) -> float:
+    """Return a random number in (0, 1] that is a hash of the event.
+
+    There is no generator to save, and shards that share a seed still draw different numbers.
+    """
+    state = _mix(_mix(np.uint64(seed)) + np.uint64(event)) + np.uint64(label)
+    for value in row:
+        if not math.isnan(value):
+            state = _mix(state ^ np.float64(value + 0.0).view(np.uint64))
+    return (np.int64(_mix(state) >> np.uint64(11)) + 1) * 2.0**-53
+
+
+@compiled
+def _mix(bits: np.uint64) -> np.uint64:
+    """Scramble 64 bits with the constants of SplitMix64."""
+    bits += np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))

@@ -1,0 +1,139 @@
+"""What every model's state does the same way: take events, forget, merge and answer in bulk."""
+
+from __future__ import annotations
+
+import math
+
+from streamdens.compiled.binding import inner, method
+from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part
+from streamdens.compiled.state import Layout, State
+from streamdens.events.arguments import LARGEST
+from streamdens.summaries.clock import Clock
+
+# What compiled code leaves to Python, because it is rare and reads better in NumPy.
+NOTHING, REFRESH, MOVE_LANDMARK = range(3)
+
+
+class Summary(State):
+    """The whole state of a model. An event or a query arrives in `row`.
+
+    A subclass provides `add`, `absorb` and `class_weights`, with `refresh` if it has a schedule.
+    One that estimates densities also provides `log_density` and `likelihoods`.
+    """
+
+    clock: Clock = part()
+    skips_empty: bool = fixed()  # an event with no values says nothing about a density
+    row: Floats = cached("features")
+    chore: int = cached()
+
+    @inner
+    def add(self, label: int, weight: float, time: float) -> bool:
+        """Count the row, and tell whether a refresh is due."""
+        raise NotImplementedError
+
+    def check_layout(self, layout: Layout) -> None:
+        """Raise if these features would take the summary past a limit."""
+
+    def refresh(self) -> None:
+        """Redo whatever is worked out on a schedule."""
+
+    def absorb(self, other: Summary) -> None:
+        """Add what `other` holds. It has the same layout and landmark, and may be used up."""
+        raise NotImplementedError
+
+    @inner
+    def class_weights(self) -> Floats:
+        raise NotImplementedError
+
+    @inner
+    def log_density(self, label: int) -> float:
+        """Return log p(row | label)."""
+        raise NotImplementedError
+
+    @inner
+    def factors(self) -> int:
+        """Return the number of independent factors that the density is a product of."""
+        return 1
+
+    @inner
+    def likelihoods(self, factor: int, out: Floats) -> float:
+        """Write p(row | class) up to a constant, and return how many events speak for it."""
+        raise NotImplementedError
+
+    @inner
+    def clip_row(self) -> bool:
+        """Bring the row's values within range, and tell whether it has any."""
+        row, has_values = self.row, False
+        for j in range(len(row)):
+            if abs(row[j]) > LARGEST:
+                row[j] = math.copysign(LARGEST, row[j])
+            has_values |= not math.isnan(row[j])
+        return has_values
+
+    @inner
+    def take_row(self, rows: Table, i: int) -> None:
+        for j in range(len(self.row)):
+            self.row[j] = rows[j, i]
+
+    @method
+    def learn(self, label: int, w: float, t: float) -> int:
+        """Learn the row. Unless the result is NOTHING, the caller must call `finish`."""
+        self.chore = NOTHING
+        if self.clip_row() or not self.skips_empty:
+            time = self.clock.time_of_next(t)
+            if self.clock.is_behind(time):
+                self.chore = MOVE_LANDMARK
+            elif self.add(label, w * self.clock.tick(time), time):
+                self.chore = REFRESH
+        return self.chore
+
+    def finish(self, label: int, w: float, t: float) -> None:
+        if self.chore == MOVE_LANDMARK:
+            self.move_landmark(self.clock.time_of_next(t))
+            self.learn(label, w, t)
+        if self.chore == REFRESH:
+            self.refresh()
+
+    def learn_block(self, rows: Table, labels: Ints, weights: Floats, times: Floats) -> None:
+        i = -1
+        while (i := self.learn_until_chore(rows, labels, weights, times, i + 1)) < len(labels):
+            self.finish(labels[i], weights[i], times[i])
+
+    @method
+    def learn_until_chore(
+        self, rows: Table, labels: Ints, weights: Floats, times: Floats, start: int
+    ) -> int:
+        for i in range(start, len(labels)):
+            self.take_row(rows, i)
+            if self.learn(labels[i], weights[i], times[i]) != NOTHING:
+                return i
+        return len(labels)
+
+    @method
+    def logpdf(self, label: int) -> float:
+        self.clip_row()
+        return self.log_density(label)
+
+    @method
+    def logpdf_block(self, rows: Table, label: int, out: Floats) -> None:
+        for i in range(len(out)):
+            self.take_row(rows, i)
+            out[i] = self.logpdf(label)
+
+    def move_landmark(self, time: float) -> None:
+        self.fade(self.clock.move_landmark(time))
+
+    def merge(self, other: Summary) -> None:
+        """Become the summary of both streams. Streams counted in events both end now."""
+        mine, theirs = self.clock, other.clock
+        events = mine.events + theirs.events
+        now = max(mine.newest, theirs.newest) if mine.timed else float(events)
+        for side in self, other:
+            side.move_landmark(now if mine.timed else side.clock.newest)
+            if not mine.timed:
+                side.stretch(events / side.clock.events)
+        mine.events, mine.newest, mine.landmark = events, now, now
+        self.absorb(other)
+
+    def stretch(self, factor: float) -> None:
+        """Spread the events' numbers out, as if another stream's had come evenly between them."""
