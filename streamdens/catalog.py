@@ -6,10 +6,13 @@ import os
 from typing import Any
 
 from streamdens import storage
+from streamdens.anomaly.detector import DensityDetector
 from streamdens.base.estimator import Estimator
+from streamdens.classifiers.adaptive.classifier import AdaptiveClassifier
 from streamdens.classifiers.histogram import HistogramClassifier
 from streamdens.classifiers.knn import KNNClassifier
 from streamdens.classifiers.parzen import ParzenClassifier
+from streamdens.densities.binned import BinnedParzenDensity
 from streamdens.densities.histogram import HistogramDensity
 from streamdens.densities.knn import KNNDensity
 from streamdens.densities.parzen import ParzenDensity
@@ -17,6 +20,9 @@ from streamdens.densities.parzen import ParzenDensity
 ESTIMATORS: dict[str, type[Estimator]] = {
     cls.__name__: cls
     for cls in (
+        AdaptiveClassifier,
+        BinnedParzenDensity,
+        DensityDetector,
         HistogramClassifier,
         HistogramDensity,
         KNNClassifier,

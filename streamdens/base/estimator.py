@@ -75,9 +75,8 @@ class Estimator(Learner):
                     "the other. List it in nominal_attributes"
                 )
         new_labels = self._labels.newcomers(other._labels.names)
-        if new or new_labels:
-            self._check_room(new)
-            self._admit(new, new_labels)
+        self._check_room(new)
+        self._admit(new, new_labels)
 
     def _line_up_with(self, other: Self) -> None:
         features = np.array([self._features.columns[name] for name in other._features.names], int)
@@ -148,6 +147,8 @@ def _meaning(name: str, value: Any) -> Any:
     """Return an argument in a form that is equal whenever it means the same."""
     if name == "nominal_attributes":
         return frozenset(() if value is None else value)
+    if isinstance(value, Snapshot):  # its own merge compares its arguments
+        return value.estimator
     if isinstance(value, Mapping):
         return {key: _meaning("", item) for key, item in value.items()}
     return list(value) if arguments.is_list(value) else value

@@ -111,22 +111,21 @@ class Learner(base.Estimator):
         self._features.write(*row, *new_values)
         return self._labels.index[y]
 
-    def _check_batch(self, X: Any, y: Any, w: Any, t: Any) -> Batch:
-        batch = Batch(self._frame(X), y, w, t, self._features, self._labels)
+    def _check_batch(self, frame: Frame, y: Any, w: Any, t: Any) -> Batch:
+        batch = Batch(frame, y, w, t, self._features, self._labels)
         self._check_room(batch.new_features)
         return batch
 
-    def _learn_batch(self, X: Any, y: Any, w: Any, t: Any) -> None:
+    def _learn_batch(self, frame: Frame, y: Any, w: Any, t: Any) -> None:
         with self._lock:
-            batch = self._check_batch(X, y, w, t)
+            batch = self._check_batch(frame, y, w, t)
             for _, block in self._blocks(batch):
                 self._summary.learn_block(*block)
 
     def _blocks(self, batch: Batch) -> Iterator[tuple[slice, Block]]:
         """Yield a batch's blocks, making room for each feature and class as it arrives."""
         for start, stop, new_features, new_labels in batch.stages():
-            if new_features or new_labels:
-                self._admit(new_features, new_labels)
+            self._admit(new_features, new_labels)
             for span, rows in batch.blocks(start, stop):
                 yield span, (rows, *batch.details(span))
 
@@ -135,14 +134,21 @@ class Learner(base.Estimator):
             if label is None or not self._events:
                 return -math.inf
             self._write_query(x)
+            self._summary.catch_up()
             return self._summary.logpdf(label)
 
     def _logpdf_many(self, frame: Frame, label: int | None) -> Floats:
-        result = np.full(frame.length, -math.inf)
         with self._lock:
-            if label is not None and self._events:
-                for span, rows in Rows(frame, self._features).blocks():
-                    self._summary.logpdf_block(rows, label, result[span])
+            return self._logpdf_rows(Rows(frame, self._features), label, 0, frame.length)
+
+    def _logpdf_rows(self, rows: Rows, label: int | None, start: int, stop: int) -> Floats:
+        result = np.full(stop - start, -math.inf)
+        if label is not None and self._events:
+            self._summary.catch_up()
+            for span, table in rows.blocks(start, stop):
+                self._summary.logpdf_block(
+                    table, label, result[span.start - start : span.stop - start]
+                )
         return result
 
     def _frame(self, X: Any) -> Frame:
@@ -167,6 +173,8 @@ class Learner(base.Estimator):
         self._summary.check_layout(Layout(names, nominal))
 
     def _admit(self, new_features: Mapping[Hashable, bool], new_labels: list[Any]) -> None:
+        if not new_features and not new_labels:
+            return
         self._features.admit(new_features)
         self._labels.admit(new_labels)
         self._summary.resize(self._layout())

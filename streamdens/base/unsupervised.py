@@ -42,7 +42,7 @@ class Unsupervised(Estimator):
         A 1-D array is many values of one feature. `w` and `t` have a value for each row, or one
         for all. If any row is refused, none is learnt.
         """
-        self._learn_batch(X, None, w, t)
+        self._learn_batch(self._frame(X), None, w, t)
 
     def _as_event(self, x: Any) -> Event:
         if hasattr(x, "items"):

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 from typing import Any, Literal
 
 from streamdens.base.learner import with_arguments
-from streamdens.classifiers.classifier import Classifier
+from streamdens.classifiers.classifier import Classifier, predict_block
 from streamdens.compiled.arithmetic import softmax, total
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached, fixed, part
@@ -32,6 +32,12 @@ class BayesRule(State):
     likelihoods: Floats = cached("classes")
     posterior: Floats = cached("classes")
 
+    predict_block = method(predict_block)
+
+    @inner
+    def take_row(self, rows: Table, i: int) -> None:
+        self.summary.take_row(rows, i)
+
     @method
     def predict(self) -> None:
         summary, scores = self.summary, self.posterior
@@ -46,14 +52,6 @@ class BayesRule(State):
         if not is_possible:
             self._start_from_priors()
         softmax(scores)
-
-    @method
-    def predict_block(self, rows: Table, out: Table) -> None:
-        for i in range(len(out)):
-            self.summary.take_row(rows, i)
-            self.predict()
-            for k in range(len(self.posterior)):
-                out[i, k] = self.posterior[k]
 
     @inner
     def _take_priors(self, weights: Floats) -> None:

@@ -85,7 +85,7 @@ class Classifier(Estimator, base.MiniBatchClassifier):
         """
         if y is None:
             raise ValueError("y must have a label for each row of X, but got None")
-        self._learn_batch(X, y, w, t)
+        self._learn_batch(self._frame(X), y, w, t)
 
     def predict_proba_many(self, X: Any) -> Any:
         """Return a frame like `X`, with a column for each class in the order of `class_counts`."""
@@ -107,3 +107,12 @@ class Classifier(Estimator, base.MiniBatchClassifier):
             for span, rows in Rows(frame, self._features).blocks():
                 self._judge.predict_block(rows, result[span])
         return result
+
+
+def predict_block(judge: Any, rows: Table, out: Table) -> None:
+    """Predict for many rows. Each kind of judge compiles this as a method of its own."""
+    for i in range(len(out)):
+        judge.take_row(rows, i)
+        judge.predict()
+        for k in range(len(judge.posterior)):
+            out[i, k] = judge.posterior[k]

@@ -61,6 +61,14 @@ def total(values: Floats) -> float:
     return result
 
 
+@vectorised
+def dot(values: Floats, others: Floats) -> float:
+    result = 0.0
+    for i in range(len(values)):
+        result += values[i] * others[i]
+    return result
+
+
 @compiled
 def least(values: Floats) -> float:
     """Return the smallest value. LLVM vectorises a minimum of integers, but not one of floats."""
@@ -114,3 +122,38 @@ def bisect(ordered: Floats, value: float) -> int:
         start += (length - half) * (ordered[start + half] <= value)
         length = half
     return start
+
+
+@compiled
+def kth_smallest(values: Floats, k: int) -> float:
+    """Return the k-th smallest value, counting from 1, and spoil the array.
+
+    This is quickselect with no branch that depends on a single value, as those are mispredicted.
+    """
+    n, pivot = len(values), math.inf
+    while n > 0:
+        a, b, c = values[n // 7], values[n // 2], values[n - 1 - n // 5]
+        pivot = max(min(a, b), min(max(a, b), c))
+        below = above = 0
+        for i in range(n):
+            below += values[i] < pivot
+            above += values[i] > pivot
+        if below < k <= n - above or (k > n and above == 0):
+            break
+        side, kept = (1.0 if k <= below else -1.0), 0
+        k -= 0 if k <= below else n - above
+        for i in range(n):
+            value = values[i]
+            values[kept] = value
+            kept += side * value < side * pivot
+        n = kept
+    return pivot
+
+
+@vectorised
+def weight_below(values: Floats, weights: Floats, limit: float) -> float:
+    result = 0.0
+    for i in range(len(weights)):
+        weight = weights[i]
+        result += weight if values[i] < limit else 0.0
+    return result

@@ -9,6 +9,7 @@ by its shape, and a part is the address of the part's block.
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -87,8 +88,8 @@ class Method:
     def __get__(self, state: Any, owner: type) -> Any:
         if state is None:
             return self
-        hints = self.function.__annotations__
-        arguments = [_ANNOTATED[hint] for name, hint in hints.items() if name != "return"]
+        _, *parameters = inspect.signature(self.function).parameters.values()
+        arguments = [_ANNOTATED[parameter.annotation] for parameter in parameters]
         entry = self.dispatcher.compile((_type_of(state), *arguments))
         bound = vars(state)[self.function.__name__] = functools.partial(entry, state.block)
         return bound

@@ -49,6 +49,20 @@ class Density(Unsupervised):
         frame = self._frame(x)
         return frame.series(self._logpdf_many(frame, 0), "logpdf")
 
+    def _test_then_learn(self, frame: Frame, w: Any, t: Any) -> Floats:
+        """Learn a batch, and return each row's log density just before it was learnt."""
+        with self._lock:
+            batch, summary = self._check_batch(frame, None, w, t), self._summary
+            logs = np.empty(batch.length)
+            for start, stop, new_features, new_labels in batch.stages():
+                # A stage's first row is asked about before its new features have columns.
+                first = self._logpdf_rows(batch, 0, start, min(start + 1, stop))
+                self._admit(new_features, new_labels)
+                for span, rows in batch.blocks(start, stop):
+                    summary.test_then_learn_block((rows, *batch.details(span)), logs[span])
+                logs[start : start + len(first)] = first
+            return logs
+
 
 @with_arguments
 class Distribution(Density):

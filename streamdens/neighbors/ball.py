@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from streamdens.compiled.arithmetic import FAR, fill, least
-from streamdens.compiled.binding import inner
+from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, cached, fixed, part
 from streamdens.neighbors.distances import is_comparable
 from streamdens.neighbors.kdtree import KDTree
@@ -37,6 +37,20 @@ class Ball(Stored):
 
     def prepare(self) -> None:
         self.index.prepare(self.store, self.row, self._k_among(self.store.size))
+
+    def list_nearest(self, k: int) -> tuple[list[int], list[float]]:
+        """Return the slots of the k nearest points and their squared distances, nearest first."""
+        self.index.prepare(self.store, self.row, k)
+        self._rank(k)
+        return self.nearest.slots[:k].tolist(), self.nearest.distances[:k].tolist()
+
+    @method
+    def _rank(self, k: int) -> None:
+        self.clip_row()
+        self._choose_scales(1.0)
+        self.index.search(self.store, self.row, self.scales, k, self.nearest)
+        self.nearest.keep_nearest(k)
+        self.nearest.sort_first(k, self.store.born)
 
     @inner
     def likelihoods(self, factor: int, out: Floats) -> float:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 
+from streamdens.compiled.arithmetic import kth_smallest
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, cached, fixed
 from streamdens.compiled.jit import compiled
 from streamdens.compiled.state import Layout
 from streamdens.neighbors.distances import distance_to, square
 from streamdens.neighbors.scan import Scan
-from streamdens.neighbors.shortlist import TIE, Shortlist, kth_smallest
+from streamdens.neighbors.shortlist import TIE, Shortlist
 from streamdens.summaries.store import Store
 
 _LEAF = 16

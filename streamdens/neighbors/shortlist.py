@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from streamdens.compiled.arithmetic import fill
+from streamdens.compiled.arithmetic import fill, kth_smallest
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, cached, fixed
 from streamdens.compiled.jit import compiled
@@ -41,9 +41,9 @@ class Shortlist(State):
         n = len(distances)
         lanes = self.scratch[: min((2 * k + 31) // 32 * 32, n)]
         fill(lanes, math.inf)
-        for start in range(0, n, len(lanes)):
+        for start in range(0, n, max(len(lanes), 1)):
             _lower(lanes, distances[start : start + len(lanes)])
-        bound = kth_smallest(lanes, k) * TIE
+        bound = _with_ties(kth_smallest(lanes, k))
         count, slots = 0, self.slots
         for i in range(n):
             slots[count] = i
@@ -62,38 +62,28 @@ class Shortlist(State):
         for i in range(listed):
             distance = self.distances[i]
             self.slots[count], self.distances[count] = self.slots[i], distance
-            count += distance <= radius * TIE
+            count += distance <= _with_ties(radius)
         self.count = count
         return radius
+
+    @inner
+    def sort_first(self, k: int, born: Floats) -> None:
+        """Put the k nearest first and in order, the older before the newer where they tie."""
+        slots, distances = self.slots, self.distances
+        for i in range(self.count):
+            slot, distance, place = slots[i], distances[i], min(i, k)
+            while place and (distance, born[slot]) < (distances[place - 1], born[slots[place - 1]]):
+                slots[place], distances[place] = slots[place - 1], distances[place - 1]
+                place -= 1
+            slots[place], distances[place] = slot, distance
+
+
+@compiled
+def _with_ties(distance: float) -> float:
+    return max(distance * TIE, distance / TIE)
 
 
 @compiled
 def _lower(lanes: Floats, values: Floats) -> None:
     for i in range(len(values)):
         lanes[i] = values[i] if values[i] < lanes[i] else lanes[i]
-
-
-@compiled
-def kth_smallest(values: Floats, k: int) -> float:
-    """Return the k-th smallest value, counting from 1, and spoil the array.
-
-    This is quickselect with no branch that depends on a single value, as those are mispredicted.
-    """
-    n, pivot = len(values), math.inf
-    while n > 0:
-        a, b, c = values[n // 7], values[n // 2], values[n - 1 - n // 5]
-        pivot = max(min(a, b), min(max(a, b), c))
-        below = above = 0
-        for i in range(n):
-            below += values[i] < pivot
-            above += values[i] > pivot
-        if below < k <= n - above or (k > n and above == 0):
-            break
-        side, kept = (1.0 if k <= below else -1.0), 0
-        k -= 0 if k <= below else n - above
-        for i in range(n):
-            value = values[i]
-            values[kept] = value
-            kept += side * value < side * pivot
-        n = kept
-    return pivot

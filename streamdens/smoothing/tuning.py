@@ -68,7 +68,7 @@ class TunedParzen(Parzen):
         Duplicates would pull the width down to 0, and without a floor outliers would pull it up.
         """
         store = self.store
-        floor = -math.log(store.size)
+        floor = -math.log(store.size) / 2
         for j in range(len(self.row)):
             floor -= 3.0 * store.nominal[j]
             if self.scales[j] and store.scale.spread[j]:

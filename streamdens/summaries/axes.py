@@ -11,7 +11,7 @@ from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, cached, saved
 from streamdens.compiled.state import Layout, State
 from streamdens.summaries.axis_rules import AxisRules, Kind
-from streamdens.summaries.vocabulary import admit, look_up
+from streamdens.summaries.vocabulary import admit, look_up, take_codes
 
 
 class Axes(State):
@@ -83,15 +83,9 @@ class Axes(State):
 
     def take_categories(self, j: int, other: Axes) -> Ints:
         """Add the other axis's categories, and return where each of its cells belongs here."""
-        n, codes = self.cells[j], self.edges_of(j)
-        cells = {code: cell for cell, code in enumerate(codes[: self.named[j]])}
-        places = np.append(np.full(n, n - 1), n)
-        for cell, code in enumerate(other.edges_of(j)[: other.named[j]]):
-            if len(cells) < n - 1:
-                cells.setdefault(code, len(cells))
-            places[cell] = cells.get(code, n - 1)
-        codes[: len(cells)], self.named[j] = list(cells), len(cells)
-        return places
+        n, theirs = self.cells[j], other.edges_of(j)[: other.named[j]]
+        self.named[j], places = take_codes(self.edges_of(j)[: n - 1], self.named[j], theirs)
+        return np.concatenate([places, np.full(n - len(places), n - 1), [n]])
 
     def backfill(self, columns: range) -> None:
         self._index()

@@ -173,6 +173,11 @@ class Histogram(Summary):
         largest = cells.reshape(self.factors(), self.cells.width).prod(axis=1).max()
         return bool(self.totals.sum() / self.clock.unit() >= 8 * largest)
 
+    def extent(self, j: int) -> tuple[float, float]:
+        if self.axes.kinds[j] >= Kind.FOUND:
+            return self.axes.sample.extent(j)
+        return self.axes.edges_of(j)[0], self.axes.edges_of(j)[-1]
+
     def check_layout(self, layout: Layout) -> None:
         self.axes.rules.plan(layout)
 

@@ -69,17 +69,31 @@ class Store(State):
             slot = self.reservoir.seat(label, priority, self.size)
         if slot != NOWHERE:
             self._write(slot, row, label, weight, time)
+            self.on_arrival(slot)
             self.scale.observe(row, self.nominal)
         return self.scale.is_due(weight)
+
+    @inner
+    def on_arrival(self, slot: int) -> None:
+        """Let a subclass fill in what it keeps for each point."""
+
+    @inner
+    def on_move(self, slot: int, seat: int) -> None:
+        """Let a subclass follow a point from the ring to the reservoir."""
+
+    @inner
+    def priority_of(self, slot: int) -> float:
+        return self.reservoir.priorities[slot]
 
     @inner
     def _retire(self, slot: int) -> None:
         """Pass the ring's oldest point to the reservoir or, if there is none, forget it."""
         label, weight = self.labels[slot], self.weights[slot]
         if self.ring < self.capacity:
-            seat = self.reservoir.seat(label, self.reservoir.priorities[slot], self.size)
+            seat = self.reservoir.seat(label, self.priority_of(slot), self.size)
             if seat != NOWHERE:
                 self._write(seat, self.points[:, slot], label, weight, self.born[slot])
+                self.on_move(slot, seat)
             return
         self.counts[label] -= weight
         if self.counts[label] < 1e-3 * self.heaviest[label]:  # what is left may be mostly rounding
@@ -123,14 +137,24 @@ class Store(State):
         floors = np.array([self.least_weight(k) for k in range(self.layout.classes)])
         return np.maximum(self.weights[: self.size], floors[self.labels[: self.size]])
 
+    def extent(self, j: int) -> tuple[float, float]:
+        """Return the range of a feature's values, without any few that lie beyond its fence."""
+        values, median = self.points[j, : self.size], self.scale.median[j]
+        is_alive = (self.standing() > 1e-6 * self.heaviest.max()) & ~np.isnan(values)
+        least, low, high, most = np.quantile(
+            np.append(values[is_alive], median), [0, 0.02, 0.98, 1]
+        )
+        fence = self.scale.fence[j]
+        return np.clip(median - fence, least, low), np.clip(median + fence, high, most)
+
     def refresh(self) -> None:
         self.scale.measure(self.points[:, : self.size], self.standing(), self.nominal)
 
     def absorb(self, other: Store) -> None:
         """Keep the latest points of the union in the ring, and its highest priorities behind it."""
-        mine, theirs = self._columns(), other._columns()
+        mine, theirs = self.columns(), other.columns()
         union = [np.concatenate(pair, axis=-1) for pair in zip(mine, theirs, strict=True)]
-        _, labels, weights, born, priorities = union
+        labels, weights, born, priorities = union[1:5]
         by_age = np.lexsort((priorities, born))
         older, latest = np.split(by_age, [max(len(by_age) - self.ring, 0)])
         if self.ring < self.capacity:
@@ -141,11 +165,12 @@ class Store(State):
             self.counts = np.bincount(labels[kept], weights[kept], self.layout.classes)
         self.heaviest = np.maximum(self.heaviest, other.heaviest)
         self.size, self.head = len(kept), len(latest) % max(self.ring, 1)
-        for column, values in zip(self._columns(), union, strict=True):
+        for column, values in zip(self.columns(), union, strict=True):
             column[...] = values[..., kept]
         self.rebuild()
 
-    def _columns(self) -> list[np.ndarray]:
+    def columns(self) -> list[np.ndarray]:
+        """Return views of everything that is kept for each point."""
         columns = self.points, self.labels, self.weights, self.born, self.reservoir.priorities
         return [column[..., : self.size] for column in columns]
 

@@ -24,6 +24,9 @@ class Stored(Summary):
         self.store.absorb(other.store)
         self.store.refresh()
 
+    def extent(self, j: int) -> tuple[float, float]:
+        return self.store.extent(j)
+
     def stretch(self, factor: float) -> None:
         self.store.born[:] *= factor
 

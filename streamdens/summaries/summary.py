@@ -34,6 +34,9 @@ class Summary(State):
     def check_layout(self, layout: Layout) -> None:
         """Raise if these features would take the summary past a limit."""
 
+    def catch_up(self) -> None:
+        """Work out what a refresh has left for the first query after it."""
+
     def refresh(self) -> None:
         """Redo whatever is worked out on a schedule."""
 
@@ -119,6 +122,30 @@ class Summary(State):
         for i in range(len(out)):
             self.take_row(rows, i)
             out[i] = self.logpdf(label)
+
+    def test_then_learn_block(self, block: tuple[Table, Ints, Floats, Floats], out: Floats) -> None:
+        """Like `learn_block`, but first write each row's log density."""
+        _, labels, weights, times = block
+        self.catch_up()
+        i = -1
+        while (i := self.test_until_chore(*block, i + 1, out)) < len(labels):
+            self.finish(labels[i], weights[i], times[i])
+            self.catch_up()
+
+    @method
+    def test_until_chore(
+        self, rows: Table, labels: Ints, weights: Floats, times: Floats, start: int, out: Floats
+    ) -> int:
+        for i in range(start, len(labels)):
+            self.take_row(rows, i)
+            out[i] = self.logpdf(labels[i]) if self.clock.events else -math.inf
+            if self.learn(labels[i], weights[i], times[i]) != NOTHING:
+                return i
+        return len(labels)
+
+    def extent(self, j: int) -> tuple[float, float]:
+        """Return a range that holds nearly all of a numeric feature's values."""
+        raise NotImplementedError
 
     def move_landmark(self, time: float) -> None:
         self.fade(self.clock.move_landmark(time))

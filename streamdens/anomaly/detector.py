@@ -1,0 +1,194 @@
+"""The anomaly detector."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+from typing import Any, Self
+
+import numpy as np
+from river import base
+
+from streamdens.anomaly.ranks import Ranks
+from streamdens.anomaly.remoteness import Remoteness
+from streamdens.anomaly.watch import Watch
+from streamdens.base.learner import with_arguments
+from streamdens.base.options import Forgetting, ManyFeatures
+from streamdens.base.report import MOST_LINES, table
+from streamdens.base.unsupervised import Unsupervised
+from streamdens.densities.density import Density
+from streamdens.events import arguments
+from streamdens.events.batches import Rows
+from streamdens.events.features import Event, Features
+from streamdens.events.frames import Frame
+from streamdens.events.values import show
+from streamdens.summaries.last_query import LastQuery
+from streamdens.summaries.store import Store
+
+_READING_ARGUMENTS = ("time_feature", "nominal_attributes", "absent", "feature_limit")
+
+
+@with_arguments
+class DensityDetector(ManyFeatures, Forgetting, Unsupervised, base.AnomalyDetector):
+    """Scores an event by the share of recent events that were less unusual.
+
+    So on a steady stream about 1% of events score above 0.99. Past the most extreme event seen,
+    scores go on rising towards 1. It needs no scaler, and takes categories and missing values.
+
+    Warning: that meaning holds only if the detector learns every event. If a fixed threshold keeps
+    the flagged ones from it, as river's `ThresholdFilter` does, the top of the rest is flagged
+    next, and the alarms run away. Use river's `QuantileFilter`, or learn every event.
+
+    Parameters
+    ----------
+    density
+        Any streamdens density, to call an event unusual where that density is low. It keeps its
+        own arguments, and learns when the detector does. None measures the mean distance to the
+        nearest tenth of a sample of the stream, which ranks anomalies better on most data.
+    capacity
+        The size of that sample.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from streamdens import DensityDetector
+    >>> detector = DensityDetector()
+    >>> for volts, amps in np.random.default_rng(0).normal([230, 5], [2, 1], size=(5000, 2)):
+    ...     detector.learn_one({"volts": volts, "amps": amps})
+    >>> detector.score_one({"volts": 231, "amps": 5}) < 0.5
+    True
+    >>> detector.score_one({"volts": 231, "amps": 12}) > 0.999
+    True
+    """
+
+    density: Density | None = dataclasses.field(default=None, kw_only=False)
+    capacity: int = 1000
+
+    def _make_features(self) -> Features:
+        own = super()._make_features()
+        if self.density is None:
+            return own
+        if not isinstance(self.density, Density):
+            arguments.refuse("density", self.density, "one of streamdens's densities, or None")
+        for name in _READING_ARGUMENTS:  # both must read an event alike
+            if getattr(self, name) not in (
+                getattr(DensityDetector, name),
+                getattr(self.density, name, None),
+            ):
+                raise ValueError(f"{name} must be given to the density, not to the detector")
+        features = self.density._make_features()
+        features.needs_time |= own.needs_time
+        features.is_timed |= own.needs_time
+        return features
+
+    def _make_summary(self) -> Watch:
+        capacity = arguments.count("capacity", self.capacity)
+        return Watch(
+            clock=self._make_clock(),
+            skips_empty=self._skips_empty,
+            store=Store(capacity, ring=0, seed=self._seed),
+            remoteness=Remoteness(capacity=capacity),
+            ranks=Ranks(),
+            last_query=LastQuery(),
+            has_density=self.density is not None,
+        )
+
+    def score_one(self, x: Event | float, t: Any = None) -> float:  # type: ignore[override]
+        """Return a score from 0 to 1, or 0.0 before anything is learnt. Higher is more unusual."""
+        with self._lock:
+            if not self._events:
+                return 0.0
+            event = x if type(x) is dict else self._as_event(x)
+            if self.density is not None:
+                self._summary.log_p = self.density._logpdf_one(event, 0)
+            self._write_query(event)
+            return self._summary.score()
+
+    def score_many(self, X: Any) -> Any:
+        """Return each row's score, in the kind of series that goes with `X`. Nothing is learnt."""
+        with self._lock:
+            frame = self._frame(X)
+            scores = np.zeros(frame.length)
+            if self._events:
+                logs = None if self.density is None else self.density._logpdf_many(frame, 0)
+                for span, rows in Rows(frame, self._features).blocks():
+                    lines = rows if logs is None else np.vstack([rows, logs[span]])
+                    self._summary.score_block(lines, scores[span])
+            return frame.series(scores, "score")
+
+    def debug_one(self, x: Event | float, t: Any = None) -> str:
+        """Return a report of the features that set `x` apart from the events most like it."""
+        with self._lock:
+            score = self.score_one(x)
+            if not self._events:
+                return "The detector has learnt nothing yet."
+            event, features = self._as_event(x), self._features
+            parts, medians = self._summary.by_feature(), self._summary.store.scale.median
+            rows = [
+                [
+                    show(features.names[j]),
+                    show(event.get(features.names[j])),
+                    "" if features.nominal[j] else f"{medians[j]:.6g}",
+                    f"{parts[j]:.3g}",
+                    f"{parts[j] / (parts.sum() or 1):.1%}",
+                ]
+                for j in np.argsort(-parts, kind="stable")[:MOST_LINES]
+            ]
+            return f"score {score:.6f}\n\n" + table(
+                ["feature", "value", "median", "distance", "share"], rows
+            )
+
+    def _learn(self, x: Event, y: Any, w: Any, t: Any) -> None:
+        if self.density is None:
+            super()._learn(x, y, w, t)
+            return
+        with self._lock:
+            self._features.time_of(x, t)  # all else that can be refused, the density refuses
+            log_p = self.density._logpdf_one(x, 0)
+            self.density._learn(x, y, w, t)
+            self._summary.log_p = log_p
+            super()._learn(x, y, w, t)
+
+    def _learn_batch(self, frame: Frame, y: Any, w: Any, t: Any) -> None:
+        if self.density is None:
+            super()._learn_batch(frame, y, w, t)
+            return
+        with self._lock:
+            batch = self._check_batch(frame, y, w, t)
+            logs = self.density._test_then_learn(frame, w, t)
+            for span, (rows, *details) in self._blocks(batch):
+                self._summary.learn_block(np.vstack([rows, logs[span]]), *details)
+
+    def _as_event(self, x: Any) -> Event:
+        return super()._as_event(x) if self.density is None else self.density._as_event(x)
+
+    def _frame(self, X: Any) -> Frame:
+        return super()._frame(X) if self.density is None else self.density._frame(X)
+
+    def merge(self, other: Self) -> None:
+        """Become the detector of both streams, densities included, and leave `other` as it is."""
+        self._check_alike(other)
+        if self.density is None or other.density is None:
+            super().merge(other)
+            return
+        with self._lock:
+            density = copy.copy(self.density)
+            density.merge(other.density)
+            super().merge(other)
+            self.density._restore(density._snapshot())
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        clone = super().clone(new_params, include_attributes)
+        if include_attributes and self.density is not None and clone.density is not None:
+            clone.density._restore(self.density._snapshot())
+        return clone
+
+    def _saved_arguments(self) -> dict[str, Any]:
+        return self._arguments() | {"density": self.density and self.density._snapshot()}
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that the detector and its density hold in arrays, caches included."""
+        return super().nbytes + (0 if self.density is None else self.density.nbytes)

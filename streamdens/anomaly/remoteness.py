@@ -1,0 +1,89 @@
+"""How far an event lies from the stream: its mean distance to the nearest tenth of a sample."""
+
+from __future__ import annotations
+
+import math
+
+from streamdens.compiled.arithmetic import least, total, weight_below
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, cached, fixed
+from streamdens.compiled.jit import compiled, vectorised
+from streamdens.compiled.state import Layout, State
+from streamdens.neighbors.distances import add_category_costs, frequency, is_comparable
+from streamdens.summaries.store import Store
+
+# With fewer neighbours, anomalies that have been learnt hide each other.
+_NEIGHBOURHOOD = 0.1
+_FARTHEST = 1e290
+
+
+class Remoteness(State):
+    """L1 distances for each feature in the query, in mean absolute deviations from its median."""
+
+    capacity: int = fixed()
+    distances: Floats = cached("slots")
+    weights: Floats = cached("slots")
+    radius: float = cached()
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return {"slots": self.capacity if layout.classes else 0}
+
+    @inner
+    def measure(self, store: Store, row: Floats) -> float:
+        distances, weights = self.distances[: store.size], self.weights[: store.size]
+        floor, used = store.least_weight(0), 0
+        for i in range(len(weights)):
+            distances[i], weights[i] = 0.0, max(store.weights[i], floor)
+        for j in range(len(row)):
+            if is_comparable(store, row, j):
+                self.add_feature(store, j, row[j], distances)
+                used += 1
+        wanted = _NEIGHBOURHOOD * total(weights)
+        if used == 0 or wanted == 0:
+            return 0.0
+        self.radius = _radius_holding(distances, weights, wanted)
+        # The mean that we want is the maximum of this over all radii, so a rough radius will do.
+        return (self.radius - _shortfall(distances, weights, self.radius) / wanted) / used
+
+    @inner
+    def add_feature(self, store: Store, j: int, x: float, out: Floats) -> None:
+        line, deviation = store.points[j], store.scale.deviation[j]
+        offset = abs(x - store.scale.median[j])
+        if store.nominal[j]:  # a rare category is far from everything
+            share = frequency(line, x, self.weights[: len(out)])
+            rarity = -math.log(max(share, 0.5 / (store.size + 1)))
+            add_category_costs(line, x, rarity, rarity + 1, rarity + 1 - share, out)
+        elif deviation:
+            _add_distances(line, x, 1 / deviation, max(offset, deviation), out)
+        elif offset:  # the first value to differ is `size` deviations out, once it is counted
+            cost = store.size * (1 + math.log1p(offset))
+            add_category_costs(line, x, 0.0, cost, cost, out)
+
+
+@compiled
+def _add_distances(line: Floats, x: float, scale: float, gap: float, out: Floats) -> None:
+    for i in range(len(out)):
+        distance = (gap if math.isnan(line[i]) else abs(line[i] - x)) * scale
+        out[i] += distance if distance < _FARTHEST else _FARTHEST
+
+
+@compiled
+def _radius_holding(distances: Floats, weights: Floats, wanted: float) -> float:
+    """Return about the least radius that holds the wanted weight, by doubling and then halving."""
+    low = least(distances)
+    step = max(1.0, low * 2.0**-40)
+    while weight_below(distances, weights, low + step) < wanted and step < 1e300:
+        low, step = low + step, step * 2
+    for _ in range(9):
+        step /= 2
+        low += step * (weight_below(distances, weights, low + step) < wanted)
+    return low + step
+
+
+@vectorised
+def _shortfall(distances: Floats, weights: Floats, radius: float) -> float:
+    result = 0.0
+    for i in range(len(weights)):
+        gap = radius - distances[i]
+        result += weights[i] * (gap if gap > 0 else 0.0)
+    return result

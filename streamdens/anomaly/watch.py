@@ -1,0 +1,101 @@
+"""The detector's whole state: a sample to measure events against, and the ranks of its measures."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from streamdens.anomaly.ranks import Ranks
+from streamdens.anomaly.remoteness import Remoteness
+from streamdens.compiled.binding import inner, method
+from streamdens.compiled.fields import Floats, Table, cached, fixed, part
+from streamdens.compiled.state import Layout
+from streamdens.neighbors.distances import is_comparable
+from streamdens.summaries.last_query import LastQuery
+from streamdens.summaries.stored import Stored
+
+_IMPOSSIBLE = 1e6  # in nats: ranks above any event to which a bounded density gives a chance
+
+
+class Watch(Stored):
+    """Ranks an event by its remoteness or, if it `has_density`, by that density's −log p.
+
+    Remoteness then only orders the events of density 0. The log density comes in `log_p`, or as
+    one more line under a block of rows.
+    """
+
+    remoteness: Remoteness = part()
+    ranks: Ranks = part()
+    last_query: LastQuery = part()
+    has_density: bool = fixed()
+    log_p: float = cached()
+    distance: float = cached()
+
+    @inner
+    def take_row(self, rows: Table, i: int) -> None:
+        for j in range(len(self.row)):
+            self.row[j] = rows[j, i]
+        if self.has_density:
+            self.log_p = rows[len(self.row), i]
+
+    @inner
+    def add(self, label: int, weight: float, time: float) -> bool:
+        if self.store.size:
+            self.ranks.add(self._strangeness(), weight)
+        self.last_query.is_valid = False
+        return self.store.add(self.row, label, weight, time, self.clock)
+
+    @method
+    def score(self) -> float:
+        has_values = self.clip_row()
+        return self.ranks.score(self._strangeness()) if has_values else 0.0
+
+    @method
+    def score_block(self, rows: Table, out: Floats) -> None:
+        for i in range(len(out)):
+            self.take_row(rows, i)
+            out[i] = self.score()
+
+    @inner
+    def _strangeness(self) -> float:
+        if self.has_density and math.isfinite(self.log_p):
+            return -self.log_p
+        return self._distance() + _IMPOSSIBLE * self.has_density
+
+    @inner
+    def _distance(self) -> float:
+        if not self.last_query.was(self.row):
+            self.distance = self.remoteness.measure(self.store, self.row)
+            self.last_query.remember(self.row)
+        return self.distance
+
+    def by_feature(self) -> Floats:
+        """Return each feature's part in the row's distance from its neighbours."""
+        parts = np.zeros((len(self.row), self.store.size))
+        self._fill_parts(parts)
+        distances, weights = (
+            a[: self.store.size] for a in (self.remoteness.distances, self.remoteness.weights)
+        )
+        weights = weights * (distances <= self.remoteness.radius)
+        return parts @ (weights / max(weights.sum(), 1e-300))
+
+    @method
+    def _fill_parts(self, parts: Table) -> None:
+        self._distance()
+        for j in range(len(parts)):
+            if is_comparable(self.store, self.row, j):
+                self.remoteness.add_feature(self.store, j, self.row[j], parts[j])
+
+    def reset_caches(self, layout: Layout) -> None:
+        log_p = self.log_p  # of the event whose new features are being made room for
+        super().reset_caches(layout)
+        self.log_p = log_p
+
+    def refresh(self) -> None:
+        super().refresh()
+        self.last_query.is_valid = False
+
+    def absorb(self, other: Watch) -> None:  # type: ignore[override]
+        self.ranks.absorb(other.ranks, other.clock.events / self.clock.events)
+        super().absorb(other)

@@ -1,0 +1,133 @@
+"""Two models that look at one feature at a time, and so can learn from every event there was."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from streamdens.classifiers.adaptive.memory import Memory
+from streamdens.classifiers.adaptive.steps import clip, step
+from streamdens.compiled.arithmetic import softmax
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, saved
+from streamdens.compiled.jit import compiled
+from streamdens.compiled.state import Layout, State
+from streamdens.summaries.vocabulary import admit, look_up, take_codes
+
+_CELLS = 16
+_RATE = 0.5
+_FIRST_SQUARES = 0.1
+_LARGEST = 1e3
+
+
+class Margins(State):
+    """Per-feature histograms of log-ratios, and a linear model. Each is a softmax regression.
+
+    With late labels there is a second copy of both, which learns that much later again.
+    """
+
+    copies: int = fixed()
+    category_limit: int = fixed()
+    codes: Table = saved("features", "categories")
+    named: Ints = saved("features", low=0)
+    ratios: Floats = saved("copies", "features", "cells", "classes", low=-_LARGEST, high=_LARGEST)
+    ratio_squares: Floats = saved("copies", "features", "cells", "classes", low=0, high=1e5)
+    slopes: Floats = saved("copies", "features", "classes", low=-_LARGEST, high=_LARGEST)
+    slope_squares: Floats = saved("copies", "features", "classes", low=0, high=1e5)
+    biases: Table = saved("copies", "classes", low=-_LARGEST, high=_LARGEST)
+    bias_squares: Table = saved("copies", "classes", low=0, high=1e5)
+
+    cells: Ints = cached("features")  # of the event at hand, or -1 where it has a gap
+    inputs: Floats = cached("features")
+    by_cells: Floats = cached("classes")
+    by_line: Floats = cached("classes")
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        categories = self.category_limit * any(layout.nominal)
+        return {
+            "copies": self.copies,
+            "categories": categories,
+            "cells": max(_CELLS, categories + 1),
+        }
+
+    @inner
+    def name_categories(self, memory: Memory, row: Floats) -> None:
+        for j in range(len(row)):
+            if memory.nominal[j]:
+                self.named[j] = admit(self.codes[j], self.named[j], row[j])
+
+    @inner
+    def locate(self, memory: Memory, row: Floats) -> None:
+        """Find the row's cells. A number's lie along a sigmoid of its standard score."""
+        for j in range(len(row)):
+            self.cells[j], self.inputs[j] = -1, 0.0
+            if math.isnan(row[j]):
+                continue
+            if memory.nominal[j]:
+                self.cells[j] = look_up(self.codes[j], self.named[j], row[j])
+            else:
+                score = self.inputs[j] = clip(memory.score(j, row[j]), -4.0, 4.0)
+                self.cells[j] = int(_CELLS / (1 + math.exp(-1.2 * score)))
+
+    @inner
+    def score(self, copy: int) -> None:
+        """Write each model's log-scores for the located row."""
+        by_cells, by_line = self.by_cells, self.by_line
+        for k in range(len(by_cells)):
+            by_cells[k], by_line[k] = 0.0, self.biases[copy, k]
+        for j in range(len(self.cells)):
+            if self.cells[j] >= 0:
+                ratios, slopes = self.ratios[copy, j, self.cells[j]], self.slopes[copy, j]
+                for k in range(len(by_cells)):
+                    by_cells[k] += ratios[k]
+                    by_line[k] += slopes[k] * self.inputs[j]
+
+    @inner
+    def learn(self, copy: int, label: int, importance: float) -> None:
+        """Step towards the label, from the scores that `score` has just written."""
+        to_residuals(self.by_cells, label)
+        to_residuals(self.by_line, label)
+        rate = _RATE / math.sqrt(max(len(self.cells), 1))
+        _climb(self.biases[copy], self.bias_squares[copy], self.by_line, importance, rate)
+        for j, cell in enumerate(self.cells):
+            if cell >= 0:
+                ratios, squares = self.ratios[copy, j, cell], self.ratio_squares[copy, j, cell]
+                _climb(ratios, squares, self.by_cells, importance, rate)
+                factor = importance * self.inputs[j]
+                _climb(
+                    self.slopes[copy, j], self.slope_squares[copy, j], self.by_line, factor, rate
+                )
+
+    def blend(self, other: Margins, share: float) -> None:
+        """Move `share` of the way towards another, after matching up the categories."""
+        for j in np.flatnonzero(self.layout.nominal):
+            codes = other.codes[j, : other.named[j]]
+            self.named[j], places = take_codes(self.codes[j], self.named[j], codes)
+            for table in other.ratios, other.ratio_squares:
+                theirs = table[:, j, : len(places)].copy()
+                table[:, j, : self.category_limit] = 0.0
+                fits = places < self.category_limit
+                table[:, j, places[fits]] = theirs[:, fits]
+        for name, field in self.fields.items():
+            if "copies" in field.dims:
+                mine = getattr(self, name)
+                mine += share * (getattr(other, name) - mine)
+
+    def is_consistent(self) -> bool:
+        return bool((self.named <= self.codes.shape[1]).all())
+
+
+@compiled
+def to_residuals(scores: Floats, label: int) -> None:
+    """Turn log-scores into the gradient of ln P(label) in them."""
+    softmax(scores)
+    for k in range(len(scores)):
+        scores[k] = (k == label) - scores[k]
+
+
+@compiled
+def _climb(values: Floats, squares: Floats, residuals: Floats, factor: float, rate: float) -> None:
+    for k in range(len(values)):
+        change, squares[k] = step(factor * residuals[k], squares[k], _FIRST_SQUARES)
+        values[k] = clip(values[k] + rate * change, -_LARGEST, _LARGEST)

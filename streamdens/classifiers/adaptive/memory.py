@@ -1,0 +1,105 @@
+"""The adaptive classifier's points: the latest, and those of the past that have proved useful."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from streamdens.classifiers.adaptive.steps import clip
+from streamdens.compiled.binding import inner, method
+from streamdens.compiled.fields import Floats, Singles, cached, saved, weight
+from streamdens.summaries.store import Store
+
+_FARTHEST = 1e4  # in spreads: float32 still resolves the other features beside this
+_PATIENCE = 1000  # events: a point's credit is averaged over its age plus this
+_MERIT = 2e4  # nats of priority for a credit of 1 an event
+
+
+class Memory(Store):
+    """A store whose reservoir prefers points that came as a surprise, and then helped others.
+
+    Without a ring the order of events means nothing, and it is a plain fair sample.
+    """
+
+    # ln of how unexpected each point's label was, and the sum of its gradients as a neighbour.
+    surprises: Floats = saved("slots", low=-10, high=1)
+    credits: Floats = saved("slots", low=-1e18, high=1e18)
+    luck: Floats = weight("slots")  # the priority that it drew
+
+    # The scan reads float32, which halves its time: standard scores, or 24 bits of a category.
+    scores: Singles = cached("features", "slots")
+    log_weights: Floats = cached("slots")
+    surprise: float = cached()  # of the event that is about to be added
+    now: float = cached()
+
+    @inner
+    def score(self, j: int, value: float) -> float:
+        if self.nominal[j]:
+            return value - 2.0**24 * np.floor(value * 2.0**-24)
+        spread = self.scale.spread[j]
+        standard = (value - self.scale.mean[j]) * (1 / spread if spread else 0.0)
+        return value if math.isnan(value) else clip(standard, -_FARTHEST, _FARTHEST)
+
+    @inner
+    def on_arrival(self, slot: int) -> None:
+        self.surprises[slot], self.credits[slot], self.now = self.surprise, 0.0, self.born[slot]
+        self.luck[slot] = self.reservoir.priorities[slot] * math.exp(self.surprise)
+        self.log_weights[slot] = math.log(self.weights[slot])
+        for j in range(len(self.scores)):
+            self.scores[j, slot] = self.score(j, self.points[j, slot])
+
+    @inner
+    def on_move(self, slot: int, seat: int) -> None:
+        self.surprises[seat], self.credits[seat] = self.surprises[slot], self.credits[slot]
+        self.luck[seat], self.log_weights[seat] = self.luck[slot], self.log_weights[slot]
+        for j in range(len(self.scores)):
+            self.scores[j, seat] = self.scores[j, slot]
+
+    @inner
+    def priority_of(self, slot: int) -> float:
+        merit = _MERIT * self.credits[slot] / (abs(self.now - self.born[slot]) + _PATIENCE)
+        return self.luck[slot] * math.exp(clip(merit, -150.0, 150.0))
+
+    def refresh(self) -> None:
+        weights = self.weights[: self.size] if self.ring else self.standing()
+        self.scale.measure(self.points[:, : self.size], weights, self.nominal)
+        self._rescore()
+        if self.ring:
+            self._rerank()
+            self.reservoir.thresholds[:] = 0.0
+            self.reservoir.index(self.labels[: self.size])
+
+    @method
+    def _rerank(self) -> None:
+        for slot in range(self.ring, self.size):
+            self.reservoir.priorities[slot] = self.priority_of(slot)
+
+    @method
+    def _rescore(self) -> None:
+        for j in range(len(self.scores)):
+            line, scores = self.points[j], self.scores[j]
+            for slot in range(self.size):
+                scores[slot] = self.score(j, line[slot])
+        for slot in range(self.size):
+            self.log_weights[slot] = math.log(self.weights[slot])
+
+    def absorb(self, other: Store) -> None:
+        if self.ring:  # priorities that hang on credit leave no threshold worth keeping
+            self.reservoir.thresholds[:] = other.reservoir.thresholds[:] = 0.0
+        super().absorb(other)
+
+    def columns(self) -> list[np.ndarray]:
+        own = self.surprises, self.credits, self.luck
+        return [*super().columns(), *(column[: self.size] for column in own)]
+
+    def rebuild(self) -> None:
+        super().rebuild()
+        if self.size:
+            self.now = self.born[: self.size].max()
+            self._rescore()
+
+    def is_consistent(self) -> bool:
+        born = self.born[: self.size]
+        is_dated = ((born >= 0) & (born <= 2.0**63)).all()
+        return bool(super().is_consistent() and is_dated and self.weights[: self.size].all())

@@ -1,0 +1,63 @@
+"""The pool of opinions: a product of the experts, each raised to a power that it has earned."""
+
+from __future__ import annotations
+
+import enum
+
+from streamdens.classifiers.adaptive.steps import clip, step
+from streamdens.compiled.arithmetic import dot, fill, softmax
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, Table, cached, saved
+from streamdens.compiled.state import Layout, State
+
+
+class Expert(enum.IntEnum):
+    LOG_VOTE = 0
+    VOTE = 1  # beside its logarithm, it lets the pool bend the vote's calibration
+    CELLS = 2
+    LINE = 3
+    PRIOR = 4  # makes up for rare classes having more than their share of the store
+
+
+_STARTS = (1.0, 0.0, 0.3, 0.0, 0.0)
+_RATE = 0.1
+
+
+class Pool(State):
+    """P(k) ∝ exp(Σ power_e · opinion_e(k)), with each power from 0 to 2."""
+
+    powers: Floats = saved("experts", low=0, high=2)
+    squares: Floats = saved("experts", low=0, high=1e5)
+    opinions: Table = cached("experts", "classes")
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return {"experts": len(Expert) if layout.classes else 0}
+
+    def resize(self, layout: Layout) -> None:
+        is_first = layout.classes and not self.layout.classes
+        super().resize(layout)
+        if is_first:
+            self.powers[:] = _STARTS
+
+    @inner
+    def combine(self, posterior: Floats) -> None:
+        fill(posterior, 0.0)
+        for expert in range(len(self.powers)):
+            for k in range(len(posterior)):
+                posterior[k] += self.powers[expert] * self.opinions[expert, k]
+        softmax(posterior)
+
+    @inner
+    def gradient(self, expert: int, residuals: Floats) -> float:
+        return dot(residuals, self.opinions[expert])
+
+    @inner
+    def climb(self, residuals: Floats, importance: float) -> None:
+        for expert in range(len(self.powers)):
+            gradient = importance * self.gradient(expert, residuals)
+            change, self.squares[expert] = step(gradient, self.squares[expert], 0.01)
+            self.powers[expert] = clip(self.powers[expert] + _RATE * change, 0.0, 2.0)
+
+    def blend(self, other: Pool, share: float) -> None:
+        self.powers[:] += share * (other.powers - self.powers)
+        self.squares[:] += share * (other.squares - self.squares)

@@ -1,0 +1,109 @@
+"""The scan for the points with the strongest votes. It only shortlists, so float32 will do."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from streamdens.classifiers.adaptive.memory import Memory
+from streamdens.classifiers.adaptive.metric import Dial, Metric, is_active
+from streamdens.classifiers.adaptive.trust import Trust
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, Singles, cached, fixed, part
+from streamdens.compiled.jit import compiled, fused
+from streamdens.compiled.state import Layout, State
+from streamdens.neighbors.distances import frequency, is_comparable
+from streamdens.neighbors.shortlist import Shortlist
+
+NEIGHBORS = 32
+_HIDDEN = 1e30
+
+
+class Search(State):
+    """Holds the query as standard scores, and finds its neighbours."""
+
+    nearest: Shortlist = part()
+    uses_age: bool = fixed()
+    query: Floats = cached("features")
+    weights: Floats = cached("features")  # 0 for a feature that is left out
+    gap_costs: Floats = cached("features")
+    distances: Singles = cached("slots")
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return self.nearest.dimensions(layout)
+
+    @inner
+    def take_query(self, memory: Memory, metric: Metric, row: Floats) -> None:
+        for j in range(len(row)):
+            is_used = is_comparable(memory, row, j)
+            score = self.query[j] = np.float32(memory.score(j, row[j])) if is_used else 0.0
+            is_used &= is_active(memory, j)
+            self.weights[j] = math.exp(metric.log_weights[j]) if is_used else 0.0
+            self.gap_costs[j] = math.sqrt(score * score + 2 / math.pi)  # about E|score − normal|
+            if memory.nominal[j] and memory.gaps[j]:
+                weights = memory.weights[: memory.size]
+                self.gap_costs[j] = 1 - frequency(memory.points[j], row[j], weights)
+
+    @inner
+    def find(self, memory: Memory, metric: Metric, trust: Trust, now: float, blind: float) -> None:
+        """List the neighbours among the points born more than `blind` from `now`."""
+        distances = self.distances[: memory.size]
+        recency = np.float32(math.exp(metric.dials[Dial.RECENCY]) * self.uses_age)
+        width, boost = np.float32(math.exp(-metric.dials[Dial.SHARPNESS])), metric.dials[Dial.BOOST]
+        for i in range(len(distances)):
+            age = np.float32(abs(now - memory.born[i]) - blind)
+            distance = recency * _rough_log(np.float32(1) + age)
+            distance -= width * np.float32(trust.of(memory, i, boost))
+            distances[i] = distance if age > 0 else np.float32(_HIDDEN)
+        for j in range(len(self.query)):
+            if self.weights[j]:
+                line, x, weight, gap = (
+                    memory.scores[j],
+                    self.query[j],
+                    self.weights[j],
+                    self.gap_costs[j],
+                )
+                if memory.nominal[j]:
+                    _add_mismatches(line, x, weight, gap, distances)
+                else:
+                    _add_differences(line, x, weight, gap, distances)
+        nearest = self.nearest
+        nearest.take_nearest(distances, min(NEIGHBORS, memory.size))
+        nearest.keep_nearest(min(NEIGHBORS, memory.size))
+        count = 0
+        for i in range(nearest.count):
+            nearest.slots[count] = nearest.slots[i]
+            count += nearest.distances[i] < _HIDDEN / 2
+        nearest.count = min(count, NEIGHBORS)
+
+    @inner
+    def difference(self, memory: Memory, j: int, slot: int) -> float:
+        stored = memory.scores[j, slot]
+        if math.isnan(stored):
+            return self.gap_costs[j]
+        return 1.0 * (stored != self.query[j]) if memory.nominal[j] else abs(stored - self.query[j])
+
+
+@fused
+def _add_differences(line: Singles, score: float, weight: float, gap: float, out: Singles) -> None:
+    x, w, cost = np.float32(score), np.float32(weight), np.float32(gap)
+    for i in range(len(out)):
+        out[i] += w * (cost if math.isnan(line[i]) else abs(line[i] - x))
+
+
+@fused
+def _add_mismatches(line: Singles, code: float, weight: float, gap: float, out: Singles) -> None:
+    x, w, cost = np.float32(code), np.float32(weight), np.float32(gap)
+    for i in range(len(out)):
+        out[i] += w * (cost if math.isnan(line[i]) else np.float32(line[i] != x))
+
+
+@compiled
+def _rough_log(x: np.float32) -> np.float32:
+    """Return ln x to within 0.006: a float's bits are its log2, but for a slight bulge."""
+    bits = np.float32(x).view(np.int32)
+    fraction = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(2.0**-23)
+    linear = np.float32(bits) * np.float32(2.0**-23) - np.float32(127)
+    bulge = np.float32(0.3466) * fraction * (np.float32(1) - fraction)
+    return (linear + bulge) * np.float32(math.log(2))

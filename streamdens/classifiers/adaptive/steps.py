@@ -1,0 +1,27 @@
+"""The one step rule: a gradient, divided by the root of its recent squares."""
+
+from __future__ import annotations
+
+import math
+
+from streamdens.compiled.jit import compiled
+
+_DECAY = 0.999
+_STEEPEST = 3.0  # or one absurd event would freeze a parameter for thousands of steps
+
+
+@compiled
+def step(gradient: float, squares: float, least_squares: float) -> tuple[float, float]:
+    """Return the step to take, before its rate, and the new sum of squares.
+
+    `least_squares` keeps the steps small where the gradients have long been small.
+    """
+    gradient = clip(gradient, -_STEEPEST, _STEEPEST)
+    squares = max(_DECAY * squares + gradient * gradient, least_squares)
+    return gradient / math.sqrt(squares), squares
+
+
+@compiled
+def clip(value: float, low: float, high: float) -> float:
+    value = value if value > low else low
+    return value if value < high else high

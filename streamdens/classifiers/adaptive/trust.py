@@ -1,0 +1,53 @@
+"""How far each point and each stretch of the past can be believed, beyond what distance says."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from streamdens.classifiers.adaptive.memory import Memory
+from streamdens.classifiers.adaptive.steps import clip
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, fixed, saved
+from streamdens.compiled.jit import compiled
+from streamdens.compiled.state import Layout, State
+
+_EPOCHS, _EPOCH_LENGTH = 256, 128
+_POINT_RATE, _EPOCH_RATE, _EPOCH_DECAY = 0.6, 0.5, 0.995
+
+
+class Trust(State):
+    """A point that misleads loses trust, which silences wrong labels. The points of one epoch
+    gain and lose it together, so when an old concept returns, all of its points are heard again.
+
+    With late labels both would flatter the points nearest in time, so neither is used.
+    """
+
+    is_used: bool = fixed()
+    epochs: Floats = saved("epochs", low=-4, high=4)
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return {"epochs": _EPOCHS if layout.classes else 0}
+
+    @inner
+    def of(self, memory: Memory, slot: int, boost: float) -> float:
+        """Return the ln of the factor on a point's vote."""
+        earned = clip(_POINT_RATE * memory.credits[slot], -3.0, 3.0)
+        earned += self.epochs[_epoch(memory.born[slot])]
+        return memory.log_weights[slot] + boost * memory.surprises[slot] + earned * self.is_used
+
+    @inner
+    def credit(self, memory: Memory, slot: int, gradient: float) -> None:
+        gradient, epoch = clip(gradient, -1.0, 1.0), _epoch(memory.born[slot])
+        memory.credits[slot] += gradient
+        self.epochs[epoch] = clip(self.epochs[epoch] + _EPOCH_RATE * gradient, -4.0, 4.0)
+
+    @inner
+    def decay(self) -> None:
+        epochs = self.epochs
+        for e in range(len(epochs)):
+            epochs[e] = epochs[e] * _EPOCH_DECAY if abs(epochs[e]) > 1e-9 else 0.0
+
+
+@compiled
+def _epoch(born: float) -> int:
+    return np.uint64(np.int64(born * (1 / _EPOCH_LENGTH)) & (_EPOCHS - 1))

@@ -1,0 +1,129 @@
+"""Every event of one feature, counted in cells that move to where they are needed."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from streamdens.compiled.arithmetic import kth_smallest, total
+from streamdens.compiled.binding import inner, method
+from streamdens.compiled.fields import Floats, cached, fixed, saved, weight
+from streamdens.compiled.jit import compiled
+from streamdens.compiled.state import Layout, State
+from streamdens.events.arguments import LARGEST
+
+_HEAVIEST_CELL = 4.0  # in even shares of all weight
+_WAITING_SHARE = 4  # a quarter as many events can wait as there are cells
+
+
+class Centroids(State):
+    """Each cell is the weight and the mean of its events, and the cells are in order.
+
+    There is no range to find. Events wait in a short buffer, then join as cells of their own, and
+    neighbours merge where that loses least. So a far outlier or a second cluster costs only the
+    cells that it takes, a gap costs none, and a repeated value stays exactly where it is.
+    """
+
+    bins: int = fixed()
+    size: int = saved(low=0)
+    centres: Floats = saved("room", low=-LARGEST, high=LARGEST)
+    weights: Floats = weight("room")
+    waiting: int = saved(low=0)
+    new_values: Floats = saved("buffer", low=-LARGEST, high=LARGEST)
+    new_weights: Floats = weight("buffer")
+    losses: Floats = cached("room")
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        buffer = self.bins // _WAITING_SHARE if layout.classes else 0
+        return {"buffer": buffer, "room": self.bins + buffer if layout.classes else 0}
+
+    @inner
+    def add(self, value: float, weight: float) -> bool:
+        """Put an event in the buffer, in order, and tell whether the buffer is full."""
+        place = self.waiting
+        while place > 0 and self.new_values[place - 1] > value:
+            self.new_values[place] = self.new_values[place - 1]
+            self.new_weights[place] = self.new_weights[place - 1]
+            place -= 1
+        self.new_values[place], self.new_weights[place] = value, weight
+        self.waiting += 1
+        return self.waiting == len(self.new_values)
+
+    @method
+    def flush(self) -> None:
+        """Move the waiting events into the cells."""
+        old, new = self.size - 1, self.waiting - 1
+        self.size, self.waiting = self.size + self.waiting, 0
+        while new >= 0:
+            place = old + new + 1
+            if old >= 0 and self.centres[old] > self.new_values[new]:
+                self.centres[place], self.weights[place] = self.centres[old], self.weights[old]
+                old -= 1
+            else:
+                self.centres[place] = self.new_values[new]
+                self.weights[place] = self.new_weights[new]
+                new -= 1
+        self._join_equals()
+        while self.size > self.bins:
+            self._merge_cheapest(self.size - self.bins)
+
+    @inner
+    def _join_equals(self) -> None:
+        kept = 0
+        for i in range(self.size):
+            if kept and self.centres[i] == self.centres[kept - 1]:
+                self.weights[kept - 1] += self.weights[i]
+            else:
+                self.centres[kept], self.weights[kept] = self.centres[i], self.weights[i]
+                kept += 1
+        self.size = kept
+
+    @inner
+    def _merge_cheapest(self, excess: int) -> None:
+        """Merge up to `excess` pairs of neighbours, at least one."""
+        centres, weights, losses = self.centres, self.weights, self.losses[: self.size - 1]
+        unit = self.bins / max(total(weights[: self.size]), 1e-300)
+        for i in range(len(losses)):
+            losses[i] = _loss(weights[i] * unit, weights[i + 1] * unit, centres[i + 1] - centres[i])
+        limit, kept, i = kth_smallest(losses, excess), 0, 0
+        while i < self.size:
+            centre, mass = centres[i], weights[i]
+            i += 1
+            can_merge = excess > 0 and i < self.size
+            if can_merge and _loss(mass * unit, weights[i] * unit, centres[i] - centre) <= limit:
+                mass += weights[i]
+                step = (centres[i] - centre) * (weights[i] / mass if mass else 0.5)
+                centre, excess, i = min(centre + step, centres[i]), excess - 1, i + 1
+            centres[kept], weights[kept] = centre, mass
+            kept += 1
+        self.size = kept
+
+    def absorb(self, other: Centroids) -> None:
+        self.flush()
+        other.flush()
+        step = len(self.new_values)
+        passes = -(-other.size // step)
+        for first in range(passes):  # each pass spans the whole range, so that none crowds a part
+            cells = slice(first, other.size, passes)
+            self.waiting = len(other.centres[cells])
+            self.new_values[: self.waiting] = other.centres[cells]
+            self.new_weights[: self.waiting] = other.weights[cells]
+            self.flush()
+
+    def is_consistent(self) -> bool:
+        in_order = (self.centres[: self.size], self.new_values[: self.waiting])
+        fits = self.size <= min(self.bins, len(self.centres)) and self.waiting < max(
+            len(self.new_values), 1
+        )
+        return fits and all((np.diff(values) >= 0).all() for values in in_order)
+
+
+@compiled
+def _loss(left: float, right: float, distance: float) -> float:
+    """Return what merging two cells costs. Their weights are in even shares of all weight.
+
+    It grows with both weight and distance, so cells are narrower in the body than in the tails.
+    """
+    both = left + right
+    return both * math.sqrt(min(left, right) * distance) if both <= _HEAVIEST_CELL else 1e200 * both
