@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,7 @@ from streamdens.events import arguments
 from streamdens.events.batches import Rows
 from streamdens.events.features import Event, Features
 from streamdens.events.frames import Frame
+from streamdens.events.reader import IN_ROW
 from streamdens.events.values import show
 from streamdens.summaries.last_query import LastQuery
 from streamdens.summaries.store import Store
@@ -101,8 +103,10 @@ class DensityDetector(ManyFeatures, Forgetting, Unsupervised, base.AnomalyDetect
             event = x if type(x) is dict else self._as_event(x)
             if self.density is not None:
                 self._summary.log_p = self.density._logpdf_one(event, 0)
-            self._write_query(event)
-            return self._summary.score()
+            if math.isnan(score := self._summary.score_event(event)):
+                self._write_query(event)
+                return self._summary.score_event(IN_ROW)
+            return score
 
     def score_many(self, X: Any) -> Any:
         """Return each row's score, in the kind of series that goes with `X`. Nothing is learnt."""

@@ -10,10 +10,12 @@ from streamdens.anomaly.ranks import Ranks
 from streamdens.anomaly.remoteness import Remoteness
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached, fixed, part
+from streamdens.compiled.objects import Object
 from streamdens.compiled.state import Layout
 from streamdens.neighbors.distances import is_comparable
 from streamdens.summaries.last_query import LastQuery
 from streamdens.summaries.stored import Stored
+from streamdens.summaries.summary import ANY_KEYS
 
 _IMPOSSIBLE = 1e6  # in nats: ranks above any event to which a bounded density gives a chance
 
@@ -47,6 +49,11 @@ class Watch(Stored):
         return self.store.add(self.row, label, weight, time, self.clock)
 
     @method
+    def score_event(self, x: Object) -> float:
+        """Return the score of `x`, or NaN if it must be read in Python."""
+        return self.score() if self.take_event(x, ANY_KEYS) else math.nan
+
+    @inner
     def score(self) -> float:
         has_values = self.clip_row()
         return self.ranks.score(self._strangeness()) if has_values else 0.0

@@ -20,7 +20,9 @@ from streamdens.events.batches import Batch, Rows
 from streamdens.events.features import Event, Features
 from streamdens.events.frames import Frame
 from streamdens.events.labels import Labels
+from streamdens.events.reader import IN_ROW
 from streamdens.events.values import HEAVIEST, event_weight, show
+from streamdens.summaries.summary import READ_EVENT
 
 T = TypeVar("T")
 Block = tuple[Table, Ints, Floats, Floats]  # rows, classes, weights, times
@@ -57,9 +59,7 @@ class Learner(base.Estimator):
     def _make_summary(self) -> Any: ...
 
     def _attach(self) -> None:
-        """Catch up with the summary's arrays, which are new."""
-        self._features.attach(self._summary.row)
-        self._write_query = self._features.write_query
+        """Catch up with the features and classes, which have changed."""
 
     def _time_options(self) -> dict[str, Any]:
         return {}
@@ -87,16 +87,25 @@ class Learner(base.Estimator):
         if type(w) is not float or not 0.0 < w <= HEAVIEST:
             w = event_weight(1.0 if w is None else w)
         with self._lock:
-            features = self._features
-            time = features.time_of(x, t) if t is not None or features.is_timed else 0.0
+            time, spare_keys = 0.0, 0
+            if t is not None or self._features.is_timed:
+                time, spare_keys = self._features.time_of(x, t)
             try:
                 label = self._labels.index[y]
             except (KeyError, TypeError):
                 label = None
-            if label is None or not features.write_whole(x):
+            chore = READ_EVENT
+            if label is not None and w:
+                chore = self._summary.learn_event(x, spare_keys, label, w, time)
+            if chore == READ_EVENT:
                 label = self._take_unusual(x, y, admit=w > 0)
-            if w and self._summary.learn(label, w, time):
+                chore = w and self._summary.learn_event(IN_ROW, 0, label, w, time)
+            if chore:
                 self._summary.finish(label, w, time)
+
+    def _write_query(self, x: Event) -> None:
+        """Read a query in Python, for compiled code to take when it is passed IN_ROW."""
+        self._summary.row[:] = self._features.known_values(x)
 
     def _take_unusual(self, x: Event, y: Any, admit: bool) -> int:
         """Check an event value by value. Then make room for whatever is new in it, and write it."""
@@ -108,7 +117,7 @@ class Learner(base.Estimator):
         if new_features or new_labels:
             self._check_room(new_features)
             self._admit(new_features, new_labels)
-        self._features.write(*row, *new_values)
+        self._summary.row[:] = row + new_values
         return self._labels.index[y]
 
     def _check_batch(self, frame: Frame, y: Any, w: Any, t: Any) -> Batch:
@@ -133,9 +142,11 @@ class Learner(base.Estimator):
         with self._lock:
             if label is None or not self._events:
                 return -math.inf
-            self._write_query(x)
             self._summary.catch_up()
-            return self._summary.logpdf(label)
+            if math.isnan(result := self._summary.logpdf_of(x, label)):
+                self._write_query(x)
+                return self._summary.logpdf_of(IN_ROW, label)
+            return result
 
     def _logpdf_many(self, frame: Frame, label: int | None) -> Floats:
         with self._lock:

@@ -85,21 +85,16 @@ class KNNMethod(Storing):
 
     def _make_summary(self) -> Ball:
         parts = self._stored_parts()
-        return Ball(
+        ball = Ball(
             **parts,
             index=make_index(arguments.one_of("index", self.index, INDICES), self.capacity),
             nearest=Shortlist(capacity=self.capacity),
             k=0 if self.k is None else arguments.count("k", self.k),
             scaled=arguments.flag("scale", self.scale),
         )
+        ball.reader.is_off = self.index == "sorted"  # its queries must pass through Python
+        return ball
 
-    def _attach(self) -> None:
-        super()._attach()
-        if self.index == "sorted":
-            write, summary = self._write_query, self._summary
-
-            def write_and_prepare(x: Event) -> None:
-                write(x)
-                summary.prepare()
-
-            self._write_query = write_and_prepare
+    def _write_query(self, x: Event) -> None:
+        super()._write_query(x)
+        self._summary.prepare()

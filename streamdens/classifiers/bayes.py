@@ -7,41 +7,39 @@ from collections.abc import Hashable, Mapping
 from typing import Any, Literal
 
 from streamdens.base.learner import with_arguments
-from streamdens.classifiers.classifier import Classifier, predict_block
+from streamdens.classifiers.classifier import Classifier
+from streamdens.classifiers.judge import Judge
 from streamdens.compiled.arithmetic import softmax, total
-from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import Floats, Table, cached, fixed, part
-from streamdens.compiled.state import State
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, cached, fixed
 from streamdens.events import arguments
 from streamdens.events.frames import is_many
 from streamdens.events.labels import Labels
 from streamdens.summaries.summary import Summary
 
 
-class BayesRule(State):
+class BayesRule(Judge):
     """P(k | x) ∝ P(k) · Π (m · p(x | k) / p(x) + α), over the factors of the density.
 
     With m events behind a factor, that is its plain posterior as if α more had followed the priors.
     """
 
-    summary: Summary = part()
     alpha: float = fixed()
     counts_priors: bool = fixed()
     given: Floats = cached("classes")
     priors: Floats = cached("classes")
     likelihoods: Floats = cached("classes")
-    posterior: Floats = cached("classes")
 
-    predict_block = method(predict_block)
+    def __init__(self, summary: Summary, alpha: float, priors: list[float] | None) -> None:
+        super().__init__(summary=summary, alpha=alpha, counts_priors=priors is None)
+        self._priors = priors
+
+    def rebuild(self) -> None:
+        self.given[:] = self._priors or 0.0
 
     @inner
-    def take_row(self, rows: Table, i: int) -> None:
-        self.summary.take_row(rows, i)
-
-    @method
-    def predict(self) -> None:
+    def judge(self) -> None:
         summary, scores = self.summary, self.posterior
-        summary.clip_row()
         self._take_priors(summary.class_weights() if self.counts_priors else self.given)
         self._start_from_priors()
         for factor in range(summary.factors()):
@@ -95,15 +93,9 @@ class BayesClassifier(Classifier):
         return labels
 
     def _make_judge(self) -> BayesRule:
-        rule = BayesRule(
-            summary=self._summary,
-            alpha=arguments.not_negative("alpha", self.alpha),
-            counts_priors=self.priors is None,
-        )
-        rule.reset_caches(self._layout())
         given = self.priors if isinstance(self.priors, Mapping) else {}
-        rule.given[:] = [given.get(label, 1.0) for label in self._labels.names]
-        return rule
+        priors = None if self.priors is None else [given.get(y, 1.0) for y in self._labels.names]
+        return BayesRule(self._summary, arguments.not_negative("alpha", self.alpha), priors)
 
     def logpdf(self, x: Any, y: Hashable) -> Any:
         """Return the log density of `x` within class `y`: for one event, or for each of many rows.

@@ -10,12 +10,14 @@ from river import base
 
 from streamdens.base.estimator import Estimator
 from streamdens.base.learner import with_arguments
+from streamdens.classifiers.judge import Judge
 from streamdens.compiled.fields import Table
 from streamdens.events import arguments
 from streamdens.events.batches import Rows
 from streamdens.events.features import Event
 from streamdens.events.frames import Frame, as_labels
 from streamdens.events.labels import Labels
+from streamdens.events.reader import IN_ROW
 
 
 @with_arguments
@@ -31,13 +33,13 @@ class Classifier(Estimator, base.MiniBatchClassifier):
     def _make_labels(self) -> Labels:
         return Labels(arguments.count("class_limit", self.class_limit))
 
-    def _make_judge(self) -> Any:
-        return self._summary
+    def _make_judge(self) -> Judge:
+        return Judge(summary=self._summary)
 
     def _attach(self) -> None:
-        super()._attach()
+        self._classes = tuple(self._labels.names)
         self._judge = self._make_judge()
-        self._read_posterior = self._judge.posterior.tolist
+        self._judge.reset_caches(self._layout())
 
     @property
     def class_counts(self) -> dict[Any, float]:
@@ -65,12 +67,12 @@ class Classifier(Estimator, base.MiniBatchClassifier):
     def predict_proba_one(self, x: Event, t: Any = None) -> dict[Any, float]:  # type: ignore[override]
         """Return the probability of every class seen so far."""
         with self._lock:
-            labels = self._labels.names
-            if not labels:
+            if not self._classes:
                 return {}
+            if posterior := self._judge.judge_event(x, self._classes):
+                return posterior
             self._write_query(x)
-            self._judge.predict()
-            return dict(zip(labels, self._read_posterior()))  # noqa: B905 (the keyword costs 60 ns)
+            return self._judge.judge_event(IN_ROW, self._classes)
 
     def predict_one(self, x: Event, t: Any = None) -> Any:  # type: ignore[override]
         """Return the most probable class, or None before anything is learnt."""
@@ -105,14 +107,5 @@ class Classifier(Estimator, base.MiniBatchClassifier):
         result = np.empty((frame.length, len(self._labels.names)))
         if self._labels.names:
             for span, rows in Rows(frame, self._features).blocks():
-                self._judge.predict_block(rows, result[span])
+                self._judge.judge_block(rows, result[span])
         return result
-
-
-def predict_block(judge: Any, rows: Table, out: Table) -> None:
-    """Predict for many rows. Each kind of judge compiles this as a method of its own."""
-    for i in range(len(out)):
-        judge.take_row(rows, i)
-        judge.predict()
-        for k in range(len(judge.posterior)):
-            out[i, k] = judge.posterior[k]

@@ -21,10 +21,12 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import NativeValue, models, register_model, unbox
 from numba.np.arrayobj import populate_array
 
-from streamdens.compiled.jit import Function, dispatcher
+from streamdens.compiled.jit import Compiled, Function
+from streamdens.compiled.objects import OBJECT
 
 _WORD = ir.IntType(64)
 _ANNOTATED = {
+    "Object": OBJECT,
     "bool": types.boolean,
     "int": types.int64,
     "float": types.float64,
@@ -70,38 +72,27 @@ def inner(function: Function) -> Function:
     return _InnerMethod(function)  # type: ignore[return-value]
 
 
-class Method:
+class Method(Compiled):
     """A method that is compiled for its annotations when Python first asks for it.
 
     The instance keeps the bare entry point, so later calls skip Numba's dispatch by type.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
-        self.__doc__ = function.__doc__
+        super().__init__(function)
         _lower_calls_to(function.__name__)
-
-    @functools.cached_property
-    def dispatcher(self) -> Any:
-        return dispatcher(self.function)
 
     def __get__(self, state: Any, owner: type) -> Any:
         if state is None:
             return self
         _, *parameters = inspect.signature(self.function).parameters.values()
         arguments = [_ANNOTATED[parameter.annotation] for parameter in parameters]
-        entry = self.dispatcher.compile((_type_of(state), *arguments))
+        entry = self.entry.compile((_type_of(state), *arguments))
         bound = vars(state)[self.function.__name__] = functools.partial(entry, state.block)
         return bound
 
 
 class _InnerMethod(Method):
-    @functools.cached_property
-    def dispatcher(self) -> Any:
-        # Numba lets a function return an array only with its runtime on, even a mere view.
-        returns_array = self.function.__annotations__["return"] in ("Ints", "Floats")
-        return dispatcher(self.function, no_cpython_wrapper=True, _nrt=returns_array)
-
     def __get__(self, state: Any, owner: type) -> Any:
         return self if state is None else self.function.__get__(state, owner)
 
@@ -134,8 +125,7 @@ class _Fields(AttributeTemplate):
 
             def generic(self, arguments: Any, keywords: Any) -> Any:
                 plain = (state_type, *map(types.unliteral, arguments))
-                callee = types.Dispatcher(found.dispatcher)
-                return callee.get_call_type(self.context, plain, keywords).as_method()
+                return found._numba_type_.get_call_type(self.context, plain, keywords).as_method()
 
         return types.BoundFunction(Call, state_type)
 
@@ -144,7 +134,7 @@ class _Fields(AttributeTemplate):
 def _lower_calls_to(name: str) -> None:
     @lower_builtin((StateType, name), StateType, types.VarArg(types.Any))
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        callee = types.Dispatcher(getattr(signature.args[0].cls, name).dispatcher)
+        callee = getattr(signature.args[0].cls, name)._numba_type_
         implementation = context.get_function(callee, signature)
         context.add_linking_libs(getattr(implementation, "libs", ()))
         return implementation(builder, arguments)

@@ -12,7 +12,10 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.misc.appdirs import user_cache_dir
+
+from streamdens.compiled.linking import CalleeCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,29 +28,51 @@ _NOT_COMPILED = {"cli", "integrations"}
 
 def compiled(function: Function) -> Function:
     """Compile a function, with floating point exactly as it is written."""
-    return dispatcher(function)
+    return Compiled(function)  # type: ignore[return-value]
 
 
 def vectorised(function: Function) -> Function:
     """Compile a loop whose sums may be taken in any order. Tests for NaN are kept."""
-    return dispatcher(function, fastmath={"reassoc", "contract", "nsz"})
+    return Compiled(function, fastmath={"reassoc", "contract", "nsz"})  # type: ignore[return-value]
 
 
 def fused(function: Function) -> Function:
     """Compile a function whose multiplications and additions may be fused, but not reordered."""
-    return dispatcher(function, fastmath={"contract"})
+    return Compiled(function, fastmath={"contract"})  # type: ignore[return-value]
 
 
-def dispatcher(function: Callable[..., Any], **options: Any) -> Any:
-    """Return Numba's dispatcher for `function`, cached on disk if there is anywhere to write."""
-    result = numba.njit(**_OPTIONS | options)(function)
-    if folder := _cache_folder():
-        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            result.enable_caching()
-        finally:
-            numba.config.CACHE_DIR = usual
-    return result
+class Compiled:
+    """A function that is compiled on first use: as an entry from Python, or as a callee."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        functools.update_wrapper(self, function)
+        self.function = function
+        self.options = _OPTIONS | options
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.entry(*arguments)
+
+    @functools.cached_property
+    def entry(self) -> Any:
+        """Numba's dispatcher, cached on disk if there is anywhere to write."""
+        dispatcher = numba.njit(**self.options)(self.function)
+        if folder := _cache_folder():
+            with global_compiler_lock:
+                usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+                try:
+                    dispatcher.enable_caching()
+                finally:
+                    numba.config.CACHE_DIR = usual
+        return dispatcher
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        """What compiled code sees when it names this function."""
+        # Numba lets a function return an array only with its runtime on, even a mere view.
+        returns_array = self.function.__annotations__["return"] in ("Ints", "Floats")
+        options = self.options | {"no_cpython_wrapper": True, "_nrt": returns_array}
+        self._callee = numba.njit(**options, pipeline_class=CalleeCompiler)(self.function)
+        return numba.types.Dispatcher(self._callee)
 
 
 @functools.cache

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import numbers
-import operator
-import struct
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
 
-from streamdens.compiled.fields import Floats
 from streamdens.events.values import category, event_time, is_missing, number, show
 
 Event = Mapping[Any, Any]
 
 
 class Features:
-    """Gives each feature a column, and writes events into the row that compiled code reads."""
+    """Gives each feature a column, and checks an event value by value."""
 
     def __init__(
         self,
@@ -38,8 +34,6 @@ class Features:
         self.nominal: list[bool] = []
         self.defaults: list[float] = []
         self.columns: dict[Hashable, int] = {}
-        self._pick: Callable[[Event], tuple[Any, ...]] | None = None
-        self.write: Callable[..., None] = lambda: None
 
     def admit(self, new: Mapping[Hashable, bool]) -> None:
         """Give columns to new features, each with whether it is nominal."""
@@ -55,41 +49,6 @@ class Features:
             raise ValueError(
                 f"feature {show(excess)} is one too many: raise feature_limit from {self.limit}"
             )
-
-    def attach(self, row: Floats) -> None:
-        """Write to `row` from now on."""
-        pack = struct.Struct(f"{len(row)}d").pack_into
-        self.write = functools.partial(pack, row.data if len(row) else bytearray(), 0)
-        self._pick = None
-        if self.names and not any(self.nominal):
-            pick = operator.itemgetter(*self.names)
-            self._pick = pick if len(self.names) > 1 else lambda x: (pick(x),)
-
-    def write_usual(self, x: Event) -> bool:
-        """Write `x` if it has a finite number for every feature: the case that must be fast."""
-        if self._pick is None or type(x) is not dict:
-            return False
-        try:
-            values = self._pick(x)
-            if math.isfinite(sum(values, 0.0)):
-                self.write(*values)
-                return True
-        except (KeyError, TypeError, OverflowError, struct.error):
-            pass
-        return False
-
-    def write_whole(self, x: Event) -> bool:
-        """Like `write_usual`, but only if `x` has no other features."""
-        if not self.write_usual(x):
-            return False
-        extra = len(x) - len(self.names)
-        return extra == 0 or (
-            extra == 1 and self.time_feature is not None and self.time_feature in x
-        )
-
-    def write_query(self, x: Event) -> None:
-        if not self.write_usual(x):
-            self.write(*self.known_values(x))
 
     def known_values(self, x: Event) -> list[float]:
         """Return the row of `x`, leaving out any feature that has no column."""
@@ -115,17 +74,16 @@ class Features:
             return self.nominal[self.columns[name]]
         return isinstance(first_value, str) or name in self.nominal_attributes
 
-    def time_of(self, x: Event, t: Any) -> float:
-        """Return the event's time, from `t` or else from its time feature, or 0 if it has none."""
-        if t is None and self.time_feature is not None and hasattr(x, "get"):
-            seconds = event_time(self.time_feature, x.get(self.time_feature))
+    def time_of(self, x: Event, t: Any) -> tuple[float, int]:
+        """Return the event's time, or 0 if it has none, and how many of its keys are for time."""
+        has_key = self.time_feature is not None and hasattr(x, "items") and self.time_feature in x
+        if t is None and has_key:
+            seconds = event_time(self.time_feature, x[self.time_feature])
         else:
             seconds = event_time("t", t)
-        if not math.isnan(seconds):
-            return seconds
-        if self.needs_time:
+        if math.isnan(seconds) and self.needs_time:
             raise self.no_time()
-        return 0.0
+        return 0.0 if math.isnan(seconds) else seconds, has_key
 
     def no_time(self) -> ValueError:
         key = "set time_feature" if self.time_feature is None else show(self.time_feature)

@@ -17,6 +17,10 @@ from numpy.typing import NDArray
 HEAVIEST = 1e100
 FIRST_SECOND, LAST_SECOND = -62_135_596_800.0, 253_402_300_800.0  # the years 1 to 9999
 
+# The codes of categories met lately, by any model, for compiled code to look up.
+RECENT_CODES: dict[Hashable, float] = {}
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 4096, 100
+
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)
 _REAL = (numbers.Real, Decimal, np.bool_)
@@ -59,14 +63,20 @@ def category(name: Hashable, value: Any) -> float:
 
     A number is the category that spells it, so 1, 1.0, True and "1" are one category.
     """
+    text = value
     if not isinstance(value, str):
         real = number(name, value)
         if math.isnan(real):
             return real
         whole = value if isinstance(value, (int, np.integer)) else real
-        value = str(int(whole)) if real.is_integer() else repr(real)
-    text = value.encode(errors="surrogatepass")
-    return float(zlib.crc32(text) << 20 | zlib.adler32(text) % 1_048_573)
+        text = str(int(whole)) if real.is_integer() else repr(real)
+    data = text.encode(errors="surrogatepass")
+    code = float(zlib.crc32(data) << 20 | zlib.adler32(data) % 1_048_573)
+    if type(value) in (str, int, float, bool) and len(data) <= _LONGEST_REMEMBERED:
+        if len(RECENT_CODES) >= _MOST_REMEMBERED:
+            RECENT_CODES.clear()
+        RECENT_CODES[value] = code
+    return code
 
 
 def check_label(label: Any) -> None:

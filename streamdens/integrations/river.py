@@ -79,7 +79,7 @@ class NeighborEngine(BaseNN):
             k = min(n_neighbors, len(self._items))
             if k < 1:
                 return [], []
-            points._features.write_query(x)
+            points._summary.row[:] = points._features.known_values(x)
             slots, squares = points._summary.list_nearest(k)
             # A feature that no stored point has is equally far from all of them.
             unknown = x.keys() - points._features.columns.keys()

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part
+from streamdens.compiled.objects import Object, address
 from streamdens.compiled.state import Layout, State
 from streamdens.events.arguments import LARGEST
+from streamdens.events.reader import IN_ROW, UNUSUAL, Reader
 from streamdens.summaries.clock import Clock
 
 # What compiled code leaves to Python, because it is rare and reads better in NumPy.
-NOTHING, REFRESH, MOVE_LANDMARK = range(3)
+NOTHING, REFRESH, MOVE_LANDMARK, READ_EVENT = range(4)
+ANY_KEYS = 2**62  # a query may have any number of features that were never learnt
 
 
 class Summary(State):
@@ -22,9 +26,13 @@ class Summary(State):
     """
 
     clock: Clock = part()
+    reader: Reader = part()
     skips_empty: bool = fixed()  # an event with no values says nothing about a density
     row: Floats = cached("features")
     chore: int = cached()
+
+    def __init__(self, **values: Any) -> None:
+        super().__init__(reader=Reader(), **values)
 
     @inner
     def add(self, label: int, weight: float, time: float) -> bool:
@@ -78,9 +86,21 @@ class Summary(State):
         for j in range(len(self.row)):
             self.row[j] = rows[j, i]
 
+    @inner
+    def take_event(self, x: Object, spare_keys: int) -> bool:
+        """Read `x` into the row, and tell whether that worked."""
+        return UNUSUAL < self.reader.read(address(x), self.row) <= spare_keys
+
     @method
+    def learn_event(self, x: Object, spare_keys: int, label: int, w: float, t: float) -> int:
+        """Learn `x`, unless it must be read in Python: it has a new feature or an unusual value.
+
+        After any other result than NOTHING or READ_EVENT, the caller must call `finish`.
+        """
+        return self.learn(label, w, t) if self.take_event(x, spare_keys) else READ_EVENT
+
+    @inner
     def learn(self, label: int, w: float, t: float) -> int:
-        """Learn the row. Unless the result is NOTHING, the caller must call `finish`."""
         self.chore = NOTHING
         if self.clip_row() or not self.skips_empty:
             time = self.clock.time_of_next(t)
@@ -93,7 +113,7 @@ class Summary(State):
     def finish(self, label: int, w: float, t: float) -> None:
         if self.chore == MOVE_LANDMARK:
             self.move_landmark(self.clock.time_of_next(t))
-            self.learn(label, w, t)
+            self.learn_event(IN_ROW, 0, label, w, t)
         if self.chore == REFRESH:
             self.refresh()
 
@@ -113,6 +133,11 @@ class Summary(State):
         return len(labels)
 
     @method
+    def logpdf_of(self, x: Object, label: int) -> float:
+        """Return the log density of `x`, or NaN if it must be read in Python."""
+        return self.logpdf(label) if self.take_event(x, ANY_KEYS) else math.nan
+
+    @inner
     def logpdf(self, label: int) -> float:
         self.clip_row()
         return self.log_density(label)

@@ -13,7 +13,6 @@ from streamdens.classifiers.adaptive.pool import Expert, Pool
 from streamdens.classifiers.adaptive.search import Search
 from streamdens.classifiers.adaptive.trust import Trust
 from streamdens.classifiers.adaptive.vote import Vote
-from streamdens.classifiers.classifier import predict_block
 from streamdens.compiled.arithmetic import log, total
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, cached, fixed, part, saved
@@ -43,13 +42,12 @@ class Ensemble(Stored):
     posterior: Floats = cached("classes")
     residuals: Floats = cached("classes")
 
-    predict_block = method(predict_block)
-
-    @method
-    def predict(self) -> None:
-        self.clip_row()
+    @inner
+    def predict(self, out: Floats) -> None:
         self._consider(self.clock.events + 1.0, 0.0, 0)
         self.last_query.remember(self.row)
+        for k in range(len(out)):
+            out[k] = self.posterior[k]
 
     @inner
     def _consider(self, now: float, blind: float, copy: int) -> None:

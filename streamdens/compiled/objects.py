@@ -1,0 +1,105 @@
+"""The few calls of Python's stable C interface that compiled code makes, with the GIL held.
+
+In Python, reading an event's dict and building the answer's took half of a histogram's time.
+Compiled code sees an object as its address, which is 0 for none.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import NativeValue, box, intrinsic, models, register_model, unbox
+
+from streamdens.compiled.fields import Floats
+from streamdens.compiled.jit import compiled
+
+Object = Any  # as an annotation: an argument that is borrowed for the length of the call
+
+
+class _ObjectType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("streamdens.Object")
+
+
+OBJECT = _ObjectType()
+register_model(_ObjectType)(models.OpaqueModel)
+unbox(_ObjectType)(lambda kind, borrowed, context: NativeValue(borrowed))
+box(_ObjectType)(lambda kind, owned, context: owned)
+
+_POINTER, _INTEGER, _DOUBLE = cgutils.voidptr_t, ir.IntType(64), ir.DoubleType()
+_SEEN_AS = {_POINTER: types.int64, _INTEGER: types.int64, _DOUBLE: types.float64}
+
+
+@intrinsic
+def address(typing: Any, borrowed: Any) -> Any:
+    return types.int64(OBJECT), lambda context, builder, _, values: builder.ptrtoint(
+        *values, _INTEGER
+    )
+
+
+@intrinsic
+def hand_over(typing: Any, owned: Any) -> Any:
+    """Make an address into an object that compiled code can return, with its reference."""
+    return OBJECT(types.int64), lambda context, builder, _, values: builder.inttoptr(
+        *values, _POINTER
+    )
+
+
+def _c_function(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
+    def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        arguments = [
+            builder.inttoptr(value, kind) if kind is _POINTER else value
+            for value, kind in zip(
+                cgutils.unpack_tuple(builder, values[0]), parameters, strict=True
+            )
+        ]
+        kind = ir.FunctionType(result, parameters)
+        value = builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+        if result not in _SEEN_AS:
+            return context.get_dummy_value()
+        return builder.ptrtoint(value, _INTEGER) if result is _POINTER else value
+
+    def typer(typing: Any, *arguments: Any) -> Any:
+        packed = types.StarArgTuple.from_types([_SEEN_AS[kind] for kind in parameters])
+        return _SEEN_AS.get(result, types.none)(packed), call
+
+    return intrinsic(typer)
+
+
+dict_new = _c_function("PyDict_New", _POINTER)
+dict_size = _c_function("PyDict_Size", _INTEGER, _POINTER)
+dict_get = _c_function("PyDict_GetItem", _POINTER, _POINTER, _POINTER)
+dict_set = _c_function("PyDict_SetItem", ir.IntType(32), _POINTER, _POINTER, _POINTER)
+tuple_get = _c_function("PyTuple_GetItem", _POINTER, _POINTER, _INTEGER)
+float_new = _c_function("PyFloat_FromDouble", _POINTER, _DOUBLE)
+as_float = _c_function("PyFloat_AsDouble", _DOUBLE, _POINTER)
+_new_type_reference = _c_function("PyObject_Type", _POINTER, _POINTER)
+release = _c_function("Py_DecRef", ir.VoidType(), _POINTER)
+error_occurred = _c_function("PyErr_Occurred", _POINTER)
+clear_error = _c_function("PyErr_Clear", ir.VoidType())
+
+
+@compiled
+def type_of(value: int) -> int:
+    kind = _new_type_reference(value)
+    release(kind)
+    return kind
+
+
+@compiled
+def as_dict(keys: int, values: Floats) -> int:
+    """Return a new dict of floats, given a tuple of as many keys, or 0 if Python raised."""
+    result = dict_new()
+    for k in range(len(values) if result else 0):
+        value = float_new(values[k])
+        if value:
+            dict_set(result, tuple_get(keys, k), value)
+            release(value)
+        if error_occurred():
+            release(result)
+            return 0
+    return result

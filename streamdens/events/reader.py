@@ -1,0 +1,82 @@
+"""The fast way from a dict to a row. It leaves any unusual event to `Features`."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from streamdens.compiled import objects
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, Ints, cached, fixed
+from streamdens.compiled.state import Layout, State
+from streamdens.events.values import RECENT_CODES
+
+UNUSUAL = -1
+IN_ROW = object()  # passed for an event that Python has already written into the row
+_NUMBERS = (float, int, np.float64, bool, np.int64, np.float32, np.int32, np.bool_)
+
+
+class Reader(State):
+    """Reads finite numbers, gaps, and categories that were lately given a code, from a plain dict.
+
+    The integers are addresses of Python objects that outlive it.
+    """
+
+    is_off: bool = fixed()
+    in_row: int = cached()
+    names: int = cached()
+    codes: int = cached()
+    dict_type: int = cached()
+    str_type: int = cached()
+    none: int = cached()
+    number_types: Ints = cached("types")
+    nominal: Ints = cached("features")
+    defaults: Floats = cached("features")
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return {"types": len(_NUMBERS)}
+
+    def rebuild(self) -> None:
+        self._names = self.layout.names
+        self.names, self.codes = id(self._names), id(RECENT_CODES)
+        self.dict_type, self.str_type, self.none = id(dict), id(str), id(None)
+        self.in_row = id(IN_ROW)
+        self.number_types[:] = list(map(id, _NUMBERS))
+        self.nominal[:], self.defaults[:] = self.layout.nominal, self.layout.defaults
+
+    @inner
+    def read(self, event: int, row: Floats) -> int:
+        """Fill the row, and return how many of the event's keys have no column, or UNUSUAL."""
+        if event == self.in_row:
+            return 0
+        if self.is_off or objects.type_of(event) != self.dict_type:
+            return UNUSUAL
+        others = objects.dict_size(event)
+        for j in range(len(row)):
+            value = objects.dict_get(event, objects.tuple_get(self.names, j))
+            row[j] = self._convert(value, self.nominal[j]) if value else self.defaults[j]
+            if math.isinf(row[j]):
+                return UNUSUAL
+            others -= value != 0
+        return others
+
+    @inner
+    def _convert(self, value: int, nominal: int) -> float:
+        """Return a value as it stands in a row, or infinity if it is unusual."""
+        if value == self.none:
+            return math.nan
+        kind = objects.type_of(value)
+        is_number = False
+        for number_type in self.number_types:
+            if kind == number_type:
+                is_number = True
+                break
+        number = objects.as_float(value) if is_number else math.inf
+        if number == -1 and objects.error_occurred():  # an int too large for a float
+            objects.clear_error()
+            return math.inf
+        if nominal and not math.isnan(number):
+            code = objects.dict_get(self.codes, value) if is_number or kind == self.str_type else 0
+            return objects.as_float(code) if code else math.inf
+        return number
