@@ -1,0 +1,75 @@
+"""Slow, obvious versions of each method. They share no code with the package."""
+
+import math
+
+import numpy as np
+from scipy import integrate, special
+
+PROFILES = {
+    "gaussian": (lambda r: np.exp(-(r**2) / 2), np.inf),
+    "ball": (lambda r: 1.0 * (r <= 1), 1),
+    "triangular": (lambda r: np.maximum(1 - 2 * r, 0), 0.5),
+    "exponential": (lambda r: np.exp(-r), np.inf),
+    "epanechnikov": (lambda r: np.maximum(1 - r**2, 0), 1),
+}
+
+
+def ball_volume(dimensions):
+    return math.pi ** (dimensions / 2) / math.gamma(dimensions / 2 + 1)
+
+
+def faded(weights, times, half_life):
+    times = np.asarray(times, float)
+    return np.asarray(weights) * 0.5 ** ((times.max() - times) / half_life)
+
+
+def histogram_pdf(points, weights, edges, query):
+    """The joint histogram, with points clipped into the edge cells."""
+    clipped = np.clip(points, [e[0] for e in edges], [e[-1] for e in edges])
+    density, _ = np.histogramdd(clipped, edges, weights=weights, density=True)
+    if any(not e[0] <= x <= e[-1] for e, x in zip(edges, query, strict=True)):
+        return 0.0
+    cell = [np.searchsorted(e[1:-1], x, side="right") for e, x in zip(edges, query, strict=True)]
+    return density[tuple(cell)]
+
+
+def parzen_logpdf(points, weights, h, query, kernel="gaussian"):
+    u, dimensions = (points - query) / h, points.shape[1]
+    r = np.linalg.norm(u, axis=1)
+    with np.errstate(divide="ignore"):
+        if kernel == "box":
+            logs, volume = np.log(1.0 * (np.abs(u) <= 0.5).all(axis=1)), 1.0
+        else:
+            profile, reach = PROFILES[kernel]
+            logs = {"gaussian": -(r**2) / 2, "exponential": -r}.get(kernel, np.log(profile(r)))
+            shells = integrate.quad(lambda s: profile(s) * s ** (dimensions - 1), 0, reach)[0]
+            volume = dimensions * ball_volume(dimensions) * shells
+        mean = special.logsumexp(logs + np.log(weights / weights.sum()))
+    return mean - math.log(volume) - np.log(np.broadcast_to(h, dimensions)).sum()
+
+
+def _ball(points, k, query):
+    distances = np.linalg.norm(points - query, axis=1)
+    radius = np.sort(distances)[min(k, len(points)) - 1]
+    return radius, distances <= radius * (1 + 1e-13)
+
+
+def knn_pdf(points, weights, k, query):
+    radius, inside = _ball(points, k, query)
+    share = min(k, len(points)) * weights[inside].mean() / weights.sum()
+    return share / (ball_volume(points.shape[1]) * radius ** points.shape[1])
+
+
+def knn_posterior(points, labels, weights, k, query):
+    _, inside = _ball(points, k, query)
+    return {y: weights[inside & (labels == y)].sum() / weights[inside].sum() for y in set(labels)}
+
+
+def bayes(labels, weights, log_density):
+    """The posterior from counted priors, given the log density of each selection of points."""
+    classes = sorted(set(labels))
+    priors = np.log([weights[labels == y].sum() for y in classes])
+    scores = priors + [log_density(labels == y) for y in classes]
+    return dict(
+        zip(classes, special.softmax(scores if scores.max() > -np.inf else priors), strict=True)
+    )

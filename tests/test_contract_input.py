@@ -1,0 +1,220 @@
+"""What every estimator does with good input and with bad."""
+
+import collections
+import datetime as dt
+import math
+import threading
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import streamdens as sd
+from tests.cases import CASES, CLASSIFIERS, DEFAULTS, ask, each, is_sound, learn, teach
+
+
+@each(CASES)
+def test_a_query_before_learning(case):
+    assert ask(case(), {"a": 1.0}, t=5) == ({} if case.is_classifier else 0.0)
+
+
+@each(CASES)
+def test_queries_change_nothing(case):
+    quiet, asked = case.trained(), case()
+    for x, y in case.stream(300):
+        ask(asked, {"a": 0.5, "unknown": 1})
+        ask(asked, x)
+        learn(asked, x, y)
+    assert asked.to_bytes() == quiet.to_bytes()
+    assert asked.nbytes == quiet.nbytes
+
+
+@each(CASES)
+def test_the_order_of_keys_and_the_kind_of_dict_have_no_effect(case):
+    backwards = ((collections.OrderedDict(reversed(x.items())), y) for x, y in case.stream(300))
+    assert teach(case(), backwards).to_bytes() == case.trained().to_bytes()
+
+
+@each(CASES)
+@pytest.mark.parametrize(
+    "gap", [math.nan, np.float32("nan"), pd.NA, pd.NaT, Decimal("nan"), "absent"], ids=repr
+)
+def test_all_spellings_of_a_gap_are_alike(case, gap):
+    def respell(x):
+        kept = {k: v for k, v in x.items() if v is not None or not isinstance(gap, str)}
+        return {k: gap if v is None else v for k, v in kept.items()}
+
+    model = teach(case(), ((respell(x), y) for x, y in case.stream(200)))
+    assert model.to_bytes() == case.trained(200).to_bytes()
+
+
+@each(DEFAULTS)
+@pytest.mark.parametrize(
+    "spell",
+    [
+        int,
+        np.int8,
+        np.float32,
+        Decimal,
+        lambda v: dt.datetime(1970, 1, 1) + dt.timedelta(seconds=v),
+        lambda v: pd.Timestamp(v, unit="s", tz="Asia/Tokyo"),
+        lambda v: np.datetime64(v * 10**9, "ns"),
+    ],
+)
+def test_all_kinds_of_number_are_alike(case, spell):
+    values = np.random.default_rng(0).integers(50, size=40).tolist()
+    floats = teach(case(), (({"a": float(v)}, v % 2) for v in values))
+    assert teach(case(), (({"a": spell(v)}, v % 2) for v in values)).to_bytes() == floats.to_bytes()
+
+
+@each(CASES)
+def test_a_feature_never_learnt_is_ignored(case):
+    model = case.trained()
+    assert ask(model, {"a": 1.0, "never": "seen", "nor": [1]}) == ask(model, {"a": 1.0})
+
+
+@each(CASES)
+@pytest.mark.parametrize("value", [1e200, -1.7e308, 1e-320, 10**30])
+def test_extreme_values_give_sound_answers(case, value):
+    model = case.trained()
+    for _ in range(3):
+        answer = ask(model, {"a": value, "b": -value, "c": "unheard of"})
+        assert is_sound(answer)
+        assert not case.is_classifier or set(answer) == set("xyz")
+        learn(model, {"a": value}, "x")
+        teach(model, case.stream(100))
+    assert all(map(is_sound, case.answers(sd.from_bytes(model.to_bytes()))))
+
+
+BAD = [
+    ({"a": math.inf}, {}, ValueError, "'a'.*inf"),
+    ({"a": -np.float32("inf")}, {}, ValueError, "'a'.*inf"),
+    ({"a": 10**400}, {}, ValueError, "'a'"),
+    ({"a": "12"}, {}, ValueError, "'a'.*'12'"),
+    ({"a": [1.0]}, {}, TypeError, r"'a'.*\[1.0\]"),
+    ({"a": {"b": 1}}, {}, TypeError, "'a'.*dict"),
+    ({"a": 1j}, {}, TypeError, "'a'.*complex"),
+    ({"a": 1.0, "new": 1.0, "newer": math.inf}, {}, ValueError, "'newer'.*inf"),
+    ({"a": 1.0}, {"w": -1}, ValueError, "w .*-1"),
+    ({"a": 1.0}, {"w": math.nan}, ValueError, "w .*nan"),
+    ({"a": 1.0}, {"w": math.inf}, ValueError, "w .*inf"),
+    ({"a": 1.0}, {"w": "1"}, ValueError, "w .*'1'"),
+    ({"a": 1.0}, {"t": 1.7e12}, ValueError, "milliseconds.*1700000000000"),
+    ({"a": 1.0}, {"t": "noon"}, ValueError, "'noon'"),
+]
+
+
+@each(CASES)
+def test_bad_input_is_named_and_changes_nothing(case):
+    model = case.trained()
+    before = model.to_bytes()
+    for x, details, error, message in BAD:
+        with pytest.raises(error, match=message):
+            learn(model, x, "a new class", **details)
+        with pytest.raises(error, match=message):
+            learn(model, x, "x", **details)
+        if not details and len(x) == 1:
+            with pytest.raises(error, match=message):
+                ask(model, x)
+    assert model.to_bytes() == before
+
+
+@each(CLASSIFIERS)
+def test_bad_labels_and_events(case):
+    model = case.trained(class_limit=3)
+    before = model.to_bytes()
+    for y, error, message in [
+        (None, ValueError, "label.*None"),
+        (math.nan, ValueError, "label.*nan"),
+        (["x"], TypeError, "label"),
+        ("fourth", ValueError, "'fourth'.*class_limit"),
+    ]:
+        with pytest.raises(error, match=message):
+            model.learn_one({"a": 1.0, "new": 2.0}, y)
+    for call in lambda: model.learn_one(None, "x"), lambda: model.predict_one([1, 2]):
+        with pytest.raises(TypeError, match="dict"):
+            call()
+    assert model.to_bytes() == before
+
+
+@each(DEFAULTS, taking="feature_limit")
+def test_one_feature_past_the_limit(case):
+    model = case.trained(feature_limit=4)
+    before = model.to_bytes()
+    with pytest.raises(ValueError, match=r"'fifth'.*feature_limit"):
+        learn(model, {"a": 1.0, "fifth": 1.0}, "x")
+    assert model.to_bytes() == before
+
+
+@each(CASES)
+def test_no_weight_teaches_nothing(case):
+    model = case.trained()
+    before = model.to_bytes()
+    learn(model, {"a": 1.0}, "a new class", w=0)
+    assert model.to_bytes() == before
+
+
+@each(CLASSIFIERS)
+def test_weights_count(case):
+    model = case()
+    for i in range(200):
+        model.learn_one({"a": i // 2 % 5}, i % 2, w=1 + 8 * (i % 2))
+    assert model.class_counts == {0: 100, 1: 900}
+    assert model.predict_proba_one({"a": 2})[1] > 0.75
+
+
+@each(CLASSIFIERS)
+def test_a_late_feature_is_learnt(case):
+    rng, model = np.random.default_rng(0), case()
+    for i in range(3000):
+        y = int(rng.integers(2))
+        model.learn_one({"noise": rng.normal()} | ({"late": 1e6 + y} if i > 1500 else {}), y)
+    assert [model.predict_one({"noise": 0.0, "late": 1e6 + y}) for y in (0, 1)] == [0, 1]
+
+
+@each(CLASSIFIERS)
+def test_absent_keys_can_mean_zero(case):
+    model = case(absent="zero")
+    for i in range(400):
+        model.learn_one(*(({"word": 1}, "spam") if i > 100 and i % 3 == 0 else ({}, "ham")))
+    assert model.predict_proba_one({}) == model.predict_proba_one({"word": 0})
+    assert (model.predict_one({}), model.predict_one({"word": 1})) == ("ham", "spam")
+
+
+@each(CLASSIFIERS)
+def test_nominal_numbers_are_categories(case):
+    codes = np.random.default_rng(0).integers(8, size=300).tolist()
+    text = teach(case(), (({"zip": str(c)}, c % 2) for c in codes))
+    numbers = teach(case(nominal_attributes=["zip"]), (({"zip": c}, c % 2) for c in codes))
+    for c in range(9):
+        assert numbers.predict_proba_one({"zip": float(c)}) == text.predict_proba_one(
+            {"zip": str(c)}
+        )
+
+
+@each(DEFAULTS)
+def test_bad_arguments_are_named(case):
+    for name in case()._get_params():
+        with pytest.raises(ValueError, match=name):
+            case(**{name: [[]] if name == "time_feature" else -0.5})
+
+
+@each(DEFAULTS)
+def test_threads_take_turns(case):
+    model, failures = case(), []
+
+    def work(seed):
+        try:
+            for x, y in case.stream(300, seed):
+                answer = ask(model, x)
+                assert not answer or is_sound(answer)
+                learn(model, x | {"a": 1.0 * seed}, y)
+        except Exception as error:
+            failures.append(error)
+
+    threads = [threading.Thread(target=work, args=(seed,)) for seed in range(4)]
+    [thread.start() for thread in threads]
+    [thread.join() for thread in threads]
+    assert not failures
+    assert sd.from_bytes(model.to_bytes())._events == 1200
