@@ -1,0 +1,66 @@
+"""Which column plays which part."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from streamdens.cli.errors import BadEvent, excerpt
+from streamdens.cli.reading.cells import name_key, tidy
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that the user named. All others are features, unless there is an `only`."""
+
+    target: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    id: str | None = None
+    only: str | None = None
+    ignore: Sequence[str] = ()
+
+    def required(self, learning: bool) -> list[str]:
+        """List the columns that a header must hold. Predicting needs fewer than learning."""
+        names = [self.only, self.id, self.time]
+        if learning:
+            names += [self.target, self.weight, *self.ignore]
+        return [name for name in names if name is not None]
+
+
+class Layout:
+    """Where the named columns and the features are, among the cells of a record."""
+
+    def __init__(self, names: Sequence[str], columns: Columns, known: Iterable[str]) -> None:
+        self.names = names
+        self._tidy = [tidy(name) for name in names]
+        self._keys = [name.casefold() for name in self._tidy]
+        self.target = self.find(columns.target)
+        self.time = self.find(columns.time)
+        self.weight = self.find(columns.weight)
+        self.id = self.find(columns.id)
+        self.features = self._features(columns, known)
+
+    def find(self, name: str | None) -> int | None:
+        """Find a column by its exact name, or failing that in any letter case."""
+        if name is None:
+            return None
+        if name in self._tidy:
+            return self._tidy.index(name)
+        key = name_key(name)
+        return self._keys.index(key) if key in self._keys else None
+
+    def _features(self, columns: Columns, known: Iterable[str]) -> list[tuple[str, int]]:
+        """Pair each feature's position with its name, spelt as the model knows it."""
+        if columns.only is not None:
+            position = self.find(columns.only)
+            return [] if position is None else [(columns.only, position)]
+        taken = {self.target, self.time, self.weight, self.id, *map(self.find, columns.ignore)}
+        present, known = set(self._tidy), list(known)
+        respelt = {name_key(name): name for name in known if name not in present}
+        exact = present.intersection(known)
+        features: dict[str, int] = {}
+        for position, name in enumerate(self._tidy):
+            if name and position not in taken:
+                feature = name if name in exact else respelt.pop(self._keys[position], name)
+                if features.setdefault(feature, position) != position:
+                    raise BadEvent(f"there are two columns named {excerpt(name)}")
+        return list(features.items())

@@ -1,0 +1,142 @@
+"""Turns records into events."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from streamdens.cli.errors import BadEvent, excerpt
+from streamdens.cli.reading import cells
+from streamdens.cli.reading.columns import Columns, Layout
+from streamdens.cli.reading.kinds import NUMBER, Kinds
+from streamdens.cli.reading.labels import Labels
+from streamdens.cli.terminal import say
+
+# Features, label, weight, time and ID. Building a NamedTuple would cost as much as reading a row.
+Event = tuple[dict[str, Any], Hashable | None, float, float | None, object]
+Fields = tuple[Sequence[str], Sequence[Any]]
+
+EARLIEST, LATEST = (each.replace(tzinfo=UTC).timestamp() for each in (datetime.min, datetime.max))
+
+
+class Decoder:
+    """Reads one record after another. Call `settle` when an event has been accepted or refused."""
+
+    def __init__(
+        self, columns: Columns, kinds: Kinds, labels: Labels, decimal: str, learning: bool
+    ) -> None:
+        self.kinds = kinds
+        self.labels = labels
+        self.unseen = columns.required(learning)
+        self.unsettled = False
+        self._columns = columns
+        self._decimal = decimal
+        self._learning = learning
+        self._has_met_strangers = False
+        self._lay_out(())
+
+    def survey(self, sample: Iterable[Fields]) -> None:
+        """Settle the kinds of columns from the top of a file, ahead of the first event."""
+        self.kinds.survey(self._feature_cells(sample))
+        self._lay_out(())
+
+    def decode(self, names: Sequence[str], row: Sequence[Any]) -> Event:
+        if names != self._layout.names:
+            self._lay_out(names)
+        layout = self._layout
+        try:
+            x: dict[str, Any] = {name: float(row[at]) for name, at in self._numeric}
+            remaining = self._other
+        except (ValueError, TypeError, OverflowError):
+            x, remaining = {}, self._features
+        for name, at in remaining:
+            x[name] = self._read(partial(self.kinds.convert, name), row, at)
+        y = None if layout.target is None else self._label(row, layout.target)
+        w = 1.0 if self._columns.weight is None else self._weight(row, y)
+        t = None if layout.time is None else self._read(self._to_time, row, layout.time)
+        return x, y, w, t, None if layout.id is None else self._read(_same, row, layout.id)
+
+    def settle(self, accepted: bool) -> None:
+        """Keep, or forget, what the last event revealed about columns and classes."""
+        if accepted:
+            self.labels.accept()
+            if self.kinds.proposed:
+                self.kinds.known.update(self.kinds.proposed)
+                self._lay_out(self._layout.names)
+        self.kinds.proposed.clear()
+        self.labels.proposed = None
+        self.unsettled = False
+
+    def _lay_out(self, names: Sequence[str]) -> None:
+        known, declared = self.kinds.known, self.kinds.declared
+        self._layout = layout = Layout(names, self._columns, [*known, *declared])
+        self.unseen = [name for name in self.unseen if layout.find(name) is None]
+        self._features = [pair for pair in layout.features if self._learning or pair[0] in known]
+        if layout.features and not self._features and not self._has_met_strangers:
+            self._has_met_strangers = True
+            say(f"the model has learnt none of the columns {excerpt(list(names))}")
+        # Columns of plain numbers take the short way, through `float` alone.
+        self._numeric: list[tuple[str, int]] = []
+        self._other: list[tuple[str, int]] = []
+        for name, at in self._features:
+            is_plain = known.get(name) == NUMBER and name not in declared and self._decimal == "."
+            (self._numeric if is_plain else self._other).append((name, at))
+
+    def _feature_cells(self, sample: Iterable[Fields]) -> Iterator[tuple[str, object]]:
+        for names, row in sample:
+            try:
+                self._lay_out(names)
+                yield from [(name, self._read(_same, row, at)) for name, at in self._features]
+            except BadEvent:
+                continue  # It is reported when the run gets there.
+
+    def _read(self, convert: Callable[[Any], Any], row: Sequence[Any], at: int) -> Any:
+        """Convert one cell with care, naming its column if that fails."""
+        cell = row[at]
+        self.unsettled = True
+        try:
+            if isinstance(cell, str):
+                return convert(cells.tidy(cell))
+            if isinstance(cell, list | dict):
+                raise BadEvent("it holds a list or an object; flatten it, or pass --ignore")
+            return convert(cell)
+        except BadEvent as error:
+            raise BadEvent(f"column {excerpt(self._layout.names[at])}: {error}") from None
+
+    def _label(self, row: Sequence[Any], at: int) -> Hashable | None:
+        try:
+            return self.labels.by_spelling[row[at]]
+        except (KeyError, TypeError):
+            return self._read(self.labels.convert, row, at)
+
+    def _weight(self, row: Sequence[Any], y: Hashable | None) -> float:
+        if not self._learning or (self._columns.target is not None and y is None):
+            return 1.0
+        if self._layout.weight is None:
+            raise BadEvent(f"column {self._columns.weight!r}: the weight is missing")
+        return self._read(self._to_weight, row, self._layout.weight)
+
+    def _to_weight(self, cell: object) -> float:
+        weight = cells.to_number(cell, self._decimal)
+        if weight is None or not 0 <= weight < math.inf:
+            advice = cells.number_advice(str(cell), self._decimal) or "give a number, 0 or more"
+            raise BadEvent(f"{excerpt(cell)} is not a weight; {advice}")
+        return weight
+
+    def _to_time(self, cell: object) -> float | None:
+        if cells.is_missing_number(cell):
+            return None
+        seconds = cells.to_seconds(cell)
+        if seconds is None:
+            seconds = cells.to_number(cell, self._decimal)
+        if seconds is None:
+            advice = cells.number_advice(str(cell), self._decimal) or "give ISO 8601 or seconds"
+            raise BadEvent(f"{excerpt(cell)} is not a time; {advice}")
+        if not EARLIEST <= seconds <= LATEST:
+            raise BadEvent(f"{excerpt(cell)} is no date; give Unix seconds, not milliseconds")
+        return seconds
+
+
+def _same(cell: object) -> object:
+    return cell

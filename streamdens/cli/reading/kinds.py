@@ -1,0 +1,119 @@
+"""Whether each column holds numbers, times or categories.
+
+A model takes any text for a category, and keeps to what it first sees. So one stray word at the
+top of a column of numbers would spoil the model without a sign. That is caught here.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+
+from streamdens.cli.errors import BadEvent, excerpt
+from streamdens.cli.reading import cells
+from streamdens.cli.terminal import say
+
+NUMBER, TIME, TEXT = "number", "time", "text"
+# A numeric feature of a model that was taught in Python: a number or a time, as its cells show.
+NUMERIC = "numeric"
+# A column that opens with text is on trial, and its kind is the count of texts that it has shown.
+Kind = str | int
+TRIAL_LENGTH = 20
+
+
+class Kinds:
+    """Converts cells to feature values, each column keeping to one kind.
+
+    What an event reveals is only `proposed` until the model has accepted that event.
+    """
+
+    def __init__(
+        self, known: dict[str, Kind], declared: Collection[str], decimal: str, limit: int
+    ) -> None:
+        self.known = known
+        self.declared = declared
+        self.proposed: dict[str, Kind] = {}
+        self._decimal = decimal
+        self._limit = limit
+        self._mixed: set[str] = set()
+
+    def survey(self, sample: Iterable[tuple[str, object]]) -> None:
+        """Give each new column the kind of most of its cells in a sample."""
+        votes: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
+        for name, cell in sample:
+            if name not in self.known and not cells.is_missing_number(cell):
+                votes[name][self._kind_of(cell)] += 1
+        for name, counts in votes.items():
+            kind = max([NUMBER, TIME, None, TEXT], key=counts.__getitem__)
+            if kind and len(self.known) < self._limit:
+                self.known[name] = kind
+
+    def convert(self, name: str, cell: object) -> float | str | None:
+        """Give the feature value of a tidy cell, or None for a missing one."""
+        if name in self.declared:
+            return _declared_category(cell)
+        kind = self.known.get(name)
+        if kind == TEXT or isinstance(kind, int):
+            return None if cells.is_missing(cell) else self._category(name, cell, kind)
+        if cells.is_missing_number(cell):
+            return None
+        if kind is None:
+            return self._first_value(name, cell)
+        if kind == NUMERIC:
+            self.proposed[name] = kind = NUMBER if cells.to_seconds(cell) is None else TIME
+        value = cells.to_seconds(cell) if kind == TIME else None
+        if value is None:
+            value = cells.to_number(cell, self._decimal)
+        if value is None:
+            raise self._not_a(kind, name, cell)
+        return value
+
+    def _kind_of(self, cell: object) -> str | None:
+        """Give None for text that was meant as a number or a date but cannot be read as one."""
+        if cells.to_number(cell, self._decimal) is not None:
+            return NUMBER
+        if cells.to_seconds(cell) is not None:
+            return TIME
+        return None if cells.number_advice(str(cell), self._decimal) else TEXT
+
+    def _first_value(self, name: str, cell: object) -> float | str | None:
+        kind = self._kind_of(cell)
+        if kind is None:
+            raise self._not_a(TIME if cells.looks_like_date(str(cell)) else NUMBER, name, cell)
+        if len(self.known) + len(self.proposed) >= self._limit:
+            raise BadEvent(f"it is one column past feature_limit={self._limit}")
+        self.proposed[name] = 1 if kind == TEXT else kind
+        if kind == TEXT:
+            return str(cell)
+        return cells.to_seconds(cell) if kind == TIME else cells.to_number(cell, self._decimal)
+
+    def _category(self, name: str, cell: object, kind: Kind) -> str:
+        text = str(cell)
+        if text[-1].isdigit() and cells.to_number(cell, self._decimal) is not None:
+            if isinstance(kind, int):
+                raise BadEvent(
+                    f"{excerpt(cell)} is a number, but the column began with text; mend that "
+                    f"text, or pass --set nominal_attributes={name} if these are categories"
+                )
+            if name not in self._mixed:
+                self._mixed.add(name)
+                say(f"column {name!r} holds text, so numbers such as {text} are categories too")
+        if isinstance(kind, int):
+            self.proposed[name] = kind + 1 if kind + 1 < TRIAL_LENGTH else TEXT
+        return text
+
+    def _not_a(self, kind: str, name: str, cell: object) -> BadEvent:
+        advice = cells.number_advice(str(cell), self._decimal) or "leave a missing value empty"
+        return BadEvent(
+            f"{excerpt(cell)} is not a {kind}; {advice} "
+            f"(for a column of categories, pass --set nominal_attributes={name})"
+        )
+
+
+def _declared_category(cell: object) -> float | str | None:
+    """Make 7, "7" and "7.0" the category that 7 is in Python. Codes such as "007" stay text."""
+    if cells.is_missing(cell):
+        return None
+    text, number = str(cell), cells.to_number(cell)
+    if number is None or not abs(number) < 2**53:
+        return text
+    is_plain = not isinstance(cell, str) or text in (str(number), str(int(number)))
+    return number if is_plain else text

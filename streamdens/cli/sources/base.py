@@ -1,0 +1,56 @@
+"""What every source of events offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from streamdens.cli.errors import BadEvent
+from streamdens.cli.reading.decoder import Fields
+
+SIZE_LIMIT = 2**20
+TOO_LONG = "it is longer than the limit of 1 MiB"
+# How long a source may block before it gives the run a turn.
+POLL_SECONDS = 0.2
+
+# A mark of the source's own that says where the record is; the record's text; and either its
+# names and cells, or the reason why it has none.
+Record = tuple[Any, str, Fields | BadEvent]
+# Called between records, before each read that might block. It may raise, to end the reading.
+Pause = Callable[[], None]
+
+
+class Source(ABC):
+    """A stream of records that can go on from a saved position."""
+
+    name: str
+    """What messages call it. It never holds a password."""
+    key: str | None
+    """What its position is saved under, or None if it has no position."""
+    position: Any = None
+    """How far the run has got, as data that a state file can hold."""
+    is_live = True
+    always_resumes = True
+    header: Sequence[str] | None = None
+    """The names of the columns, once they are known, if all records share them."""
+
+    @abstractmethod
+    def records(self, pause: Pause) -> Iterator[Record]:
+        """Yield the records that come after `position`."""
+
+    @abstractmethod
+    def place(self, mark: Any) -> str:
+        """Say where a record is, so that a person can find it."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def advance(self, mark: Any) -> None:
+        """Move `position` past a record that has been dealt with."""
+        self.position = mark
+
+    def preview(self) -> list[Fields]:
+        """Give the first few records without consuming them, where that needs no waiting."""
+        return []
+
+    def fraction_read(self) -> float | None:
+        return None

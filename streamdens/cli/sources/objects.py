@@ -1,0 +1,58 @@
+"""Records from JSON objects: a line of a file, or a broker's message."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain
+
+from streamdens.cli.errors import BadEvent, excerpt
+from streamdens.cli.reading.decoder import Fields
+from streamdens.cli.sources.base import SIZE_LIMIT, TOO_LONG, Record
+from streamdens.cli.sources.lines import Line
+
+DEPTH_LIMIT = 100
+_TOO_DEEP = f"its JSON is nested more than {DEPTH_LIMIT} deep"
+
+
+def parse_object(text: str) -> Fields | BadEvent:
+    try:
+        event = json.loads(text)
+    except RecursionError:
+        return BadEvent(_TOO_DEEP)
+    except json.JSONDecodeError as error:
+        return BadEvent(
+            f"{excerpt(text)} is not one JSON object: {error.msg} (character {error.pos + 1})"
+        )
+    except ValueError:
+        return BadEvent("it holds an integer with thousands of digits")
+    if not isinstance(event, dict):
+        return BadEvent(f"{excerpt(text)} is not a JSON object; write one object for each event")
+    if len(text) > 2 * DEPTH_LIMIT and _is_too_deep(event):
+        return BadEvent(_TOO_DEEP)
+    return tuple(event), tuple(event.values())
+
+
+def _is_too_deep(event: dict[str, object]) -> bool:
+    level: list[dict | list] = [event]
+    for _ in range(DEPTH_LIMIT):
+        members = (outer.values() if isinstance(outer, dict) else outer for outer in level)
+        level = [inner for inner in chain.from_iterable(members) if type(inner) in (dict, list)]
+        if not level:
+            return False
+    return True
+
+
+def object_records(lines: Iterator[Line]) -> Iterator[Record]:
+    for mark, text, fault in lines:
+        if text and not text.isspace():
+            yield mark, text, fault or parse_object(text)
+
+
+def message_record(mark: object, data: bytes) -> Record:
+    """Read a broker's message, which is one JSON object in UTF-8."""
+    if len(data) > SIZE_LIMIT:
+        return mark, data[:200].decode(errors="replace"), BadEvent(TOO_LONG)
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return mark, data.decode(errors="backslashreplace"), BadEvent("it is not UTF-8 text")
+    return mark, text, parse_object(text)

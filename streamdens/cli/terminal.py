@@ -1,0 +1,87 @@
+"""Messages, tables and progress. Whatever came from the user's data is shown as plain text."""
+
+import math
+import time
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+from rich.table import Table
+from rich.text import Text
+
+REDRAW_SECONDS = 0.2
+
+stdout = Console(markup=False, emoji=False, highlight=False)
+stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def printable(text: str) -> str:
+    """Spell out the characters that a terminal would obey instead of showing."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def say(message: str) -> None:
+    """Tell the user something, on one line of standard error."""
+    stderr.print(f"streamdens: {printable(message)}", soft_wrap=True)
+
+
+def print_table(
+    console: Console, rows: Iterable[Sequence[str]], header: Sequence[str] = ()
+) -> None:
+    """Print rows in aligned columns. Under a header, all but the first column are figures."""
+    table = Table(box=None, show_header=bool(header), pad_edge=False)
+    for position, title in enumerate(header or ("", "")):
+        table.add_column(title, justify="right" if header and position else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console.print(table)
+
+
+def size_in_words(size: int) -> str:
+    return f"{size / 2**10:.1f} KiB" if size < 2**20 else f"{size / 2**20:.2f} MiB"
+
+
+def numbers_in_words(numbers: Sequence[float]) -> list[str]:
+    """Write numbers with enough digits to tell them apart, however far they are from 0.
+
+    >>> numbers_in_words([0.123456789, 2.5]), numbers_in_words([1.7e9, 1.7e9 + 12.3456])
+    (['0.12346', '2.5'], ['1700000000', '1700000012.346'])
+    """
+    spread = max(numbers, default=0) - min(numbers, default=0)
+    offset = max(map(abs, numbers)) / spread if 0 < spread < math.inf else 1
+    digits = min(5 + max(int(math.log10(offset)), 0), 16)
+    return [f"{number:.{digits}g}" for number in numbers]
+
+
+class StatusLine:
+    """A line of progress that is redrawn in place, when standard error is a terminal."""
+
+    def __init__(self, wanted: bool) -> None:
+        self._shown = wanted and stderr.is_terminal
+        self._progress = Progress(
+            BarColumn(bar_width=20),
+            TextColumn("{task.description}", markup=False),
+            console=stderr,
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._task = self._progress.add_task("", total=None)
+        self._drawn_at = 0.0
+
+    def is_due(self) -> bool:
+        return self._shown and time.monotonic() - self._drawn_at > REDRAW_SECONDS
+
+    def draw(self, text: str, fraction: float | None) -> None:
+        """Show `text` beside a bar, which pulses if the fraction done is unknown."""
+        total = None if fraction is None else 1.0
+        self._progress.update(self._task, description=text, total=total, completed=fraction)
+        self._progress.start()
+        self._progress.refresh()
+        self._drawn_at = time.monotonic()
+
+    def close(self) -> None:
+        if self._drawn_at:
+            self._progress.stop()
