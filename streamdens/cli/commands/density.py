@@ -1,0 +1,93 @@
+"""`streamdens density`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Exit
+
+from streamdens.cli.chart import chart_lines
+from streamdens.cli.errors import UserError, import_extra
+from streamdens.cli.job import Figure, Job, Setting
+from streamdens.cli.models import QUANTILE_DENSITIES, Recipe, parse_settings
+from streamdens.cli.options import COLUMNS, OUTPUT, Answering, AsJson, Reading, Settings, option
+from streamdens.cli.reading.cells import name_key
+from streamdens.cli.reading.decoder import Event
+from streamdens.cli.reading.kinds import NUMERIC
+from streamdens.cli.run import Run
+from streamdens.cli.sources.base import Record
+from streamdens.cli.summary import count_figure, quantile_figures
+
+Model = StrEnum("Model", list(QUANTILE_DENSITIES))  # type: ignore[misc]
+
+
+def density(
+    reading: Reading,
+    column: Annotated[str, option("--column", "COLUMN", COLUMNS, "The column of numbers.")],
+    model: Annotated[
+        Model | None, option("--model", None, None, "By default the saved one, or binned.")
+    ] = None,
+    settings: Settings = None,
+    plot: Annotated[
+        Path | None, option("--plot", "FILE", OUTPUT, "Draw the density, as PNG, SVG or PDF.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Estimate how one column is distributed, and show its quantiles and a chart."""
+    figure = _blank_figure(plot) if plot else None
+    recipe = Recipe(QUANTILE_DENSITIES, model, parse_settings(settings or []))
+    summary = Run(reading, Answering(), recipe, Estimation, only=column).execute()
+    summary.figures.extend(quantile_figures(summary.model))
+    summary.print(as_json)
+    console = summary.console
+    if summary.model._events and not as_json:
+        lines = chart_lines(summary.model, console.width, console.options.ascii_only)
+        console.print("", *lines, sep="\n")
+    if figure:
+        _draw(summary.model, figure)
+        figure.savefig(plot)
+    raise Exit(summary.exit_code)
+
+
+class Estimation(Job):
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        column, kinds = str(setting.columns.only), setting.state.kinds
+        self._column = column
+        self._missing = 0
+        # A model that was taught bare numbers in Python has a name of its own for them.
+        [self._feature, *others] = self.model._features.names or [column]
+        is_other = isinstance(self._feature, str) and name_key(self._feature) != name_key(column)
+        if others or is_other or any(self.model._features.nominal):
+            names = ", ".join(map(repr, self.model._features.names))
+            raise UserError(f"the saved model is of {names}, not of the numbers in {column!r}")
+        kinds.setdefault(column, NUMERIC)
+
+    def handle(self, event: Event, record: Record) -> None:
+        x, _, w, t, _ = event
+        value = x.get(self._column)
+        if value is None or value != value:
+            self._missing += 1
+        else:
+            self.model.learn_one({self._feature: value}, w, t)
+
+    def figures(self) -> list[Figure]:
+        return [count_figure("missing", self._missing)]
+
+
+def _blank_figure(path: Path) -> Any:
+    """Find out before the run, not after it, whether the picture can be made."""
+    figure = import_extra("matplotlib.figure", "plot").Figure(layout="constrained")
+    if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+        raise UserError(f"--plot {path}: end the name in .png, .svg or .pdf")
+    if not path.parent.is_dir():
+        raise UserError(f"--plot {path}: there is no folder {path.parent}")
+    return figure
+
+
+def _draw(model: Any, figure: Any) -> None:
+    from streamdens.integrations import plot
+
+    if not model._events:
+        raise UserError("there is nothing to plot: no value was learnt")
+    plot.density(model, ax=figure.subplots())

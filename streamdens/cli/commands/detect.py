@@ -1,0 +1,68 @@
+"""`streamdens detect`."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Annotated
+
+from typer import Exit
+
+from streamdens.cli.errors import BadEvent, UserError
+from streamdens.cli.job import Figure, Job, Setting, unused_name
+from streamdens.cli.models import DETECTORS, Recipe, parse_settings
+from streamdens.cli.options import Answering, AsJson, Reading, Settings, option
+from streamdens.cli.reading.decoder import Event
+from streamdens.cli.run import Run
+from streamdens.cli.sources.base import Record
+
+
+def detect(
+    reading: Reading,
+    answering: Answering,
+    threshold: Annotated[
+        float,
+        option("--threshold", "SCORE", None, "0.99 flags about 1% of a steady stream."),
+    ] = 0.99,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score each event, write it out if it is unusual, then learn it."""
+    if not 0 <= threshold <= 1:
+        raise UserError(f"--threshold is a score from 0 to 1, not {threshold}")
+    answering = replace(answering, output=answering.output or "-")
+    recipe = Recipe(DETECTORS, None, parse_settings(settings or []))
+    summary = Run(reading, answering, recipe, partial(Detection, threshold=threshold)).execute()
+    summary.print(as_json)
+    raise Exit(summary.exit_code)
+
+
+class Detection(Job):
+    def __init__(self, setting: Setting, threshold: float) -> None:
+        super().__init__(setting)
+        self._threshold = threshold
+        self._unusual = 0
+
+    def handle(self, event: Event, record: Record) -> None:
+        x, _, w, t, _ = event
+        score = self.model.score_one(x)
+        if self.setting.learning:
+            self.model.learn_one(x, w, t)
+        if score > self._threshold:
+            self._unusual += 1
+            self._write(score, record)
+
+    def _write(self, score: float, record: Record) -> None:
+        _, _, fields = record
+        assert self.setting.output is not None
+        assert not isinstance(fields, BadEvent)
+        row = {
+            name: cell.strip() if isinstance(cell, str) else cell
+            for name, cell in zip(*fields, strict=True)
+        }
+        self.setting.output.write(row | {unused_name("score", row): score})
+
+    def output_columns(self) -> list[str] | None:
+        header = self.setting.source.header
+        return [*dict.fromkeys(header), unused_name("score", header)] if header else None
+
+    def figures(self) -> list[Figure]:
+        return [("unusual", self._unusual, ("unusual", f"{self._unusual:,}"))]

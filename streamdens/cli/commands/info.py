@@ -1,0 +1,66 @@
+"""`streamdens info`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument
+
+from streamdens.cli import terminal
+from streamdens.cli.job import Figure
+from streamdens.cli.models import QUANTILE_DENSITIES, arguments_of
+from streamdens.cli.options import AsJson
+from streamdens.cli.state import State, load_state
+from streamdens.cli.summary import count_figure, print_figures, quantile_figures, size_figure
+
+LISTED = 30
+
+
+def info(
+    file: Annotated[Path, Argument(metavar="FILE", help="A saved model or a state file.")],
+    as_json: AsJson = False,
+) -> None:
+    """Describe a saved model, and how far it has read."""
+    state = load_state(file)
+    print_figures(terminal.stdout, _model_figures(state.model) + _run_figures(state), as_json)
+
+
+def _model_figures(model: Any) -> list[Figure]:
+    kind, arguments = type(model).__name__, arguments_of(model)
+    features = {
+        str(name): "category" if is_nominal else "number"
+        for name, is_nominal in zip(model._features.names, model._features.nominal, strict=True)
+    }
+    figures: list[Figure] = [
+        ("model", kind, ("model", kind)),
+        _listing("arguments", arguments, (f"{name}={arguments[name]}" for name in arguments)),
+        ("events", model._events, ("events learnt", f"{model._events:,}")),
+        _listing("features", features, (f"{name} ({features[name]})" for name in features)),
+    ]
+    if hasattr(model, "class_counts"):
+        counts = {str(label): count for label, count in model.class_counts.items()}
+        figures.append(_listing("classes", counts, (f"{y} ({counts[y]:,.10g})" for y in counts)))
+    if kind in QUANTILE_DENSITIES.values() and list(features.values()) == ["number"]:
+        figures += quantile_figures(model)
+    return [*figures, size_figure(model)]
+
+
+def _run_figures(state: State) -> list[Figure]:
+    figures: list[Figure] = [("positions", state.positions, None)]
+    figures += [("", None, ("read up to", _place(*item))) for item in state.positions.items()]
+    return [*figures, count_figure("held", sum(map(bool, state.held)))]
+
+
+def _listing(key: str, value: object, items: Iterable[str]) -> Figure:
+    listed = list(items)
+    more = f" and {len(listed) - LISTED} more" if len(listed) > LISTED else ""
+    return key, value, (key, (", ".join(listed[:LISTED]) or "none") + more)
+
+
+def _place(key: str, position: Any) -> str:
+    if key == "file":
+        return f"line {position[0]:,} of a file"
+    if isinstance(position, str):
+        return f"entry {position} of {key}"
+    offsets = ", ".join(f"{offset:,} (partition {number})" for number, offset in position.items())
+    return f"offsets {offsets} of {key}"

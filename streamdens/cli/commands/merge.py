@@ -1,0 +1,49 @@
+"""`streamdens merge`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from streamdens.cli.errors import UserError
+from streamdens.cli.options import option
+from streamdens.cli.state import State, load_state, locked, save_state
+from streamdens.cli.terminal import say
+
+
+def merge(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Two or more saved models.")],
+    output: Annotated[Path, option("--output", "FILE", None, "Where to save the merged model.")],
+) -> None:
+    """Merge saved models into one model of all their events."""
+    if len(files) < 2:
+        raise UserError("merge takes two or more files")
+    with locked(output):
+        merged = _load_and_catch_up(files[0])
+        readers = Counter(merged.positions.keys())
+        for path in files[1:]:
+            state = _load_and_catch_up(path)
+            try:
+                merged.model.merge(state.model)
+            except (ValueError, TypeError) as error:
+                raise UserError(f"cannot merge {path} into {files[0]}: {error}") from error
+            merged.kinds = state.kinds | merged.kinds
+            merged.positions |= state.positions
+            readers.update(state.positions.keys())
+        # No one position stands for a source that several of the models were reading.
+        merged.positions = {key: at for key, at in merged.positions.items() if readers[key] == 1}
+        save_state(merged, output)
+    say(f"merged {len(files)} models, of {merged.model._events:,} events in all, into {output}")
+
+
+def _load_and_catch_up(path: Path) -> State:
+    """Learn the labels that `--label-delay` held, since no later event will release them."""
+    state = load_state(path)
+    for lesson in filter(None, state.held):
+        try:
+            state.model.learn_one(lesson.x, lesson.y, lesson.w, lesson.t)
+        except (ValueError, TypeError) as error:
+            raise UserError(f"{path} holds a bad event, from {lesson.place}: {error}") from error
+    state.held.clear()
+    return state

@@ -1,0 +1,50 @@
+"""What a command does with each event, and what it has to work with."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from streamdens.cli.output import Output, Rejects
+from streamdens.cli.reading.columns import Columns
+from streamdens.cli.reading.decoder import Event
+from streamdens.cli.sources.base import Record, Source
+from streamdens.cli.state import State
+
+# A figure of the summary: its key and value in JSON, and its title and text for a person.
+# Either may be left out, with an empty key or with None.
+Figure = tuple[str, Any, tuple[str, str] | None]
+
+
+@dataclass(frozen=True)
+class Setting:
+    source: Source
+    columns: Columns
+    state: State
+    output: Output | None
+    rejects: Rejects
+    learning: bool
+
+
+class Job(ABC):
+    def __init__(self, setting: Setting) -> None:
+        self.setting = setting
+        self.model = setting.state.model
+
+    @abstractmethod
+    def handle(self, event: Event, record: Record) -> None:
+        """Answer and learn one event, or raise ValueError or TypeError having changed nothing."""
+
+    @abstractmethod
+    def figures(self) -> list[Figure]:
+        """Give this job's part of the summary. The first figure is also shown as progress."""
+
+    def output_columns(self) -> list[str] | None:
+        """Name the columns of a table of answers, if they are known before the first answer."""
+        return None
+
+
+def unused_name(name: str, taken: Any) -> str:
+    """Name a column of ours so that it hides none of the user's."""
+    while name in taken:
+        name = f"_{name}"
+    return name

@@ -1,0 +1,133 @@
+"""Feeds a job one event after another, and saves checkpoints on the way."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from streamdens.cli.errors import BadEvent, Interrupted, UserError
+from streamdens.cli.job import Job
+from streamdens.cli.reading.decoder import Decoder
+from streamdens.cli.signals import StopRequest
+from streamdens.cli.sources.base import Record
+from streamdens.cli.state import save_state
+from streamdens.cli.terminal import StatusLine, say
+
+IDLE_SECONDS = 1.0
+# The first events pay for compiling, which would swamp the speed of a short run.
+WARM_UP_EVENTS = 100
+
+
+class Loop:
+    """Between two events, the model, the position and the output always agree."""
+
+    def __init__(
+        self, job: Job, decoder: Decoder, stop: StopRequest, state_path: Path | None, every: int
+    ) -> None:
+        self._job = job
+        self._setting = setting = job.setting
+        self._decoder = decoder
+        self._stop = stop
+        self._state_path = state_path
+        self._every = every
+        self._outputs = [each for each in (setting.rejects.output, setting.output) if each]
+        self._status = StatusLine(not any(each.is_terminal for each in self._outputs))
+        self._has_checked_columns = False
+        self._read = self._saved = 0
+        self._busy_at = self._clock = (0, time.monotonic())
+
+    @property
+    def events(self) -> int:
+        return max(self._read - self._setting.rejects.count, 0)
+
+    @property
+    def events_per_second(self) -> float:
+        count, since = self._clock
+        return (self._read - count) / max(time.monotonic() - since, 1e-9)
+
+    def pause(self) -> None:
+        """Do what must be done before waiting for more events."""
+        self._flush()
+        if self._stop.signal:
+            raise Interrupted
+        if self._read != self._busy_at[0]:
+            if self._busy_at[0] >= WARM_UP_EVENTS:
+                self._mention_unseen_columns()
+            self._busy_at = (self._read, time.monotonic())
+        elif self._read != self._saved and time.monotonic() - self._busy_at[1] >= IDLE_SECONDS:
+            self._checkpoint()
+        if self._read and self._status.is_due():
+            _, _, words = self._job.figures()[0]
+            text = f"{self.events:,} events" + (f", {words[0]} {words[1]}" if words else "")
+            self._status.draw(text, self._setting.source.fraction_read())
+
+    def run(self, start: Callable[[], Iterator[Record]]) -> None:
+        """Go on to the end, a signal or a bad event, and save what was learnt."""
+        try:
+            with suppress(Interrupted):
+                self._feed(start())
+            self._flush(durably=True)
+        except (UserError, BrokenPipeError):
+            if self._read != self._saved:
+                with suppress(BrokenPipeError):
+                    self._flush(durably=True)
+                self._save()
+            raise
+        finally:
+            self._status.close()
+        self._refuse_if_all_was_in_vain()
+        self._mention_unseen_columns()
+        self._save()
+
+    def _feed(self, records: Iterator[Record]) -> None:
+        source, decoder, stop = self._setting.source, self._decoder, self._stop
+        decode, handle, advance = decoder.decode, self._job.handle, source.advance
+        for record in records:
+            mark, text, fields = record
+            if self._read == WARM_UP_EVENTS:
+                self._clock = (self._read, time.monotonic())
+            try:
+                if isinstance(fields, BadEvent):
+                    raise fields
+                handle(decode(*fields), record)
+            except (ValueError, TypeError) as reason:
+                decoder.settle(accepted=False)
+                self._setting.rejects.add(source.place(mark), reason, text)
+            if decoder.unsettled:
+                decoder.settle(accepted=True)
+            advance(mark)
+            self._read += 1
+            if self._read - self._saved >= self._every:
+                self._checkpoint()
+            if stop.signal:
+                return
+
+    def _flush(self, durably: bool = False) -> None:
+        for output in self._outputs:
+            output.flush(durably and self._state_path is not None)
+
+    def _checkpoint(self) -> None:
+        """Save the state, after the answers: a crash then repeats answers, and loses none."""
+        self._flush(durably=True)
+        self._save()
+
+    def _save(self) -> None:
+        state, source = self._setting.state, self._setting.source
+        self._saved = self._read
+        if self._state_path is not None:
+            if source.key and source.position:
+                state.positions[source.key] = source.position
+            state.labels = self._decoder.labels.known
+            save_state(state, self._state_path)
+
+    def _refuse_if_all_was_in_vain(self) -> None:
+        needed = self._setting.columns.target or self._setting.columns.only
+        if self.events and needed in self._decoder.unseen and not self._job.model._events:
+            raise UserError(f"no event had a column {needed!r}, so nothing was learnt")
+
+    def _mention_unseen_columns(self) -> None:
+        """JSON has no header, so a mistyped name shows only as a column that never comes."""
+        if self._read and not self._has_checked_columns:
+            self._has_checked_columns = True
+            for name in self._decoder.unseen:
+                say(f"no event so far has had a column {name!r}")

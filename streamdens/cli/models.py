@@ -1,0 +1,144 @@
+"""From `--model` and `--set` to an estimator."""
+
+import ast
+import difflib
+import inspect
+import json
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import streamdens
+from streamdens.cli.errors import UserError, excerpt
+
+CLASSIFIERS = {
+    "adaptive": "AdaptiveClassifier",
+    "histogram": "HistogramClassifier",
+    "parzen": "ParzenClassifier",
+    "knn": "KNNClassifier",
+}
+QUANTILE_DENSITIES = {
+    "binned": "BinnedParzenDensity",
+    "histogram": "HistogramDensity",
+    "parzen": "ParzenDensity",
+}
+DENSITIES = QUANTILE_DENSITIES | {"knn": "KNNDensity"}
+DETECTORS = {"detector": "DensityDetector"}
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?)(s|m|min|h|d|w)")
+
+
+def parse_settings(pairs: Sequence[str]) -> dict[str, Any]:
+    """Read the NAME=VALUE pairs of `--set`.
+
+    >>> parse_settings(["k=5", "kernel=box", "bounds=[0, null]", "half_life=2m"])
+    {'k': 5, 'kernel': 'box', 'bounds': [0, None], 'half_life': datetime.timedelta(seconds=120)}
+    """
+    settings = {}
+    for pair in pairs:
+        name, equals, text = (part.strip() for part in pair.partition("="))
+        if not (name and equals):
+            raise UserError(f"--set takes NAME=VALUE, not {excerpt(pair)}")
+        try:
+            settings[name] = _parse_value(name.rpartition(".")[2], text)
+        except (OverflowError, RecursionError, MemoryError):
+            raise UserError(f"--set {name}: {excerpt(text)} is too large") from None
+    return settings
+
+
+def _parse_value(name: str, text: str) -> Any:
+    if name == "time_feature":
+        return text
+    if name == "nominal_attributes":
+        listed = _literal(text)
+        names = listed if isinstance(listed, list) else text.strip("[]").split(",")
+        return [str(name).strip() for name in names]
+    if name == "half_life" and (duration := _DURATION.fullmatch(text)):
+        return timedelta(**{_UNITS[duration[2][0]]: float(duration[1])})
+    return _literal(text)
+
+
+def _literal(text: str) -> Any:
+    """Read JSON or a Python literal, and take anything else as a word."""
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError):
+            value = parse(text)
+            return list(value) if isinstance(value, tuple) else value
+    return text
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The model that the user asked for, among a command's `choices`. The first is the default."""
+
+    choices: Mapping[str, str]
+    choice: str | None
+    settings: dict[str, Any]
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """Arguments for a new model, if it takes them and `settings` does not."""
+
+    def build(self) -> Any:
+        kind = getattr(streamdens, self.choices[self.choice or next(iter(self.choices))])
+        taken = inspect.signature(kind).parameters
+        defaults = {name: value for name, value in self.defaults.items() if name in taken}
+        return _construct(kind, defaults | self.settings)
+
+    def check(self, model: Any, path: Path) -> None:
+        """Refuse a saved model that is not the one asked for."""
+        saved = type(model).__name__
+        allowed = [self.choices[self.choice]] if self.choice else list(self.choices.values())
+        if saved not in allowed:
+            raise UserError(f"{path} holds {saved}, but this run needs {' or '.join(allowed)}")
+        arguments = arguments_of(model)
+        for name, value in self.settings.items():
+            if name not in arguments:
+                raise UserError(f"--set {name}: the {saved} in {path} has no such argument")
+            if _comparable(value) != _comparable(arguments[name]):
+                raise UserError(
+                    f"{path} was made with {name}={arguments[name]}, not {value}; "
+                    "leave out that --set, or start a new state file"
+                )
+
+
+def arguments_of(model: Any) -> dict[str, Any]:
+    """Give a model's arguments under the names that `--set` takes."""
+    arguments = {name: getattr(model, name) for name in model._get_params()}
+    if (density := arguments.get("density")) is not None:
+        words = {kind: word for word, kind in DENSITIES.items()}
+        arguments["density"] = words[type(density).__name__]
+        arguments |= {f"density.{name}": value for name, value in arguments_of(density).items()}
+    return arguments
+
+
+def _comparable(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple) else value
+
+
+def _construct(kind: type, settings: dict[str, Any]) -> Any:
+    taken = list(inspect.signature(kind).parameters)
+    if "density" in taken:
+        settings = _with_density(settings)
+    for name in settings.keys() - taken:
+        close = difflib.get_close_matches(name, taken, n=1)
+        hint = f"did you mean {close[0]}?" if close else f"it takes {', '.join(taken)}"
+        raise UserError(f"--set {name}: {kind.__name__} has no such argument; {hint}")
+    try:
+        return kind(**settings)
+    except (ValueError, TypeError) as error:
+        raise UserError(f"--set: {error}") from error
+
+
+def _with_density(settings: dict[str, Any]) -> dict[str, Any]:
+    """Build a detector's density from `density=WORD` and any `density.NAME=VALUE`."""
+    own = {name: value for name, value in settings.items() if not name.startswith("density.")}
+    inner = {name.removeprefix("density."): settings[name] for name in settings.keys() - own}
+    if own.get("density") is None and not inner:
+        return own
+    if own.get("density") not in list(DENSITIES):
+        raise UserError(f"--set density must be one of {', '.join(DENSITIES)}")
+    return own | {"density": _construct(getattr(streamdens, DENSITIES[own["density"]]), inner)}

@@ -1,0 +1,125 @@
+"""The options that commands share, each declared once."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+COLUMNS, INPUT, OUTPUT, STATE = "Columns", "Input", "Output", "State"
+
+
+def option(flag: str, metavar: str | None, panel: str | None, text: str, **more: Any) -> Any:
+    return Option(flag, metavar=metavar, rich_help_panel=panel, help=text, **more)
+
+
+class DecimalMark(StrEnum):
+    POINT = "."
+    COMMA = ","
+
+
+class OutputFormat(StrEnum):
+    CSV = "csv"
+    JSONL = "jsonl"
+
+
+Settings = Annotated[
+    list[str] | None,
+    option("--set", "NAME=VALUE", None, "An argument of the model, such as k=5. Repeatable."),
+]
+AsJson = Annotated[bool, option("--json", None, None, "Print the summary as JSON.")]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How events are read and state is kept, for every command that runs on a stream."""
+
+    source: Annotated[
+        str,
+        Argument(
+            metavar="SOURCE",
+            help="A CSV, TSV or JSON Lines file, gzipped or not; - for standard input; "
+            "kafka://HOST:PORT/TOPIC; or redis://HOST:PORT/DB?stream=KEY.",
+        ),
+    ]
+    time: Annotated[
+        str | None,
+        option("--time", "COLUMN", COLUMNS, "The event's time: ISO 8601 or Unix seconds."),
+    ] = None
+    weight: Annotated[
+        str | None, option("--weight", "COLUMN", COLUMNS, "How much the event counts.")
+    ] = None
+    encoding: Annotated[
+        str, option("--encoding", "NAME", INPUT, "The encoding of a file or pipe.")
+    ] = "utf-8"
+    decimal: Annotated[
+        DecimalMark, option("--decimal", "MARK", INPUT, "The decimal mark: a point or a comma.")
+    ] = DecimalMark.POINT
+    broker_settings: Annotated[
+        Path | None,
+        option("--broker-settings", "FILE", INPUT, "NAME=VALUE lines for the broker's client."),
+    ] = None
+    rejects: Annotated[
+        str | None, option("--rejects", "FILE", INPUT, "Set bad events aside here, and go on.")
+    ] = None
+    state: Annotated[
+        Path | None,
+        option("--state", "FILE", STATE, "Load the model from here if it exists, and save it."),
+    ] = None
+    resume: Annotated[
+        bool, option("--resume", None, STATE, "Go on from the saved position in the file.")
+    ] = False
+    checkpoint_every: Annotated[
+        int, option("--checkpoint-every", "N", STATE, "Save after every N events.", min=1)
+    ] = 10_000
+
+
+@dataclass(frozen=True)
+class Answering:
+    """The options of the commands that answer each event."""
+
+    id: Annotated[
+        str | None, option("--id", "COLUMN", COLUMNS, "Not a feature: copied to the output.")
+    ] = None
+    ignore: Annotated[
+        list[str] | None, option("--ignore", "COLUMN", COLUMNS, "Not a feature. Repeatable.")
+    ] = None
+    output: Annotated[
+        str | None,
+        option("--output", "FILE", OUTPUT, "Write the answers here; - is standard output."),
+    ] = None
+    output_format: Annotated[
+        OutputFormat | None,
+        option("--output-format", None, OUTPUT, "By default, as the name or the input suggests."),
+    ] = None
+    no_learn: Annotated[
+        bool, option("--no-learn", None, STATE, "Only answer: leave the model as it is.")
+    ] = False
+
+
+def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of a command's dataclass parameters as parameters of its own."""
+    groups: dict[str, Any] = {}
+    flat: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command).parameters.items():
+        if dataclasses.is_dataclass(parameter.annotation):
+            groups[name] = parameter.annotation
+            flat += inspect.signature(groups[name]).parameters.values()
+        else:
+            flat.append(parameter)
+
+    @functools.wraps(command)
+    def regrouped(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{f.name: values.pop(f.name) for f in dataclasses.fields(group)})
+        command(**values)
+
+    signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in flat])
+    regrouped.__signature__ = signature  # type: ignore[attr-defined]
+    regrouped.__annotations__ = {each.name: each.annotation for each in flat}
+    return regrouped

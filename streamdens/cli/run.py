@@ -1,0 +1,143 @@
+"""Sets up a run on a stream from the user's options, and sums it up."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import combinations
+
+from streamdens.cli.errors import UserError
+from streamdens.cli.job import Figure, Job, Setting
+from streamdens.cli.loop import Loop
+from streamdens.cli.models import Recipe, arguments_of
+from streamdens.cli.options import Answering, Reading
+from streamdens.cli.output import Output, Rejects
+from streamdens.cli.reading.columns import Columns
+from streamdens.cli.reading.decoder import Decoder
+from streamdens.cli.reading.kinds import Kinds
+from streamdens.cli.reading.labels import Labels
+from streamdens.cli.signals import StopRequest
+from streamdens.cli.sources import open_source
+from streamdens.cli.sources.base import Record
+from streamdens.cli.state import State, load_state, locked
+from streamdens.cli.summary import Summary, cost_figures, count_figure
+
+
+@dataclass(frozen=True)
+class Run:
+    reading: Reading
+    answering: Answering
+    recipe: Recipe
+    make_job: Callable[[Setting], Job]
+    target: str | None = None
+    only: str | None = None
+
+    def execute(self) -> Summary:
+        reading, answering = self.reading, self.answering
+        self._check_options()
+        learning = not answering.no_learn
+        columns = Columns(
+            self.target,
+            reading.time,
+            reading.weight,
+            answering.id,
+            self.only,
+            answering.ignore or (),
+        )
+        output = Output(answering.output, answering.output_format) if answering.output else None
+        rejects = Rejects(reading.rejects)
+        wanted = columns.required(learning)
+        source = open_source(reading.source, wanted, reading.encoding, reading.broker_settings)
+        with closing(source), ExitStack() as stack:
+            resumes = source.always_resumes or reading.resume
+            state_path = reading.state if learning or resumes else None
+            if state_path:
+                stack.enter_context(locked(state_path))
+            stop = stack.enter_context(StopRequest())
+            state, is_new = self._find_state()
+            if resumes and source.key:
+                source.position = state.positions.get(source.key)
+            job = self.make_job(Setting(source, columns, state, output, rejects, learning))
+            decoder = self._make_decoder(job.setting)
+            loop = Loop(job, decoder, stop, state_path, reading.checkpoint_every)
+            continues = not is_new and (resumes or source.is_live)
+            loop.run(lambda: _records(job, loop, continues, stack))
+        return Summary(
+            model=state.model,
+            figures=_figures(job, loop),
+            stdout_is_taken="-" in (answering.output, reading.rejects),
+            exit_code=128 + stop.signal if stop.signal and not source.is_live else 0,
+        )
+
+    def _check_options(self) -> None:
+        reading, answering = self.reading, self.answering
+        if reading.resume and not reading.state:
+            raise UserError("--resume needs --state, which holds the position")
+        if reading.resume and reading.source == "-":
+            raise UserError("--resume needs a file: standard input cannot be read again")
+        if answering.no_learn and not (reading.state and reading.state.exists()):
+            raise UserError("--no-learn needs a model to answer with: pass a saved one as --state")
+        paths = {
+            "SOURCE": reading.source,
+            "--state": reading.state,
+            "--output": answering.output,
+            "--rejects": reading.rejects,
+        }
+        files = {
+            flag: os.path.realpath(path)
+            for flag, path in paths.items()
+            if path and path not in ("-", os.devnull)
+        }
+        for first, second in combinations(files, 2):
+            if files[first] == files[second]:
+                raise UserError(f"{first} and {second} are the same file, {paths[first]}")
+
+    def _find_state(self) -> tuple[State, bool]:
+        """Load the state or start one, and tell whether it is new."""
+        path = self.reading.state
+        if not (path and path.exists()):
+            return State(self.recipe.build()), True
+        state = load_state(path)
+        self.recipe.check(state.model, path)
+        return state, False
+
+    def _make_decoder(self, setting: Setting) -> Decoder:
+        state, decimal = setting.state, self.reading.decimal.value
+        arguments = {
+            name.removeprefix("density."): value
+            for name, value in arguments_of(state.model).items()
+            if value is not None
+        }
+        has_time = setting.columns.time or "time_feature" in arguments
+        if isinstance(arguments.get("half_life"), timedelta) and setting.learning and not has_time:
+            raise UserError("a half_life that is a duration needs the events' times: pass --time")
+        declared = list(arguments.get("nominal_attributes", ()))
+        kinds = Kinds(state.kinds, declared, decimal, arguments.get("feature_limit", 1024))
+        labels = Labels(state.labels, arguments.get("class_limit", 0))
+        decoder = Decoder(setting.columns, kinds, labels, decimal, setting.learning)
+        decoder.survey(setting.source.preview())
+        return decoder
+
+
+def _records(job: Job, loop: Loop, append: bool, stack: ExitStack) -> Iterator[Record]:
+    """Open the outputs only when the source has proved readable, so a mistake erases nothing."""
+    setting = job.setting
+    records = setting.source.records(loop.pause)
+    if setting.rejects.output:
+        stack.enter_context(closing(setting.rejects.output)).open("jsonl", append)
+    if setting.output:
+        default_format = "csv" if setting.source.header else "jsonl"
+        stack.enter_context(closing(setting.output)).open(default_format, append)
+        if names := job.output_columns():
+            setting.output.expect(names)
+    return records
+
+
+def _figures(job: Job, loop: Loop) -> list[Figure]:
+    return [
+        ("events", loop.events, ("events", f"{loop.events:,}")),
+        count_figure("rejected", job.setting.rejects.count),
+        *job.figures(),
+        *cost_figures(loop.events_per_second, job.model),
+    ]

@@ -1,0 +1,140 @@
+"""The state file: a model, and what the command must know to carry on where it stopped."""
+
+import os
+from collections import deque
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from streamdens.cli.errors import UserError
+from streamdens.cli.reading.kinds import NUMBER, NUMERIC, TEXT, TIME, Kind
+
+NOTES_VERSION = 1
+
+
+class Lesson(NamedTuple):
+    """A labelled event that waits to be learnt, with what it takes to report it if refused."""
+
+    x: dict[str, Any]
+    y: Hashable
+    w: float
+    t: float | None
+    place: str
+    text: str
+
+
+@dataclass
+class State:
+    model: Any
+    positions: dict[str, Any] = field(default_factory=dict)
+    """How far each source has been read."""
+    kinds: dict[str, Kind] = field(default_factory=dict)
+    labels: list[Hashable] = field(default_factory=list)
+    held: deque[Lesson | None] = field(default_factory=deque)
+    """The latest events under `--label-delay`, with None for those that had no label."""
+
+
+def save_state(state: State, path: Path) -> None:
+    from streamdens.catalog import save_with_notes
+
+    notes = {
+        "version": NOTES_VERSION,
+        "positions": {key: _in_order(state.positions[key]) for key in sorted(state.positions)},
+        "kinds": state.kinds,
+        "labels": state.labels,
+        "held": [lesson and tuple(lesson) for lesson in state.held],
+    }
+    try:
+        save_with_notes(state.model, path.resolve(), notes)
+    except OSError as error:
+        raise UserError(f"cannot save {path}: {error.strerror}") from error
+
+
+def _in_order(position: Any) -> Any:
+    return dict(sorted(position.items())) if isinstance(position, dict) else position
+
+
+def load_state(path: Path) -> State:
+    """Load a state file, or a model that `save` wrote."""
+    from streamdens.catalog import load_with_notes
+
+    try:
+        model, notes = load_with_notes(path)
+    except ValueError as error:
+        raise UserError(f"cannot load {path}: {error}") from error
+    state = State(model) if notes is None else _from_notes(model, notes, path)
+    for name, is_nominal in zip(model._features.names, model._features.nominal, strict=True):
+        state.kinds.setdefault(name, TEXT if is_nominal else NUMERIC)
+    state.labels += [y for y in getattr(model, "class_counts", ()) if y not in state.labels]
+    return state
+
+
+def _from_notes(model: Any, notes: Any, path: Path) -> State:
+    match notes:
+        case {"version": int(version)} if version > NOTES_VERSION:
+            raise UserError(f"cannot load {path}: a newer streamdens wrote it; upgrade")
+        case {
+            "version": 1,
+            "positions": dict(positions),
+            "kinds": dict(kinds),
+            "labels": list(labels),
+            "held": list(held),
+        } if (
+            all(map(_is_position, positions.items()))
+            and all(map(_is_kind, kinds.values()))
+            and all(isinstance(label, Hashable) for label in labels)
+            and all(map(_is_held, held))
+        ):
+            lessons = deque(lesson and Lesson(*lesson) for lesson in held)
+            return State(model, positions, kinds, labels, lessons)
+    raise UserError(f"cannot load {path}: its notes on the run are not those of this command")
+
+
+def _is_position(item: tuple[Any, Any]) -> bool:
+    match item:
+        case "file", tuple((int(), int())):
+            return True
+        case str(key), str(entry_id) if key.startswith("redis:"):
+            return [part.isdecimal() for part in entry_id.split("-")] == [True, True]
+        case str(key), dict(offsets) if key.startswith("kafka:"):
+            return all(isinstance(n, int) and 0 <= n < 2**63 for n in [*offsets, *offsets.values()])
+    return False
+
+
+def _is_kind(kind: object) -> bool:
+    return isinstance(kind, int) or kind in (NUMBER, NUMERIC, TEXT, TIME)
+
+
+def _is_held(lesson: object) -> bool:
+    match lesson:
+        case None | (dict(), _, float(), float() | None, str(), str()):
+            return True
+    return False
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other runs away from a state file. The system lets go if this one is killed."""
+    import fcntl
+
+    # Each save replaces the state file, so the lock has to be on another.
+    lock_path = Path(f"{path.resolve()}.lock")
+    while True:
+        try:
+            lock = lock_path.open("ab")
+        except OSError as error:
+            raise UserError(f"cannot write {path}: {error.strerror}") from error
+        with lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise UserError(f"{path} is in use by another run of streamdens") from None
+            if not os.fstat(lock.fileno()).st_nlink:
+                continue  # A run that was just ending has removed the file that we locked.
+            try:
+                yield
+            finally:
+                lock_path.unlink(missing_ok=True)
+            return
