@@ -77,7 +77,8 @@ def test_shards_of_one_class_each_make_a_good_classifier(client, name):
 
 
 def test_only_models_travel(client, tmp_path):
-    dd.from_pandas(make_rows(400_000), npartitions=8).to_parquet(tmp_path)
+    for number in range(8):
+        make_rows(50_000).to_parquet(tmp_path / f"{number}.parquet", index=False)
     with get_task_stream(client) as stream:
         learn(streamdens.HistogramClassifier(bins=EDGES), dd.read_parquet(tmp_path), "label")
     # Any result may be moved to another worker. A partition's rows would be over a megabyte.

@@ -33,7 +33,7 @@ def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
             raise typer.Exit(CLOSED_PIPE) from None
         except OSError as error:
-            say(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+            say(f"{error.filename}: {error.strerror or error}" if error.filename else str(error))
             raise typer.Exit(1) from None
         except UserError as error:
             say(str(error))

@@ -1,5 +1,6 @@
 """The state file: a model, and what the command must know to carry on where it stopped."""
 
+import glob
 import os
 from collections import deque
 from collections.abc import Hashable, Iterator
@@ -49,7 +50,7 @@ def save_state(state: State, path: Path) -> None:
     try:
         save_with_notes(state.model, path.resolve(), notes)
     except OSError as error:
-        raise UserError(f"cannot save {path}: {error.strerror}") from error
+        raise UserError(f"cannot save {path}: {error.strerror or error}") from error
 
 
 def _in_order(position: Any) -> Any:
@@ -133,8 +134,15 @@ def locked(path: Path) -> Iterator[None]:
                 raise UserError(f"{path} is in use by another run of streamdens") from None
             if not os.fstat(lock.fileno()).st_nlink:
                 continue  # A run that was just ending has removed the file that we locked.
+            _remove_drafts(path.resolve())
             try:
                 yield
             finally:
                 lock_path.unlink(missing_ok=True)
             return
+
+
+def _remove_drafts(path: Path) -> None:
+    """Clear up after runs that were killed in the middle of a save."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.tmp"):
+        draft.unlink(missing_ok=True)

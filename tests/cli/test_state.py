@@ -92,6 +92,16 @@ def test_without_resume_the_saved_model_learns_from_the_top(classify):
     assert sorted(os.listdir()) == ["events.csv", "model"]
 
 
+def test_draft_of_a_killed_save_is_cleared_up(classify, monkeypatch):
+    with monkeypatch.context() as killed:
+        killed.setattr(os, "replace", lambda *_: None)
+        killed.setattr(Path, "unlink", lambda *_, **__: None)
+        taught(ROWS).save("model")
+    assert len(os.listdir()) == 1
+    classify(as_csv(ROWS), "--state", "model")
+    assert sorted(os.listdir()) == ["events.csv", "model"]
+
+
 def test_two_runs_cannot_share_a_state_file(classify, cli, start, folder):
     first = start("classify", "-", "--target", "label", "--model", "histogram", "--state", "model")
     first.send(as_csv(ROWS))

@@ -9,7 +9,7 @@ from typing import Any
 from streamdens.cli.errors import BadEvent, excerpt
 from streamdens.cli.reading import cells
 from streamdens.cli.reading.columns import Columns, Layout
-from streamdens.cli.reading.kinds import NUMBER, Kinds
+from streamdens.cli.reading.kinds import NUMBER, TEXT, Kinds
 from streamdens.cli.reading.labels import Labels
 from streamdens.cli.terminal import say
 
@@ -18,6 +18,8 @@ Event = tuple[dict[str, Any], Hashable | None, float, float | None, object]
 Fields = tuple[Sequence[str], Sequence[Any]]
 
 EARLIEST, LATEST = (each.replace(tzinfo=UTC).timestamp() for each in (datetime.min, datetime.max))
+# How many cells of a column of categories are remembered, and up to what length.
+FAMILIAR_COUNT, FAMILIAR_LENGTH = 256, 64
 
 
 class Decoder:
@@ -34,6 +36,7 @@ class Decoder:
         self._decimal = decimal
         self._learning = learning
         self._has_met_strangers = False
+        self._familiar: dict[str, dict[str, object]] = {}
         self._lay_out(())
 
     def survey(self, sample: Iterable[Fields]) -> None:
@@ -42,16 +45,20 @@ class Decoder:
         self._lay_out(())
 
     def decode(self, names: Sequence[str], row: Sequence[Any]) -> Event:
-        if names != self._layout.names:
+        if names is not self._layout.names and names != self._layout.names:
             self._lay_out(names)
         layout = self._layout
-        try:
-            x: dict[str, Any] = {name: float(row[at]) for name, at in self._numeric}
-            remaining = self._other
-        except (ValueError, TypeError, OverflowError):
-            x, remaining = {}, self._features
-        for name, at in remaining:
-            x[name] = self._read(partial(self.kinds.convert, name), row, at)
+        x: dict[str, Any] = {}
+        for name, at in self._numeric:
+            try:
+                x[name] = float(row[at])
+            except (ValueError, TypeError, OverflowError):
+                x[name] = self._feature(name, row, at)
+        for name, at, familiar in self._other:
+            try:
+                x[name] = familiar[row[at]]
+            except (KeyError, TypeError):
+                x[name] = self._feature(name, row, at)
         y = None if layout.target is None else self._label(row, layout.target)
         w = 1.0 if self._columns.weight is None else self._weight(row, y)
         t = None if layout.time is None else self._read(self._to_time, row, layout.time)
@@ -76,12 +83,16 @@ class Decoder:
         if layout.features and not self._features and not self._has_met_strangers:
             self._has_met_strangers = True
             say(f"the model has learnt none of the columns {excerpt(list(names))}")
-        # Columns of plain numbers take the short way, through `float` alone.
+        # Plain numbers and familiar categories have a short way.
         self._numeric: list[tuple[str, int]] = []
-        self._other: list[tuple[str, int]] = []
+        self._other: list[tuple[str, int, dict[str, object]]] = []
         for name, at in self._features:
-            is_plain = known.get(name) == NUMBER and name not in declared and self._decimal == "."
-            (self._numeric if is_plain else self._other).append((name, at))
+            if known.get(name) == TEXT or name in declared:
+                self._familiar.setdefault(name, {})
+            if known.get(name) == NUMBER and name not in declared and self._decimal == ".":
+                self._numeric.append((name, at))
+            else:
+                self._other.append((name, at, self._familiar.get(name, {})))
 
     def _feature_cells(self, sample: Iterable[Fields]) -> Iterator[tuple[str, object]]:
         for names, row in sample:
@@ -103,6 +114,14 @@ class Decoder:
             return convert(cell)
         except BadEvent as error:
             raise BadEvent(f"column {excerpt(self._layout.names[at])}: {error}") from None
+
+    def _feature(self, name: str, row: Sequence[Any], at: int) -> object:
+        cell, value = row[at], self._read(partial(self.kinds.convert, name), row, at)
+        familiar = self._familiar.get(name)
+        is_short_text = isinstance(cell, str) and len(cell) <= FAMILIAR_LENGTH
+        if familiar is not None and is_short_text and len(familiar) < FAMILIAR_COUNT:
+            familiar[cell] = value
+        return value
 
     def _label(self, row: Sequence[Any], at: int) -> Hashable | None:
         try:

@@ -26,7 +26,7 @@ def parse_object(text: str) -> Fields | BadEvent:
         return BadEvent("it holds an integer with thousands of digits")
     if not isinstance(event, dict):
         return BadEvent(f"{excerpt(text)} is not a JSON object; write one object for each event")
-    if len(text) > 2 * DEPTH_LIMIT and _is_too_deep(event):
+    if text.count("{") + text.count("[") > DEPTH_LIMIT and _is_too_deep(event):
         return BadEvent(_TOO_DEEP)
     return tuple(event), tuple(event.values())
 
