@@ -15,7 +15,9 @@ from streamdens.cli.terminal import StatusLine, say
 
 IDLE_SECONDS = 1.0
 # The first events pay for compiling, which would swamp the speed of a short run.
-WARM_UP_EVENTS = 100
+WARM_UP_EVENTS = 10
+# A named column that none of this many events had is worth a word.
+EXPECTED_WITHIN = 100
 
 
 class Loop:
@@ -51,7 +53,7 @@ class Loop:
         if self._stop.signal:
             raise Interrupted
         if self._read != self._busy_at[0]:
-            if self._busy_at[0] >= WARM_UP_EVENTS:
+            if self._read >= EXPECTED_WITHIN:
                 self._mention_unseen_columns()
             self._busy_at = (self._read, time.monotonic())
         elif self._read != self._saved and time.monotonic() - self._busy_at[1] >= IDLE_SECONDS:

@@ -11,7 +11,15 @@ from rich.text import Text
 
 REDRAW_SECONDS = 0.2
 
-stdout = Console(markup=False, emoji=False, highlight=False)
+
+class _PipeConsole(Console):
+    def on_broken_pipe(self) -> None:
+        """Let the command end as for any closed pipe. Rich would exit with 1."""
+        self.quiet = True
+        raise BrokenPipeError
+
+
+stdout = _PipeConsole(markup=False, emoji=False, highlight=False)
 stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 

@@ -107,6 +107,16 @@ def test_topic_and_brokers_are_waited_for(cluster, start, folder):
     assert streamdens.load("model").class_counts == taught(rows).class_counts
 
 
+def test_failed_handshakes_are_explained(cluster, cli, start):
+    # The mock cluster speaks neither TLS nor SASL.
+    process = start("classify", f"{cluster.url}?security.protocol=SSL", *OPTIONS[:4])
+    login = "security.protocol=SASL_PLAINTEXT&sasl.mechanism=PLAIN&sasl.username=me"
+    result = cli("classify", f"{cluster.url}?{login}&sasl.password=sesame", *OPTIONS)
+    result.assert_refused("SASL")
+    assert "sesame" not in result.err
+    process.wait_for_message("SSL_HANDSHAKE")
+
+
 def test_bad_message_is_named_then_set_aside(cluster, cli, start, folder):
     rows = make_rows(6)
     cluster.create_topic(partitions=1)

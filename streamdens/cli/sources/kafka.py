@@ -21,6 +21,9 @@ _DEFAULTS = {
     "queued.max.messages.kbytes": "8192",
     "fetch.queue.backoff.ms": "10",
 }
+_REFUSED = {"_AUTHENTICATION", "TOPIC_AUTHORIZATION_FAILED", "TOPIC_EXCEPTION"}
+# To go on after one of these would be to skip events.
+_UNREADABLE = {"_BAD_COMPRESSION", "_BAD_MSG", "_NOT_IMPLEMENTED", "MSG_SIZE_TOO_LARGE"}
 
 
 class KafkaSource(Source):
@@ -88,7 +91,10 @@ class KafkaSource(Source):
         try:
             topic = self._consumer.list_topics(self._topic, METADATA_TIMEOUT).topics[self._topic]
         except self._kafka.KafkaException as error:
-            self._outage.begin(trouble or _reason(error))
+            if trouble:
+                self._outage.begin(trouble)
+            else:  # The next read brings the client's own reports, which say more.
+                self._trouble = _reason(error)
             return
         if topic.error:
             self._judge(topic.error)
@@ -114,10 +120,10 @@ class KafkaSource(Source):
                 f"{partition}; to go on from the oldest event that it has, add the client "
                 "setting auto.offset.reset=earliest"
             )
-        refusals = (codes._AUTHENTICATION, codes.TOPIC_AUTHORIZATION_FAILED, codes.TOPIC_EXCEPTION)
-        if error.fatal() or error.code() in refusals:
+        if error.fatal() or error.name() in _REFUSED | _UNREADABLE:
             raise UserError(f"{self.name}: {error.str()}")
-        self._trouble = error.str()
+        if error.code() != codes._ALL_BROKERS_DOWN or not self._trouble:
+            self._trouble = error.str()
 
     def advance(self, mark: tuple[int, int]) -> None:
         partition, offset = mark
