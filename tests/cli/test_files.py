@@ -88,6 +88,15 @@ def test_spellings_of_a_missing_value(classify, spelling):
     assert saved_bytes("model") == taught(with_gaps(None)).to_bytes()
 
 
+def test_json_events_may_each_have_their_own_keys(classify):
+    rows = [
+        {name: row[name] for name in list(row)[n % 3 :][:: 1 if n % 2 else -1]}
+        for n, row in enumerate(ROWS)
+    ]
+    classify(as_jsonl(rows), "--state", "model")
+    assert saved_bytes("model") == taught(rows).to_bytes()
+
+
 def test_words_that_could_mean_missing_are_still_labels(classify):
     classify("x,label\n1,none\n2,-\n3,+\n", "--state", "model")
     assert set(streamdens.load("model").class_counts) == {"none", "-", "+"}

@@ -8,9 +8,9 @@ import signal
 from pathlib import Path
 
 import pytest
-from streamdens.catalog import load_with_notes, save_with_notes
 
 import streamdens
+from streamdens.catalog import load_with_notes, save_with_notes
 
 from .support import (
     as_csv,

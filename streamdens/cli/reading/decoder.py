@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamdens.cli.errors import BadEvent, excerpt
 from streamdens.cli.reading import cells
@@ -20,6 +21,17 @@ Fields = tuple[Sequence[str], Sequence[Any]]
 EARLIEST, LATEST = (each.replace(tzinfo=UTC).timestamp() for each in (datetime.min, datetime.max))
 # How many cells of a column of categories are remembered, and up to what length.
 FAMILIAR_COUNT, FAMILIAR_LENGTH = 256, 64
+PLAN_COUNT = 256
+
+
+class Plan(NamedTuple):
+    """How to read the records that have certain columns, given what is known of their kinds."""
+
+    layout: Layout
+    numeric: list[tuple[str, int]]
+    """The name and position of each feature that `float` alone can usually read."""
+    other: list[tuple[str, int, dict[str, object]]]
+    """The other features, each with the values of the cells that are familiar in it."""
 
 
 class Decoder:
@@ -37,16 +49,17 @@ class Decoder:
         self._learning = learning
         self._has_met_strangers = False
         self._familiar: dict[str, dict[str, object]] = {}
-        self._lay_out(())
+        self._plans: dict[Sequence[str], Plan] = {}
+        self._follow(())
 
     def survey(self, sample: Iterable[Fields]) -> None:
         """Settle the kinds of columns from the top of a file, ahead of the first event."""
         self.kinds.survey(self._feature_cells(sample))
-        self._lay_out(())
+        self._forget_plans()
 
     def decode(self, names: Sequence[str], row: Sequence[Any]) -> Event:
         if names is not self._layout.names and names != self._layout.names:
-            self._lay_out(names)
+            self._follow(names)
         layout = self._layout
         x: dict[str, Any] = {}
         for name, at in self._numeric:
@@ -70,37 +83,46 @@ class Decoder:
             self.labels.accept()
             if self.kinds.proposed:
                 self.kinds.known.update(self.kinds.proposed)
-                self._lay_out(self._layout.names)
+                self._forget_plans()
         self.kinds.proposed.clear()
         self.labels.proposed = None
         self.unsettled = False
 
-    def _lay_out(self, names: Sequence[str]) -> None:
+    def _follow(self, names: Sequence[str]) -> None:
+        """Switch to the plan for these columns. JSON events may each have different ones."""
+        if names not in self._plans:
+            if len(self._plans) >= PLAN_COUNT:
+                self._plans.clear()
+            self._plans[names] = self._make_plan(names)
+        self._layout, self._numeric, self._other = self._plans[names]
+
+    def _make_plan(self, names: Sequence[str]) -> Plan:
         known, declared = self.kinds.known, self.kinds.declared
-        self._layout = layout = Layout(names, self._columns, [*known, *declared])
-        self.unseen = [name for name in self.unseen if layout.find(name) is None]
-        self._features = [pair for pair in layout.features if self._learning or pair[0] in known]
-        if layout.features and not self._features and not self._has_met_strangers:
+        plan = Plan(Layout(names, self._columns, [*known, *declared]), [], [])
+        self.unseen = [name for name in self.unseen if plan.layout.find(name) is None]
+        features = [pair for pair in plan.layout.features if self._learning or pair[0] in known]
+        if plan.layout.features and not features and not self._has_met_strangers:
             self._has_met_strangers = True
             say(f"the model has learnt none of the columns {excerpt(list(names))}")
-        # Plain numbers and familiar categories have a short way.
-        self._numeric: list[tuple[str, int]] = []
-        self._other: list[tuple[str, int, dict[str, object]]] = []
-        for name, at in self._features:
-            if known.get(name) == TEXT or name in declared:
-                self._familiar.setdefault(name, {})
-            if known.get(name) == NUMBER and name not in declared and self._decimal == ".":
-                self._numeric.append((name, at))
+        for name, at in features:
+            if name in declared or known.get(name) == TEXT:
+                plan.other.append((name, at, self._familiar.setdefault(name, {})))
+            elif known.get(name) == NUMBER and self._decimal == ".":
+                plan.numeric.append((name, at))
             else:
-                self._other.append((name, at, self._familiar.get(name, {})))
+                plan.other.append((name, at, {}))
+        return plan
+
+    def _forget_plans(self) -> None:
+        self._plans.clear()
+        self._follow(())
 
     def _feature_cells(self, sample: Iterable[Fields]) -> Iterator[tuple[str, object]]:
         for names, row in sample:
-            try:
-                self._lay_out(names)
-                yield from [(name, self._read(_same, row, at)) for name, at in self._features]
-            except BadEvent:
-                continue  # It is reported when the run gets there.
+            with suppress(BadEvent):  # It is reported when the run gets there.
+                self._follow(names)
+                for name, at, _ in self._other[: self.kinds.limit]:
+                    yield name, self._read(_same, row, at)
 
     def _read(self, convert: Callable[[Any], Any], row: Sequence[Any], at: int) -> Any:
         """Convert one cell with care, naming its column if that fails."""

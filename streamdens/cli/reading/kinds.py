@@ -32,7 +32,7 @@ class Kinds:
         self.declared = declared
         self.proposed: dict[str, Kind] = {}
         self._decimal = decimal
-        self._limit = limit
+        self.limit = limit
         self._mixed: set[str] = set()
 
     def survey(self, sample: Iterable[tuple[str, object]]) -> None:
@@ -43,7 +43,7 @@ class Kinds:
                 votes[name][self._kind_of(cell)] += 1
         for name, counts in votes.items():
             kind = max([NUMBER, TIME, None, TEXT], key=counts.__getitem__)
-            if kind and len(self.known) < self._limit:
+            if kind and len(self.known) < self.limit:
                 self.known[name] = kind
 
     def convert(self, name: str, cell: object) -> float | str | None:
@@ -78,8 +78,8 @@ class Kinds:
         kind = self._kind_of(cell)
         if kind is None:
             raise self._not_a(TIME if cells.looks_like_date(str(cell)) else NUMBER, name, cell)
-        if len(self.known) + len(self.proposed) >= self._limit:
-            raise BadEvent(f"it is one column past feature_limit={self._limit}")
+        if len(self.known) + len(self.proposed) >= self.limit:
+            raise BadEvent(f"it is one column past feature_limit={self.limit}")
         self.proposed[name] = 1 if kind == TEXT else kind
         if kind == TEXT:
             return str(cell)

@@ -11,7 +11,7 @@ from itertools import chain, islice
 
 from streamdens.cli.errors import BadEvent, UserError
 from streamdens.cli.reading.decoder import Fields
-from streamdens.cli.sources.base import SIZE_LIMIT, Pause, Record, Source
+from streamdens.cli.sources.base import SIZE_LIMIT, TOO_LONG, Pause, Record, Source
 from streamdens.cli.sources.header import find_header
 from streamdens.cli.sources.lines import Line, PausingReader, read_lines
 from streamdens.cli.sources.objects import object_records
@@ -74,6 +74,8 @@ class FileSource(Source):
             for _, _, fields in islice(self.records(lambda: None), PREVIEW_RECORDS):
                 if not isinstance(fields, BadEvent):
                     sample.append(fields)
+                elif str(fields) == TOO_LONG:
+                    break  # Finding the end of that line could take any time.
         self._file.seek(start)
         self.position = position
         return sample

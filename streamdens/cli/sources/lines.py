@@ -57,7 +57,7 @@ def read_lines(raw: io.RawIOBase, encoding: str) -> Iterator[Line]:
             if len(data) <= SIZE_LIMIT:
                 yield (number, checksum), text.removeprefix("\ufeff"), fault
                 continue
-            yield (number, checksum), text[:200], fault or BadEvent(TOO_LONG)
+            yield (number, checksum), text[:200], BadEvent(TOO_LONG)
             while line and not line.endswith("\n"):
                 line = readline(SIZE_LIMIT)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:

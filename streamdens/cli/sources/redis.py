@@ -22,7 +22,8 @@ class RedisSource(Source):
         self._redis = import_extra("redis", "redis")
         settings = dict(address.settings)
         self._stream = settings.pop("stream", "")
-        database = address.url.path.strip("/") or "0"
+        settings.pop("decode_responses", None)
+        database = settings.get("db") or address.url.path.strip("/") or "0"
         if not self._stream or not database.isdecimal():
             raise UserError("a Redis source is written redis://HOST:PORT/DB?stream=KEY")
         self.name = f"{address.public}?stream={self._stream}"
