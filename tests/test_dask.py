@@ -76,6 +76,19 @@ def test_shards_of_one_class_each_make_a_good_classifier(client, name):
     assert (model.predict_many(X) == ROWS["label"]).mean() > 0.62  # The best possible is 0.68.
 
 
+def test_binned_density_counts_every_row(client):
+    model = learn(streamdens.BinnedParzenDensity(), dd.from_pandas(X[["x"]], npartitions=7))
+    for share in (0.05, 0.5, 0.95):
+        assert model.cdf(X["x"].quantile(share)) == pytest.approx(share, abs=0.01)
+
+
+@pytest.mark.parametrize("density", [None, streamdens.HistogramDensity()])
+def test_detector_keeps_the_meaning_of_its_scores(client, density):
+    model = learn(streamdens.DensityDetector(density=density), dd.from_pandas(X, npartitions=3))
+    assert (model.score_many(X) > 0.9).mean() == pytest.approx(0.1, abs=0.05)
+    assert model.score_one({"x": 30, "y": 30}) > 0.99
+
+
 def test_only_models_travel(client, tmp_path):
     for number in range(8):
         make_rows(50_000).to_parquet(tmp_path / f"{number}.parquet", index=False)

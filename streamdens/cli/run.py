@@ -113,7 +113,8 @@ class Run:
         if isinstance(arguments.get("half_life"), timedelta) and setting.learning and not has_time:
             raise UserError("a half_life that is a duration needs the events' times: pass --time")
         declared = list(arguments.get("nominal_attributes", ()))
-        kinds = Kinds(state.kinds, declared, decimal, arguments.get("feature_limit", 1024))
+        limit = arguments.get("feature_limit", 1024)
+        kinds = Kinds(state.kinds, declared, decimal, limit, takes_categories=self.only is None)
         labels = Labels(state.labels, arguments.get("class_limit", 0))
         decoder = Decoder(setting.columns, kinds, labels, decimal, setting.learning)
         decoder.survey(setting.source.preview())

@@ -26,13 +26,19 @@ class Kinds:
     """
 
     def __init__(
-        self, known: dict[str, Kind], declared: Collection[str], decimal: str, limit: int
+        self,
+        known: dict[str, Kind],
+        declared: Collection[str],
+        decimal: str,
+        limit: int,
+        takes_categories: bool,
     ) -> None:
         self.known = known
         self.declared = declared
         self.proposed: dict[str, Kind] = {}
         self._decimal = decimal
         self.limit = limit
+        self._takes_categories = takes_categories
         self._mixed: set[str] = set()
 
     def survey(self, sample: Iterable[tuple[str, object]]) -> None:
@@ -102,10 +108,9 @@ class Kinds:
 
     def _not_a(self, kind: str, name: str, cell: object) -> BadEvent:
         advice = cells.number_advice(str(cell), self._decimal) or "leave a missing value empty"
-        return BadEvent(
-            f"{excerpt(cell)} is not a {kind}; {advice} "
-            f"(for a column of categories, pass --set nominal_attributes={name})"
-        )
+        if self._takes_categories:
+            advice += f" (for a column of categories, pass --set nominal_attributes={name})"
+        return BadEvent(f"{excerpt(cell)} is not a {kind}; {advice}")
 
 
 def _declared_category(cell: object) -> float | str | None:
