@@ -84,7 +84,7 @@ def _cache_folder() -> Path | None:
     """
     digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
     for path in sorted(_PACKAGE.rglob("*.py")):
-        if path.parent.name not in _NOT_COMPILED:
+        if path.relative_to(_PACKAGE).parts[0] not in _NOT_COMPILED:
             digest.update(path.read_bytes())
     for root in numba.config.CACHE_DIR, _PACKAGE / "__pycache__", user_cache_dir("streamdens"):
         if root:
