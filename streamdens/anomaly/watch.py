@@ -46,7 +46,7 @@ class Watch(Stored):
         if self.store.size:
             self.ranks.add(self._strangeness(), weight)
         self.last_query.is_valid = False
-        return self.store.add(self.row, label, weight, time, self.clock)
+        return self.store.add(self.row, label, weight, time)
 
     @method
     def score_event(self, x: Object) -> float:

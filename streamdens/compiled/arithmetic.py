@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from streamdens.compiled.fields import Floats, Ints
+from streamdens.compiled.fields import Floats, Ints, Singles
 from streamdens.compiled.jit import compiled, fused, vectorised
 
 # Stands for an infinite distance, and stays finite when a thousand of them are added.
@@ -48,7 +48,7 @@ def log(x: float) -> float:
 
 
 @compiled
-def fill(values: Floats | Ints, value: float) -> None:
+def fill(values: Floats | Singles | Ints, value: float) -> None:
     for i in range(len(values)):
         values[i] = value
 

@@ -55,7 +55,7 @@ class Histogram(Summary):
         if not self.axes.finds_ranges:
             return False
         self.astray += weight * is_astray
-        is_due = self.axes.sample.add(self.row, label, weight, time, self.clock)
+        is_due = self.axes.sample.add(self.row, label, weight, time)
         return is_due or (is_astray and self.astray > _ASTRAY * total(self.totals))
 
     @inner

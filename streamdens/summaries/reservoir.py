@@ -13,7 +13,6 @@ import numpy as np
 
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, cached, fixed, weight
-from streamdens.compiled.jit import compiled
 from streamdens.compiled.state import Layout, State
 
 NOWHERE = -1
@@ -119,25 +118,3 @@ class Reservoir(State):
         stays = is_protected | (np.cumsum(~is_protected) <= self.seats - is_protected.sum())
         np.maximum.at(self.thresholds, labels[order[~stays]], priorities[order[~stays]])
         return order[stays]
-
-
-@compiled
-def uniform(seed: int, event: int, label: int, row: Floats) -> float:
-    """Return a random number in (0, 1] that is a hash of the event.
-
-    There is no generator to save, and shards that share a seed still draw different numbers.
-    """
-    state = _mix(_mix(np.uint64(seed)) + np.uint64(event)) + np.uint64(label)
-    for value in row:
-        if not math.isnan(value):
-            state = _mix(state ^ np.float64(value + 0.0).view(np.uint64))
-    return (np.int64(_mix(state) >> np.uint64(11)) + 1) * 2.0**-53
-
-
-@compiled
-def _mix(bits: np.uint64) -> np.uint64:
-    """Scramble 64 bits with the constants of SplitMix64."""
-    bits += np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))

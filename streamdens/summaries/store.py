@@ -10,8 +10,8 @@ from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part, saved, weight
 from streamdens.compiled.state import Layout, State
 from streamdens.events.arguments import LARGEST
-from streamdens.summaries.clock import Clock
-from streamdens.summaries.reservoir import NOWHERE, Reservoir, uniform
+from streamdens.summaries.dice import Dice
+from streamdens.summaries.reservoir import NOWHERE, Reservoir
 from streamdens.summaries.scale import Scale
 
 
@@ -23,7 +23,7 @@ class Store(State):
 
     capacity: int = fixed()
     ring: int = fixed()
-    seed: int = fixed()
+    dice: Dice = part()
     reservoir: Reservoir = part()
     scale: Scale = part()
 
@@ -47,7 +47,7 @@ class Store(State):
     def __init__(self, capacity: int, ring: int, seed: int) -> None:
         reservoir = Reservoir(first=ring, seats=capacity - ring)
         super().__init__(
-            capacity=capacity, ring=ring, seed=seed, reservoir=reservoir, scale=Scale()
+            capacity=capacity, ring=ring, dice=Dice(seed=seed), reservoir=reservoir, scale=Scale()
         )
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
@@ -55,11 +55,12 @@ class Store(State):
         return {"slots": slots, "journal": journal_length(slots)}
 
     @inner
-    def add(self, row: Floats, label: int, weight: float, time: float, clock: Clock) -> bool:
+    def add(self, row: Floats, label: int, weight: float, time: float) -> bool:
         """Offer an event to the store, and tell whether a refresh is due."""
         self.counts[label] += weight
         self.heaviest[label] = max(self.heaviest[label], weight)
-        priority = weight / uniform(self.seed, clock.events, label, row)
+        self.dice.stir(row, label, self.nominal, self.scale)
+        priority = weight / self.dice.roll()
         if self.ring:
             slot, self.head = self.head, (self.head + 1) % self.ring
             if slot < self.size:
@@ -162,7 +163,8 @@ class Store(State):
             kept, self.counts = np.concatenate([latest, older]), self.counts + other.counts
         else:
             kept = latest
-            self.counts = np.bincount(labels[kept], weights[kept], self.layout.classes)
+            self.counts[:] = np.bincount(labels[kept], weights[kept], self.layout.classes)
+        self.dice.trail ^= other.dice.trail
         self.heaviest = np.maximum(self.heaviest, other.heaviest)
         self.size, self.head = len(kept), len(latest) % max(self.ring, 1)
         for column, values in zip(self.columns(), union, strict=True):

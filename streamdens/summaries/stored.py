@@ -15,7 +15,7 @@ class Stored(Summary):
 
     @inner
     def add(self, label: int, weight: float, time: float) -> bool:
-        return self.store.add(self.row, label, weight, time, self.clock)
+        return self.store.add(self.row, label, weight, time)
 
     def refresh(self) -> None:
         self.store.refresh()

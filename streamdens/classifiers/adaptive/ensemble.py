@@ -10,6 +10,7 @@ from streamdens.classifiers.adaptive.margins import Margins
 from streamdens.classifiers.adaptive.memory import Memory
 from streamdens.classifiers.adaptive.metric import Dial, Metric
 from streamdens.classifiers.adaptive.pool import Expert, Pool
+from streamdens.classifiers.adaptive.rare import secluded_point
 from streamdens.classifiers.adaptive.search import Search
 from streamdens.classifiers.adaptive.trust import Trust
 from streamdens.classifiers.adaptive.vote import Vote
@@ -17,10 +18,12 @@ from streamdens.compiled.arithmetic import log, total
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, cached, fixed, part, saved
 from streamdens.summaries.last_query import LastQuery
-from streamdens.summaries.reservoir import uniform
+from streamdens.summaries.reservoir import NOWHERE
 from streamdens.summaries.stored import Stored
 
 _LEAST_SURPRISE = 0.02
+_UNTUNED_EVENTS = 10  # the first steps are the longest, and should not rest on less
+_REMINDER_PERIOD = 32  # events
 _REHEARSALS = 1000  # after a merge that brings classes together
 
 
@@ -44,19 +47,19 @@ class Ensemble(Stored):
 
     @inner
     def predict(self, out: Floats) -> None:
-        self._consider(self.clock.events + 1.0, 0.0, 0)
+        self._consider(self.clock.events + 1.0, 0.0, 0, NOWHERE)
         self.last_query.remember(self.row)
         for k in range(len(out)):
             out[k] = self.posterior[k]
 
     @inner
-    def _consider(self, now: float, blind: float, copy: int) -> None:
+    def _consider(self, now: float, blind: float, copy: int, left_out: int) -> None:
         """Work out the row's posterior, without the points born within `blind` of `now`."""
         mass = total(self.store.counts)
         for k in range(len(self.priors)):
             self.priors[k] = self.store.counts[k] / mass if mass else 0.0
         self.search.take_query(self.store, self.metric, self.row)
-        self.search.find(self.store, self.metric, self.trust, now, blind)
+        self.search.find(self.store, self.metric, self.trust, now, blind, left_out)
         self._seat_neighbors(now, blind)
         self.vote.tally(self.metric, self.search.weights, self.priors)
         self.margins.locate(self.store, self.row)
@@ -94,12 +97,13 @@ class Ensemble(Stored):
             self._test_then_tune(label, self._importance(weight, time), time)
         self.last_query.is_valid = False
         self.margins.name_categories(memory, self.row)
-        is_due = memory.add(self.row, label, weight, time, self.clock)
+        is_due = memory.add(self.row, label, weight, time)
         if not memory.ring:
-            chance = uniform(memory.seed, self.clock.events, -1, self.row)
-            self._rehearse(int(chance * memory.size) % memory.size)
+            self._rehearse(int(memory.dice.roll() * memory.size) % memory.size)
         elif self.delay:
             self._teach_late_copy(time)
+        if self.clock.events % _REMINDER_PERIOD == 0:
+            self._remind(time)
         return is_due
 
     @inner
@@ -111,7 +115,7 @@ class Ensemble(Stored):
     def _test_then_tune(self, label: int, importance: float, time: float) -> None:
         """Tune on what would have been predicted for this row when it arrived."""
         if self.delay or not self.last_query.was(self.row):
-            self._consider(time, float(self.delay), self.margins.copies - 1)
+            self._consider(time, float(self.delay), self.margins.copies - 1, NOWHERE)
         was_known = time - self.first_seen[label] > self.delay
         self.store.surprise = math.log(_LEAST_SURPRISE + 1 - self.posterior[label] * was_known)
         if was_known:
@@ -126,7 +130,7 @@ class Ensemble(Stored):
 
     @inner
     def _tune(self, label: int, importance: float) -> None:
-        if self.vote.count == 0:
+        if self.vote.count == 0 or self.clock.events <= _UNTUNED_EVENTS:
             return
         for k in range(len(self.residuals)):
             self.residuals[k] = (k == label) - self.posterior[k]
@@ -159,10 +163,21 @@ class Ensemble(Stored):
             standing = max(memory.weights[slot], memory.least_weight(label))
             importance = standing * memory.size / total(memory.counts)
         self.take_row(memory.points, slot)
-        self._consider(memory.born[slot], 0.0, 0)
+        self._consider(memory.born[slot], 0.0, 0, slot)
         if memory.members[label] > 1:
             self._tune(label, importance)
         self.margins.learn(0, label, importance)
+
+    @inner
+    def _remind(self, time: float) -> None:
+        """Tune on a rare class's point, or the parameters would drift until the class is lost."""
+        slot = secluded_point(self.store, self.search.distances)
+        if slot != NOWHERE:
+            label = self.store.labels[slot]
+            self.take_row(self.store.points, slot)
+            self._consider(time + 1.0, 0.0, 0, slot if self.store.members[label] > 1 else NOWHERE)
+            self._tune(label, 1.0)
+            self.margins.learn(0, label, 1.0)
 
     @method
     def _rehearse_all(self, slots: Ints) -> None:
@@ -184,5 +199,5 @@ class Ensemble(Stored):
         super().absorb(other)
         if (mine != theirs).any():  # neither side has learnt to tell all the classes apart
             fair = min(self.store.ring or self.store.size, self.store.size)
-            order = np.random.default_rng(self.store.seed).permutation(fair)
+            order = np.random.default_rng(self.store.dice.seed).permutation(fair)
             self._rehearse_all(np.tile(order, 2)[:_REHEARSALS])

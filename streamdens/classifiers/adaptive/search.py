@@ -46,7 +46,9 @@ class Search(State):
                 self.gap_costs[j] = 1 - frequency(memory.points[j], row[j], weights)
 
     @inner
-    def find(self, memory: Memory, metric: Metric, trust: Trust, now: float, blind: float) -> None:
+    def find(
+        self, memory: Memory, metric: Metric, trust: Trust, now: float, blind: float, left_out: int
+    ) -> None:
         """List the neighbours among the points born more than `blind` from `now`."""
         distances = self.distances[: memory.size]
         recency = np.float32(math.exp(metric.dials[Dial.RECENCY]) * self.uses_age)
@@ -56,6 +58,8 @@ class Search(State):
             distance = recency * _rough_log(np.float32(1) + age)
             distance -= width * np.float32(trust.of(memory, i, boost))
             distances[i] = distance if age > 0 else np.float32(_HIDDEN)
+        if left_out >= 0:
+            distances[left_out] = _HIDDEN
         for j in range(len(self.query)):
             if self.weights[j]:
                 line, x, weight, gap = (
