@@ -75,7 +75,7 @@ def _unpack(data: bytes) -> tuple[Estimator, Any]:
 
 
 def _revive(snapshot: storage.Snapshot) -> Estimator:
-    arguments = {
+    arguments: dict[str, Any] = {
         name: _revive(value) if isinstance(value, storage.Snapshot) else value
         for name, value in snapshot.arguments.items()
     }

@@ -95,7 +95,7 @@ class DensityDetector(ManyFeatures, Forgetting, Unsupervised, base.AnomalyDetect
             has_density=self.density is not None,
         )
 
-    def score_one(self, x: Event | float, t: Any = None) -> float:  # type: ignore[override]
+    def score_one(self, x: Event | float, t: Any = None) -> float:
         """Return a score from 0 to 1, or 0.0 before anything is learnt. Higher is more unusual."""
         with self._lock:
             if not self._events:

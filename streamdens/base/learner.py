@@ -86,7 +86,8 @@ class Learner(base.Estimator):
     def _learn(self, x: Event, y: Any, w: Any, t: Any) -> None:
         if type(w) is not float or not 0.0 < w <= HEAVIEST:
             w = event_weight(1.0 if w is None else w)
-        with self._lock:
+        self._lock.acquire()  # here and for a prediction, `with` would add a tenth to the time
+        try:
             time, spare_keys = 0.0, 0
             if t is not None or self._features.is_timed:
                 time, spare_keys = self._features.time_of(x, t)
@@ -102,6 +103,8 @@ class Learner(base.Estimator):
                 chore = w and self._summary.learn_event(IN_ROW, 0, label, w, time)
             if chore:
                 self._summary.finish(label, w, time)
+        finally:
+            self._lock.release()
 
     def _write_query(self, x: Event) -> None:
         """Read a query in Python, for compiled code to take when it is passed IN_ROW."""
@@ -193,5 +196,5 @@ class Learner(base.Estimator):
 
     def _layout(self) -> Layout:
         features = self._features
-        columns = features.names, features.nominal, features.defaults
-        return Layout(*map(tuple, columns), classes=len(self._labels.names))
+        columns = tuple(features.names), tuple(features.nominal), tuple(features.defaults)
+        return Layout(*columns, classes=len(self._labels.names))

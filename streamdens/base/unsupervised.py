@@ -34,7 +34,10 @@ class Unsupervised(Estimator):
         t
             Its time, as a datetime or Unix seconds. Only a half-life in time needs it.
         """
-        self._learn(x if type(x) is dict else self._as_event(x), 0, w, t)
+        if type(x) is float and len(names := self._features.names) == 1:
+            self._learn({names[0]: x}, 0, w, t)
+        else:
+            self._learn(x if type(x) is dict else self._as_event(x), 0, w, t)
 
     def learn_many(self, X: Any, w: Any = None, t: Any = None) -> None:
         """Learn the rows of a data frame or an array, just as a loop of `learn_one` would.

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from streamdens.base.learner import with_arguments
 from streamdens.classifiers.classifier import Classifier
 from streamdens.classifiers.judge import Judge
-from streamdens.compiled.arithmetic import softmax, total
+from streamdens.compiled.arithmetic import fill, softmax, total
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, cached, fixed
 from streamdens.events import arguments
@@ -29,6 +29,7 @@ class BayesRule(Judge):
     given: Floats = cached("classes")
     priors: Floats = cached("classes")
     likelihoods: Floats = cached("classes")
+    products: Floats = cached("classes")
 
     def __init__(self, summary: Summary, alpha: float, priors: list[float] | None) -> None:
         super().__init__(summary=summary, alpha=alpha, counts_priors=priors is None)
@@ -41,36 +42,36 @@ class BayesRule(Judge):
     def judge(self) -> None:
         summary, scores = self.summary, self.posterior
         self._take_priors(summary.class_weights() if self.counts_priors else self.given)
-        self._start_from_priors()
+        fill(scores, 0.0)
         for factor in range(summary.factors()):
             self._weigh(summary.likelihoods(factor, self.likelihoods))
         is_possible = False
         for k in range(len(scores)):
+            scores[k] += math.log(self.products[k])
             is_possible |= math.isfinite(scores[k])
         if not is_possible:
-            self._start_from_priors()
+            for k in range(len(scores)):
+                scores[k] = math.log(self.priors[k])
         softmax(scores)
 
     @inner
     def _take_priors(self, weights: Floats) -> None:
         mass = total(weights)
         for k in range(len(weights)):
-            self.priors[k] = weights[k] / mass if mass > 0 else 1 / len(weights)
-
-    @inner
-    def _start_from_priors(self) -> None:
-        for k in range(len(self.priors)):
-            self.posterior[k] = math.log(self.priors[k])
+            self.priors[k] = self.products[k] = weights[k] / mass if mass > 0 else 1 / len(weights)
 
     @inner
     def _weigh(self, support: float) -> None:
-        likelihoods, evidence = self.likelihoods, 0.0
+        """Apply one factor. A product passes into logarithms only when it nears overflow."""
+        likelihoods, products, evidence = self.likelihoods, self.products, 0.0
         for k in range(len(likelihoods)):
             evidence += self.priors[k] * likelihoods[k]
-        if evidence > 0:
-            for k in range(len(likelihoods)):
-                ratio = min(support * (likelihoods[k] / evidence), 1e300)
-                self.posterior[k] += math.log(ratio + self.alpha)
+        for k in range(len(likelihoods) if evidence > 0 else 0):
+            factor = min(support * (likelihoods[k] / evidence), 1e300) + self.alpha
+            if 1e-200 < products[k] * factor < 1e200:
+                products[k] *= factor
+            else:
+                self.posterior[k] += math.log(factor)
 
 
 @with_arguments

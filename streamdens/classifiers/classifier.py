@@ -66,13 +66,16 @@ class Classifier(Estimator, base.MiniBatchClassifier):
 
     def predict_proba_one(self, x: Event, t: Any = None) -> dict[Any, float]:  # type: ignore[override]
         """Return the probability of every class seen so far."""
-        with self._lock:
+        self._lock.acquire()
+        try:
             if not self._classes:
                 return {}
             if posterior := self._judge.judge_event(x, self._classes):
                 return posterior
             self._write_query(x)
             return self._judge.judge_event(IN_ROW, self._classes)
+        finally:
+            self._lock.release()
 
     def predict_one(self, x: Event, t: Any = None) -> Any:  # type: ignore[override]
         """Return the most probable class, or None before anything is learnt."""

@@ -48,6 +48,12 @@ def log(x: float) -> float:
 
 
 @compiled
+def clip(value: float, low: float, high: float) -> float:
+    value = value if value > low else low
+    return value if value < high else high
+
+
+@compiled
 def fill(values: Floats | Singles | Ints, value: float) -> None:
     for i in range(len(values)):
         values[i] = value
@@ -98,6 +104,14 @@ def total_by_class(values: Floats, labels: Ints, totals: Floats) -> None:
         fill(totals, 0.0)
         for i in range(len(values)):
             totals[np.uint64(labels[i])] += values[i]
+
+
+@compiled
+def has_nan(values: Floats) -> bool:
+    found = 0
+    for i in range(len(values)):
+        found += math.isnan(values[i])
+    return found > 0
 
 
 @compiled

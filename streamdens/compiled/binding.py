@@ -116,7 +116,7 @@ class _Fields(AttributeTemplate):
     key = StateType
 
     def generic_resolve(self, state_type: StateType, name: str) -> Any:
-        found = getattr(state_type.cls, name, None)
+        found: Any = getattr(state_type.cls, name, None)
         if not isinstance(found, Method):
             return state_type.field_type(name)
 

@@ -77,17 +77,20 @@ dict_set = _c_function("PyDict_SetItem", ir.IntType(32), _POINTER, _POINTER, _PO
 tuple_get = _c_function("PyTuple_GetItem", _POINTER, _POINTER, _INTEGER)
 float_new = _c_function("PyFloat_FromDouble", _POINTER, _DOUBLE)
 as_float = _c_function("PyFloat_AsDouble", _DOUBLE, _POINTER)
-_new_type_reference = _c_function("PyObject_Type", _POINTER, _POINTER)
 release = _c_function("Py_DecRef", ir.VoidType(), _POINTER)
 error_occurred = _c_function("PyErr_Occurred", _POINTER)
 clear_error = _c_function("PyErr_Clear", ir.VoidType())
 
 
-@compiled
-def type_of(value: int) -> int:
-    kind = _new_type_reference(value)
-    release(kind)
-    return kind
+@intrinsic
+def type_of(typing: Any, value: Any) -> Any:
+    """Read the last word of an object's header, as the macro `Py_TYPE` does."""
+
+    def read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = builder.add(*values, _INTEGER(object.__basicsize__ - 8))
+        return builder.load(builder.inttoptr(place, _INTEGER.as_pointer()))
+
+    return types.int64(types.int64), read
 
 
 @compiled

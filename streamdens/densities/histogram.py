@@ -60,7 +60,8 @@ class HistogramDensity(HistogramMethod, Distribution):
         return cumulative / cumulative[-1]
 
     def _sample(self, n: int, rng: np.random.Generator) -> Table:
-        summary, columns = self._summary, []
+        summary = self._summary
+        columns: list[Floats] = []
         for table in range(summary.factors()):
             probabilities = self._probabilities(table)
             picks = rng.choice(probabilities.size, n, p=probabilities.ravel())

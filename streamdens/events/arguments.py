@@ -20,7 +20,8 @@ def refuse(name: str, value: Any, expected: str) -> NoReturn:
 
 
 def is_real(value: Any) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool) and abs(value) <= LARGEST
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return is_number and abs(value) <= LARGEST
 
 
 def count(name: str, value: Any, low: int = 1, high: int = 10_000_000) -> int:

@@ -39,7 +39,7 @@ class Rows:
         if self.nominal[name]:
             self.columns[name] = _each(column, functools.partial(values.category, name))
         else:
-            self.columns[name] = _checked(column, functools.partial(values.number, name))
+            self.columns[name] = _finite(name, column)
 
     def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[slice, Table]]:
         """Yield spans of rows, each with a table of one line a feature."""
@@ -85,8 +85,8 @@ class Batch(Rows):
 
     def details(self, span: slice) -> tuple[Ints, Floats, Floats]:
         """Return the classes, weights and times of a span, as compiled code needs them."""
-        dense = np.ascontiguousarray
-        return dense(self.classes[span]), dense(self.weights[span]), dense(self.times[span])
+        weights, times = np.array(self.weights[span]), self.times[span]
+        return self.classes[span], weights, np.require(times, requirements="CW")
 
     def _find_new_features(self) -> dict[Hashable, int]:
         rows = {}
@@ -107,7 +107,7 @@ class Batch(Rows):
     def _number_classes(self, targets: Any, labels: Labels) -> None:
         if targets is None:
             self.new_labels = labels.newcomers([0][: self.length])
-            self.classes = np.broadcast_to(np.int64(0), self.length)
+            self.classes = np.zeros(self.length, np.int64)
             self._first_label_rows = [0] * len(self.new_labels)
             return
         names = targets.tolist()
@@ -125,7 +125,7 @@ class Batch(Rows):
             name, t = self.features.time_feature, frame.columns.get(self.features.time_feature)
         times = self._per_row(name, t, functools.partial(values.event_time, name))
         if not self.features.needs_time:
-            return np.broadcast_to(0.0, self.length)
+            return np.zeros(self.length)
         if np.isnan(times).any():
             raise self.features.no_time()
         return times
@@ -154,6 +154,13 @@ def as_numbers(name: Hashable, data: Any) -> Floats:
     if (result := as_floats(column)) is not None:
         return result
     return _each(column, lambda v: v if isinstance(v, float) else values.number(name, v))
+
+
+def _finite(name: Hashable, column: Any) -> Floats:
+    result = as_floats(column)
+    if result is None or np.isinf(result).any():
+        return _checked(column, functools.partial(values.number, name))
+    return result
 
 
 def _checked(column: Any, convert: Callable[[Any], float]) -> Floats:

@@ -51,7 +51,8 @@ class NeighborEngine(BaseNN):
         index: Literal["auto", "scan", "kdtree", "sorted"] = "auto",
         feature_limit: int = 1024,
     ) -> None:
-        super().__init__(dist_func=euclidean_distance_tuple)  # river's models leave this one alone
+        distance: Any = euclidean_distance_tuple  # river's models leave this one alone
+        super().__init__(dist_func=distance)
         self.window_size = window_size
         self.index = index
         self.feature_limit = feature_limit

@@ -61,8 +61,7 @@ class Ball(Stored):
         nearest.keep_nearest(k if self.k else min(k, self._size_of_nearest_class()))
         fill(out, 0.0)
         for slot in nearest.slots[: nearest.count]:
-            label = store.labels[slot]
-            out[label] += max(store.weights[slot], store.least_weight(label))
+            out[store.labels[slot]] += store.standing_of(slot)
         for label in range(len(out)):
             out[label] = out[label] / store.counts[label] if store.counts[label] > 0 else 0.0
         return nearest.count
@@ -77,7 +76,7 @@ class Ball(Stored):
         self._search_class(label, k)
         squared_radius, inside = nearest.keep_nearest(k), 0.0
         for slot in nearest.slots[: nearest.count]:
-            inside += max(store.weights[slot], store.least_weight(label))
+            inside += store.standing_of(slot)
         if squared_radius > 0:  # ties do not add to k, but duplicates of the query do
             inside *= k / nearest.count
         share = max(inside / store.counts[label], 1 / FAR)

@@ -37,12 +37,18 @@ def squared_distances(
     fill(out, 0.0)
     for j in range(len(row)):
         if scales[j] > 0:
-            x, scale, line = row[j], scales[j], store.points[j]
-            gap = square(x - store.scale.mean[j], scale)
-            gap += gap_variance * square(store.scale.spread[j], scale)
-            for i in range(len(out)):
-                term = square(line[i] - x, scale)
-                out[i] += gap if math.isnan(line[i]) else term
+            gap = square(row[j] - store.scale.mean[j], scales[j])
+            gap += gap_variance * square(store.scale.spread[j], scales[j])
+            _add_squares(store.points[j], row[j], scales[j], gap, out)
+    for i in range(len(out)):
+        out[i] = out[i] if out[i] < FAR else FAR
+
+
+@compiled
+def _add_squares(line: Floats, x: float, scale: float, gap: float, out: Floats) -> None:
+    for i in range(len(out)):
+        scaled = (line[i] - x) * scale
+        out[i] += gap if math.isnan(scaled) else scaled * scaled
 
 
 @compiled
@@ -84,4 +90,4 @@ def distance_to(store: Store, slot: int, row: Floats, scales: Floats) -> float:
     result = 0.0
     for j in range(len(row)):
         result += square(store.points[j, slot] - row[j], scales[j])
-    return result
+    return min(result, FAR)

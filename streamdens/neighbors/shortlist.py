@@ -6,7 +6,7 @@ import math
 
 from streamdens.compiled.arithmetic import fill, kth_smallest
 from streamdens.compiled.binding import inner
-from streamdens.compiled.fields import Floats, Ints, cached, fixed
+from streamdens.compiled.fields import Floats, Ints, Singles, cached, fixed
 from streamdens.compiled.jit import compiled
 from streamdens.compiled.state import Layout, State
 
@@ -21,6 +21,7 @@ class Shortlist(State):
     count: int = cached()
     slots: Ints = cached("slots")
     distances: Floats = cached("slots")
+    lanes: Floats = cached("slots")
     scratch: Floats = cached("slots")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
@@ -32,22 +33,25 @@ class Shortlist(State):
         self.count += 1
 
     @inner
-    def take_nearest(self, distances: Floats, k: int) -> None:
+    def take_nearest(self, distances: Floats | Singles, k: int) -> None:
         """List the k smallest of all distances, and not many more.
 
         Deal the distances into lanes: k lanes have a minimum at or below the k-th lowest minimum,
-        so nothing above that is needed.
+        so nothing above that is needed, and most lanes need no second look.
         """
         n = len(distances)
-        lanes = self.scratch[: min((2 * k + 31) // 32 * 32, n)]
+        lanes = self.lanes[: min((3 * k + 31) // 32 * 32, n)]
         fill(lanes, math.inf)
         for start in range(0, n, max(len(lanes), 1)):
             _lower(lanes, distances[start : start + len(lanes)])
-        bound = _with_ties(kth_smallest(lanes, k))
+        bound = _with_ties(self._kth_smallest(lanes, k))
         count, slots = 0, self.slots
-        for i in range(n):
-            slots[count] = i
-            count += distances[i] <= bound
+        for lane in range(len(lanes)):
+            i = lane if lanes[lane] <= bound else n
+            while i < n:
+                slots[count] = i
+                count += distances[i] <= bound
+                i += len(lanes)
         for i in range(count):
             self.distances[i] = distances[slots[i]]
         self.count = count
@@ -56,15 +60,20 @@ class Shortlist(State):
     def keep_nearest(self, k: int) -> float:
         """Drop all but the k nearest and their ties, and return the k-th distance."""
         listed = self.count
-        for i in range(listed):
-            self.scratch[i] = self.distances[i]
-        radius, count = kth_smallest(self.scratch[:listed], k), 0
+        radius, count = self._kth_smallest(self.distances[:listed], k), 0
         for i in range(listed):
             distance = self.distances[i]
             self.slots[count], self.distances[count] = self.slots[i], distance
             count += distance <= _with_ties(radius)
         self.count = count
         return radius
+
+    @inner
+    def _kth_smallest(self, values: Floats, k: int) -> float:
+        scratch = self.scratch[: len(values)]
+        for i in range(len(values)):
+            scratch[i] = values[i]
+        return kth_smallest(scratch, k)
 
     @inner
     def sort_first(self, k: int, born: Floats) -> None:
@@ -84,6 +93,6 @@ def _with_ties(distance: float) -> float:
 
 
 @compiled
-def _lower(lanes: Floats, values: Floats) -> None:
+def _lower(lanes: Floats, values: Floats | Singles) -> None:
     for i in range(len(values)):
         lanes[i] = values[i] if values[i] < lanes[i] else lanes[i]

@@ -6,9 +6,10 @@ import math
 
 import numpy as np
 
-from streamdens.compiled.arithmetic import bisect
+from streamdens.compiled.arithmetic import bisect, clip
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, cached, saved
+from streamdens.compiled.jit import compiled
 from streamdens.compiled.state import Layout, State
 from streamdens.summaries.axis_rules import AxisRules, Kind
 from streamdens.summaries.vocabulary import admit, look_up, take_codes
@@ -46,10 +47,23 @@ class Axes(State):
         if math.isnan(x):
             return n
         if self.kinds[j] == Kind.EVEN:
-            return int(min(max(n * (x - edges[0]) / (edges[n] - edges[0]), 0.0), n - 1.0))
+            return _even_cell(x, edges[0], edges[n], n)
         if self.kinds[j] == Kind.CATEGORIES:
             return look_up(edges[: n - 1], self.named[j], x)
         return bisect(edges[1:n], x)
+
+    @inner
+    def add_places(self, j: int, line: Floats, stride: int, places: Ints) -> None:
+        """Accept many values, none of them missing, and add `stride` times the cell of each."""
+        n, edges = self.cells[j], self.edges_of(j)
+        if self.kinds[j] == Kind.EVEN:
+            low, high = edges[0], edges[n]
+            for i in range(len(line)):
+                places[i] += stride * _even_cell(line[i], low, high, n)
+            return
+        for i in range(len(line)):
+            self.accept(j, line[i])
+            places[i] += stride * self.locate(j, line[i])
 
     @inner
     def accept(self, j: int, x: float) -> bool:
@@ -116,3 +130,8 @@ class Axes(State):
             if axis.kind >= Kind.FOUND and not (np.diff(edges) > 0).all():
                 return False
         return bool((self.named < self.cells).all())
+
+
+@compiled
+def _even_cell(x: float, low: float, high: float, n: int) -> int:
+    return int(clip(n * (x - low) / (high - low), 0.0, n - 1.0))

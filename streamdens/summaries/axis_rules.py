@@ -38,7 +38,7 @@ class Axis(NamedTuple):
             return np.array(self.given)
         if self.kind == Kind.EVEN:
             return np.linspace(self.given[0], self.given[1], self.cells + 1)
-        return np.arange(self.cells + 1) - self.cells // 2 - 0.5
+        return np.arange(self.cells + 1, dtype=np.float64) - self.cells // 2 - 0.5
 
 
 class AxisRules:

@@ -62,6 +62,22 @@ class Cells(State):
             self.complete[table, label] += weight * is_complete
 
     @inner
+    def add_many(self, table: int, cells: Ints, labels: Ints, weights: Floats, out: Floats) -> None:
+        """Count events without gaps, each in its cell of one table and in its class in `out`."""
+        counts, complete = self.counts, self.complete[table]
+        if len(out) == 1:  # sums in registers take a third of the time
+            mass, tally = complete[0], out[0]
+            for i in range(len(cells)):
+                counts[np.uint64(cells[i]), 0] += weights[i]
+                mass, tally = mass + weights[i], tally + weights[i]
+            complete[0], out[0] = mass, tally
+            return
+        for i in range(len(cells)):
+            counts[cells[i], labels[i]] += weights[i]
+            complete[labels[i]] += weights[i]
+            out[labels[i]] += weights[i]
+
+    @inner
     def sum_box(self, table: int, out: Floats) -> None:
         """Write each class's count within the box."""
         first, stop = self.axes_of(table)

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from streamdens.compiled.arithmetic import kth_smallest, total
+from streamdens.compiled.arithmetic import bisect, kth_smallest, total
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, cached, fixed, saved, weight
 from streamdens.compiled.jit import compiled
@@ -41,13 +41,10 @@ class Centroids(State):
     @inner
     def add(self, value: float, weight: float) -> bool:
         """Put an event in the buffer, in order, and tell whether the buffer is full."""
-        place = self.waiting
-        while place > 0 and self.new_values[place - 1] > value:
-            self.new_values[place] = self.new_values[place - 1]
-            self.new_weights[place] = self.new_weights[place - 1]
-            place -= 1
-        self.new_values[place], self.new_weights[place] = value, weight
+        place = bisect(self.new_values[: self.waiting], value)
         self.waiting += 1
+        _push_front(self.new_values[place : self.waiting], value)
+        _push_front(self.new_weights[place : self.waiting], weight)
         return self.waiting == len(self.new_values)
 
     @method
@@ -117,6 +114,13 @@ class Centroids(State):
             len(self.new_values), 1
         )
         return fits and all((np.diff(values) >= 0).all() for values in in_order)
+
+
+@compiled
+def _push_front(values: Floats, first: float) -> None:
+    for i in range(len(values) - 1, 0, -1):
+        values[i] = values[i - 1]
+    values[0] = first
 
 
 @compiled

@@ -51,6 +51,13 @@ class Clock(State):
         return self.weight_at(time)
 
     @inner
+    def tick_many(self, n: int) -> None:
+        """Count n events on a clock that never forgets."""
+        self.tick(self.events + 1.0)
+        self.events += n - 1
+        self.newest = self.events
+
+    @inner
     def weight_at(self, time: float) -> float:
         return 2.0 ** ((time - self.landmark) / self.half_life) if self.half_life else 1.0
 

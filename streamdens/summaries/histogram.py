@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from streamdens.compiled.arithmetic import total
+from streamdens.compiled.arithmetic import fill, has_nan, total
 from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import Floats, Ints, cached, part, weight
+from streamdens.compiled.fields import Floats, Ints, Table, cached, part, weight
 from streamdens.compiled.state import Layout
 from streamdens.summaries.axis_rules import AxisRules, Kind
 from streamdens.summaries.cells import Cells, Counts
@@ -58,6 +58,27 @@ class Histogram(Summary):
         is_due = self.axes.sample.add(self.row, label, weight, time)
         return is_due or (is_astray and self.astray > _ASTRAY * total(self.totals))
 
+    def learn_block(self, rows: Table, labels: Ints, weights: Floats, times: Floats) -> None:
+        is_plain = not (self.axes.finds_ranges or self.clock.half_life) and len(rows) > 0
+        if not is_plain or not self._fill(rows, labels, weights, np.empty_like(labels)):
+            super().learn_block(rows, labels, weights, times)
+
+    @method
+    def _fill(self, rows: Table, labels: Ints, weights: Floats, places: Ints) -> bool:
+        """Count rows on given edges a column at a time, which vectorises, unless there are gaps."""
+        cells = self.cells
+        for j in range(len(rows)):
+            if has_nan(rows[j]):
+                return False
+        for table in range(len(cells.starts)):
+            fill(places, cells.starts[table])
+            for j in range(*cells.axes_of(table)):
+                self.axes.add_places(j, rows[j], cells.strides[j], places)
+            totals = self.inside if table else self.totals  # only one table may add to them
+            cells.add_many(table, places, labels, weights, totals)
+        self.clock.tick_many(len(labels))
+        return True
+
     @inner
     def class_weights(self) -> Floats:
         return self.totals
@@ -68,7 +89,8 @@ class Histogram(Summary):
 
     @inner
     def likelihoods(self, factor: int, out: Floats) -> float:
-        self._count_around_row(factor)
+        if not self._count_own_cell(factor):
+            self._count_around_row(factor)
         inside, observed = total(self.inside), total(self.observed)
         for k in range(len(out)):
             out[k] = self._share(k, inside, observed)
@@ -93,6 +115,18 @@ class Histogram(Summary):
         if self.observed[label] > 0:
             return self.inside[label] / self.observed[label]
         return inside / observed if observed > 0 else 0.0
+
+    @inner
+    def _count_own_cell(self, table: int) -> bool:
+        """Take the short way if the row's box is a single cell, and tell whether it is."""
+        cells, cell = self.cells, self.cells.starts[table]
+        for j in range(*cells.axes_of(table)):
+            if math.isnan(self.row[j]) or self.pooling.min_count:
+                return False
+            cell += self.axes.locate(j, self.row[j]) * cells.strides[j]
+        for k in range(len(self.inside)):
+            self.inside[k], self.observed[k] = cells.counts[cell, k], cells.complete[table, k]
+        return True
 
     @inner
     def _count_around_row(self, table: int) -> None:

@@ -11,7 +11,8 @@ import math
 
 import numpy as np
 
-from streamdens.compiled.binding import inner
+from streamdens.compiled.arithmetic import fill
+from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, cached, fixed, weight
 from streamdens.compiled.state import Layout, State
 
@@ -52,10 +53,14 @@ class Reservoir(State):
         slot = size if size < self.first + self.seats else self._evict(label, priority)
         if slot != NOWHERE:
             self.priorities[slot] = priority
-            self.left[slot] = self.right[slot] = NOWHERE
-            self.weakest[label] = self._meld(self.weakest[label], slot)
-            self.seated[label] += 1
+            self._push(label, slot)
         return slot
+
+    @inner
+    def _push(self, label: int, slot: int) -> None:
+        self.left[slot] = self.right[slot] = NOWHERE
+        self.weakest[label] = self._meld(self.weakest[label], slot)
+        self.seated[label] += 1
 
     @inner
     def _evict(self, label: int, priority: float) -> int:
@@ -97,15 +102,13 @@ class Reservoir(State):
             self.priorities[a] == self.priorities[b] and a < b
         )
 
+    @method
     def index(self, labels: Ints) -> None:
-        """Build the heaps for the slots in use, which have these labels. A sorted chain is one."""
-        slots = np.arange(self.first, len(labels))
-        slots = slots[np.argsort(self.priorities[slots], kind="stable")]
-        self.left[:] = self.right[:] = NOWHERE
-        for k in range(len(self.seated)):
-            chain = slots[labels[slots] == k]
-            self.left[chain[:-1]] = chain[1:]
-            self.seated[k], self.weakest[k] = len(chain), chain[0] if len(chain) else NOWHERE
+        """Build the heaps for the slots in use, which have these labels."""
+        fill(self.seated, 0)
+        fill(self.weakest, NOWHERE)
+        for slot in range(self.first, len(labels)):
+            self._push(labels[slot], slot)
 
     def choose(self, other: Reservoir, labels: Ints, priorities: Floats) -> Ints:
         """Return which points of a union stay, highest priority first, and raise the thresholds."""

@@ -6,8 +6,10 @@ import math
 
 import numpy as np
 
-from streamdens.compiled.binding import inner
+from streamdens.compiled.arithmetic import clip, kth_smallest
+from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, saved, weight
+from streamdens.compiled.jit import compiled, vectorised
 from streamdens.compiled.state import State
 from streamdens.events.arguments import LARGEST
 
@@ -55,31 +57,28 @@ class Scale(State):
         return self.points_to_go < 0 or (is_stale and self.events_to_wait <= 0)
 
     def measure(self, points: Table, weights: Floats, nominal: Ints) -> None:
-        """Take the statistics of weighted points, given as one line a feature."""
+        """Take the statistics of as many points as there are weights, given as a line a feature."""
         size = len(weights)
         self.points_to_go, self.events_to_wait = size // 4, size // 16
         self.weight_measured, self.weight_since, self.is_stale = weights.sum(), 0.0, False
         if not self.weight_measured:
             return
-        sample = points[:, resample(weights, min(size, _MEDIAN_SAMPLE))]
-        median = _median(sample, fallback=np.nan_to_num(np.fmax.reduce(points, axis=1)))
-        distances = np.abs(sample - median[:, None])
-        distances[distances == 0] = np.nan  # or a sparse feature would have no typical deviation
-        fence = _FENCE * _median(distances, fallback=LARGEST) * (nominal == 0)
+        picks = resample(weights, min(size, _MEDIAN_SAMPLE))
+        self._measure(points, weights / self.weight_measured, picks, nominal, np.empty(len(picks)))
 
-        offsets = np.clip(points - median[:, None], -fence[:, None], fence[:, None])
-        present = ~np.isnan(offsets)
-        offsets[~present] = 0.0
-        shares = weights / weights.sum()
-        mass = np.maximum(_mean(present, shares), 1e-300)
-        shift = _mean(offsets, shares) / mass
-        spread = np.sqrt(np.maximum(_mean(offsets**2, shares) / mass - shift**2, 0.0))
-        deviation = _mean(np.abs(offsets), shares) / mass
-
-        varies = spread > 1 / LARGEST
-        self.median[:], self.fence[:], self.mean[:] = median, fence, median + shift
-        self.spread[:], self.deviation[:] = spread * varies, deviation * varies
-        self.values_to_go[:] = np.count_nonzero(offsets, axis=1) // 4
+    @method
+    def _measure(
+        self, points: Table, shares: Floats, picks: Ints, nominal: Ints, scratch: Floats
+    ) -> None:
+        for j in range(len(points)):
+            line = points[j, : len(shares)]
+            median = self.median[j] = _median(line, picks, scratch)
+            fence = self.fence[j] = 0.0 if nominal[j] else _fence(line, median, picks, scratch)
+            shift, square, deviation, count = _clipped_moments(line, shares, median, fence)
+            spread = math.sqrt(max(square - shift**2, 0.0))
+            varies = spread > 1 / LARGEST
+            self.mean[j], self.values_to_go[j] = median + shift, count // 4
+            self.spread[j], self.deviation[j] = spread * varies, deviation * varies
 
 
 def resample(weights: Floats, n: int) -> Ints:
@@ -88,13 +87,43 @@ def resample(weights: Floats, n: int) -> Ints:
     return np.searchsorted(cumulative[:-1], (np.arange(n) + 0.5) / n * cumulative[-1])
 
 
-def _mean(lines: Table, shares: Floats) -> Floats:
-    # Not a matrix product, whose rounding would depend on the number of BLAS threads.
-    return np.einsum("ji,i->j", lines, shares)
+@compiled
+def _median(line: Floats, picks: Ints, scratch: Floats) -> float:
+    """Return the lower median of the picked values. If all are gaps, any other value will do."""
+    n = 0
+    for i in picks:
+        scratch[n] = line[i]
+        n += not math.isnan(line[i])
+    if n:
+        return kth_smallest(scratch[:n], (n + 1) // 2)
+    for value in line:
+        if not math.isnan(value):
+            return value
+    return 0.0
 
 
-def _median(lines: Table, fallback: Floats | float) -> Floats:
-    """Return each line's lower median, leaving out NaN."""
-    counts = lines.shape[1] - np.isnan(lines).sum(axis=1)
-    middle = np.sort(lines, axis=1)[np.arange(len(lines)), np.maximum(counts - 1, 0) // 2]
-    return np.where(counts > 0, middle, fallback)
+@compiled
+def _fence(line: Floats, median: float, picks: Ints, scratch: Floats) -> float:
+    """Count only the values off the median, or a sparse feature would have no typical deviation."""
+    n = 0
+    for i in picks:
+        distance = scratch[n] = abs(line[i] - median)
+        n += distance > 0
+    return _FENCE * (kth_smallest(scratch[:n], (n + 1) // 2) if n else LARGEST)
+
+
+@vectorised
+def _clipped_moments(
+    line: Floats, shares: Floats, median: float, fence: float
+) -> tuple[float, float, float, int]:
+    """Return the mean offset from the median, square and size, and how many offsets are not 0."""
+    mass, first, second, size, count = 1e-300, 0.0, 0.0, 0.0, 0
+    for i in range(len(line)):
+        is_gap, share = math.isnan(line[i]), shares[i]
+        offset = 0.0 if is_gap else clip(line[i] - median, -fence, fence)
+        mass += 0.0 if is_gap else share
+        first += share * offset
+        second += share * (offset * offset)
+        size += share * abs(offset)
+        count += offset != 0
+    return first / mass, second / mass, size / mass, count

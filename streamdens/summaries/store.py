@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from streamdens.compiled.binding import inner
+from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part, saved, weight
 from streamdens.compiled.state import Layout, State
 from streamdens.events.arguments import LARGEST
@@ -135,8 +135,18 @@ class Store(State):
 
     def standing(self) -> Floats:
         """Return the weight that each point stands for."""
-        floors = np.array([self.least_weight(k) for k in range(self.layout.classes)])
-        return np.maximum(self.weights[: self.size], floors[self.labels[: self.size]])
+        result = np.empty(self.size)
+        self._write_standing(result)
+        return result
+
+    @method
+    def _write_standing(self, out: Floats) -> None:
+        for slot in range(len(out)):
+            out[slot] = self.standing_of(slot)
+
+    @inner
+    def standing_of(self, slot: int) -> float:
+        return max(self.weights[slot], self.least_weight(self.labels[slot]))
 
     def extent(self, j: int) -> tuple[float, float]:
         """Return the range of a feature's values, without any few that lie beyond its fence."""
@@ -149,7 +159,7 @@ class Store(State):
         return np.clip(median - fence, least, low), np.clip(median + fence, high, most)
 
     def refresh(self) -> None:
-        self.scale.measure(self.points[:, : self.size], self.standing(), self.nominal)
+        self.scale.measure(self.points, self.standing(), self.nominal)
 
     def absorb(self, other: Store) -> None:
         """Keep the latest points of the union in the ring, and its highest priorities behind it."""

@@ -59,7 +59,7 @@ class Ensemble(Stored):
         for k in range(len(self.priors)):
             self.priors[k] = self.store.counts[k] / mass if mass else 0.0
         self.search.take_query(self.store, self.metric, self.row)
-        self.search.find(self.store, self.metric, self.trust, now, blind, left_out)
+        self.search.find(self.store, self.metric, now, blind, left_out)
         self._seat_neighbors(now, blind)
         self.vote.tally(self.metric, self.search.weights, self.priors)
         self.margins.locate(self.store, self.row)
@@ -98,6 +98,7 @@ class Ensemble(Stored):
         self.last_query.is_valid = False
         self.margins.name_categories(memory, self.row)
         is_due = memory.add(self.row, label, weight, time)
+        self.trust.review(memory, self.clock.events, self.metric.dials[Dial.BOOST])
         if not memory.ring:
             self._rehearse(int(memory.dice.roll() * memory.size) % memory.size)
         elif self.delay:
@@ -160,8 +161,7 @@ class Ensemble(Stored):
         memory, label = self.store, self.store.labels[slot]
         importance = 1.0
         if not memory.ring:
-            standing = max(memory.weights[slot], memory.least_weight(label))
-            importance = standing * memory.size / total(memory.counts)
+            importance = memory.standing_of(slot) * memory.size / total(memory.counts)
         self.take_row(memory.points, slot)
         self._consider(memory.born[slot], 0.0, 0, slot)
         if memory.members[label] > 1:

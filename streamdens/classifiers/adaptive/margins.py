@@ -7,8 +7,8 @@ import math
 import numpy as np
 
 from streamdens.classifiers.adaptive.memory import Memory
-from streamdens.classifiers.adaptive.steps import clip, step
-from streamdens.compiled.arithmetic import softmax
+from streamdens.classifiers.adaptive.steps import step
+from streamdens.compiled.arithmetic import clip, softmax
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, saved
 from streamdens.compiled.jit import compiled

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from streamdens.classifiers.adaptive.steps import clip
+from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Singles, cached, saved, weight
 from streamdens.summaries.store import Store
@@ -26,6 +26,7 @@ class Memory(Store):
     surprises: Floats = saved("slots", low=-10, high=1)
     credits: Floats = saved("slots", low=-1e18, high=1e18)
     luck: Floats = weight("slots")  # the priority that it drew
+    reputations: Floats = saved("slots", low=-1e3, high=1e3)  # its trust, when last reviewed
 
     # The scan reads float32, which halves its time: standard scores, or 24 bits of a category.
     scores: Singles = cached("features", "slots")
@@ -43,7 +44,8 @@ class Memory(Store):
 
     @inner
     def on_arrival(self, slot: int) -> None:
-        self.surprises[slot], self.credits[slot], self.now = self.surprise, 0.0, self.born[slot]
+        self.surprises[slot], self.credits[slot] = self.surprise, 0.0
+        self.now = self.born[slot]
         self.luck[slot] = self.reservoir.priorities[slot] * math.exp(self.surprise)
         self.log_weights[slot] = math.log(self.weights[slot])
         for j in range(len(self.scores)):
@@ -53,6 +55,7 @@ class Memory(Store):
     def on_move(self, slot: int, seat: int) -> None:
         self.surprises[seat], self.credits[seat] = self.surprises[slot], self.credits[slot]
         self.luck[seat], self.log_weights[seat] = self.luck[slot], self.log_weights[slot]
+        self.reputations[seat] = self.reputations[slot]
         for j in range(len(self.scores)):
             self.scores[j, seat] = self.scores[j, slot]
 
@@ -63,7 +66,7 @@ class Memory(Store):
 
     def refresh(self) -> None:
         weights = self.weights[: self.size] if self.ring else self.standing()
-        self.scale.measure(self.points[:, : self.size], weights, self.nominal)
+        self.scale.measure(self.points, weights, self.nominal)
         self._rescore()
         if self.ring:
             self._rerank()
@@ -90,7 +93,7 @@ class Memory(Store):
         super().absorb(other)
 
     def columns(self) -> list[np.ndarray]:
-        own = self.surprises, self.credits, self.luck
+        own = self.surprises, self.credits, self.luck, self.reputations
         return [*super().columns(), *(column[: self.size] for column in own)]
 
     def rebuild(self) -> None:

@@ -7,7 +7,8 @@ import math
 
 import numpy as np
 
-from streamdens.classifiers.adaptive.steps import clip, step
+from streamdens.classifiers.adaptive.steps import step
+from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, cached, saved
 from streamdens.compiled.jit import compiled

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import enum
 
-from streamdens.classifiers.adaptive.steps import clip, step
-from streamdens.compiled.arithmetic import dot, fill, softmax
+from streamdens.classifiers.adaptive.steps import step
+from streamdens.compiled.arithmetic import clip, dot, fill, softmax
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Table, cached, saved
 from streamdens.compiled.state import Layout, State

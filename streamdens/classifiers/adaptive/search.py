@@ -8,7 +8,6 @@ import numpy as np
 
 from streamdens.classifiers.adaptive.memory import Memory
 from streamdens.classifiers.adaptive.metric import Dial, Metric, is_active
-from streamdens.classifiers.adaptive.trust import Trust
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Singles, cached, fixed, part
 from streamdens.compiled.jit import compiled, fused
@@ -46,40 +45,38 @@ class Search(State):
                 self.gap_costs[j] = 1 - frequency(memory.points[j], row[j], weights)
 
     @inner
-    def find(
-        self, memory: Memory, metric: Metric, trust: Trust, now: float, blind: float, left_out: int
-    ) -> None:
+    def find(self, memory: Memory, metric: Metric, now: float, blind: float, left_out: int) -> None:
         """List the neighbours among the points born more than `blind` from `now`."""
         distances = self.distances[: memory.size]
-        recency = np.float32(math.exp(metric.dials[Dial.RECENCY]) * self.uses_age)
-        width, boost = np.float32(math.exp(-metric.dials[Dial.SHARPNESS])), metric.dials[Dial.BOOST]
-        for i in range(len(distances)):
-            age = np.float32(abs(now - memory.born[i]) - blind)
-            distance = recency * _rough_log(np.float32(1) + age)
-            distance -= width * np.float32(trust.of(memory, i, boost))
-            distances[i] = distance if age > 0 else np.float32(_HIDDEN)
+        self._start_from_age_and_trust(memory, metric, now, blind)
         if left_out >= 0:
             distances[left_out] = _HIDDEN
         for j in range(len(self.query)):
-            if self.weights[j]:
-                line, x, weight, gap = (
-                    memory.scores[j],
-                    self.query[j],
-                    self.weights[j],
-                    self.gap_costs[j],
-                )
-                if memory.nominal[j]:
-                    _add_mismatches(line, x, weight, gap, distances)
-                else:
-                    _add_differences(line, x, weight, gap, distances)
-        nearest = self.nearest
+            line, x, weight = memory.scores[j], self.query[j], self.weights[j]
+            if weight and memory.nominal[j]:
+                _add_mismatches(line, x, weight, self.gap_costs[j], distances)
+            elif weight:
+                _add_differences(line, x, weight, self.gap_costs[j], distances)
+        nearest, count = self.nearest, 0
         nearest.take_nearest(distances, min(NEIGHBORS, memory.size))
         nearest.keep_nearest(min(NEIGHBORS, memory.size))
-        count = 0
         for i in range(nearest.count):
             nearest.slots[count] = nearest.slots[i]
             count += nearest.distances[i] < _HIDDEN / 2
         nearest.count = min(count, NEIGHBORS)
+
+    @inner
+    def _start_from_age_and_trust(
+        self, memory: Memory, metric: Metric, now: float, blind: float
+    ) -> None:
+        distances, born, reputations = self.distances, memory.born, memory.reputations
+        recency = np.float32(math.exp(metric.dials[Dial.RECENCY]) * self.uses_age)
+        width = np.float32(math.exp(-metric.dials[Dial.SHARPNESS]))
+        for i in range(memory.size):
+            age = np.float32(abs(now - born[i]) - blind)
+            distance = recency * _rough_log(np.float32(1) + age)
+            distance -= width * np.float32(reputations[i])
+            distances[i] = distance if age > 0 else np.float32(_HIDDEN)
 
     @inner
     def difference(self, memory: Memory, j: int, slot: int) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.jit import compiled
 
 _DECAY = 0.999
@@ -19,9 +20,3 @@ def step(gradient: float, squares: float, least_squares: float) -> tuple[float, 
     gradient = clip(gradient, -_STEEPEST, _STEEPEST)
     squares = max(_DECAY * squares + gradient * gradient, least_squares)
     return gradient / math.sqrt(squares), squares
-
-
-@compiled
-def clip(value: float, low: float, high: float) -> float:
-    value = value if value > low else low
-    return value if value < high else high

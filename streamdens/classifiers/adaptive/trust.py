@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from streamdens.classifiers.adaptive.memory import Memory
-from streamdens.classifiers.adaptive.steps import clip
+from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, fixed, saved
 from streamdens.compiled.jit import compiled
@@ -13,6 +11,7 @@ from streamdens.compiled.state import Layout, State
 
 _EPOCHS, _EPOCH_LENGTH = 256, 128
 _POINT_RATE, _EPOCH_RATE, _EPOCH_DECAY = 0.6, 0.5, 0.995
+_REVIEW_PERIOD = 16  # events
 
 
 class Trust(State):
@@ -36,6 +35,19 @@ class Trust(State):
         return memory.log_weights[slot] + boost * memory.surprises[slot] + earned * self.is_used
 
     @inner
+    def review(self, memory: Memory, events: int, boost: float) -> None:
+        """Renew the reputations of the newest point and of some others, in turn.
+
+        The scan reads those: working out every point's trust took longer than all its features.
+        """
+        part = events % _REVIEW_PERIOD
+        start, stop = part * memory.size, (part + 1) * memory.size
+        for slot in range(start // _REVIEW_PERIOD, stop // _REVIEW_PERIOD):
+            memory.reputations[slot] = self.of(memory, slot, boost)
+        newest = memory.journal[memory.writes % len(memory.journal)]
+        memory.reputations[newest] = self.of(memory, newest, boost)
+
+    @inner
     def credit(self, memory: Memory, slot: int, gradient: float) -> None:
         gradient, epoch = clip(gradient, -1.0, 1.0), _epoch(memory.born[slot])
         memory.credits[slot] += gradient
@@ -50,4 +62,4 @@ class Trust(State):
 
 @compiled
 def _epoch(born: float) -> int:
-    return np.uint64(np.int64(born * (1 / _EPOCH_LENGTH)) & (_EPOCHS - 1))
+    return int(born * (1 / _EPOCH_LENGTH)) & (_EPOCHS - 1)
