@@ -92,6 +92,9 @@ def test_the_margins_gradients(ensemble):
 def test_the_scan_finds_the_strongest_votes(ensemble):
     memory, search, metric = ensemble.store, ensemble.search, ensemble.metric
     (recency, sharpness), boost = np.exp(metric.dials[:2]), metric.dials[3]
+    for events in range(16):
+        ensemble.trust.review(memory, events, boost)
+    search.find(memory, metric, 401.0, 0.0, -1)
     costs = [
         sharpness * sum(search.weights[j] * search.difference(memory, j, i) for j in range(4))
         + sharpness * recency * np.log1p(401 - memory.born[i])

@@ -114,3 +114,19 @@ def test_a_batch_is_checked_whole(case):
         with pytest.raises(ValueError, match="no names"):
             model.predict_many(np.zeros((2, 4)))
     assert model.to_bytes() == before
+
+
+@pytest.mark.parametrize("cls", [sd.HistogramDensity, sd.HistogramClassifier])
+@pytest.mark.parametrize("joint", [True, False])
+@pytest.mark.parametrize("gap", [0.5, np.nan])
+def test_filling_given_edges_by_column_equals_a_loop(cls, joint, gap):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=500), "b": rng.random(500), "c": list("pqrst") * 100})
+    X.loc[7, "a"], X.loc[300, "b"] = 1e300, gap
+    y, w = rng.integers(3, size=500).tolist(), rng.random(500)
+    arguments = {"bins": {"b": [0, 0.1, 1]}, "bounds": [-2, 2], "category_limit": 3, "joint": joint}
+    at_once, in_turn = cls(**arguments), cls(**arguments)
+    learn_many(at_once, X, y, w=w)
+    for x, label, weight in zip(X.to_dict("records"), y, w, strict=True):
+        learn(in_turn, x, label, w=weight)
+    assert at_once.to_bytes() == in_turn.to_bytes()

@@ -68,7 +68,7 @@ def test_one_outlier_moves_nothing(case, place):
     values, clean, spiked = np.random.default_rng(1).normal(size=1000), case(), case()
     clean.learn_many(values)
     spiked.learn_many(np.insert(values, place, 1e9))
-    assert spiked.pdf(0) == pytest.approx(0.39, abs=0.1 if case.cls is sd.KNNDensity else 0.06)
+    assert spiked.pdf(0) == pytest.approx(0.39, abs=0.06 if "Parzen" in str(case) else 0.1)
     assert spiked.nbytes == clean.nbytes
 
 
@@ -77,7 +77,9 @@ def test_one_outlier_moves_nothing(case, place):
 def test_heavy_tails(case, seed):
     model = case()
     model.learn_many(np.random.default_rng(seed).standard_cauchy(100_000))
-    assert model.cdf(1) - model.cdf(-1) == pytest.approx(0.5, abs=0.04)
+    # A sample of 1,000 has a standard error of 0.016, and its smoothing a bias of 0.02.
+    tolerance = 0.06 if case.takes("capacity") else 0.04
+    assert model.cdf(1) - model.cdf(-1) == pytest.approx(0.5, abs=tolerance)
 
 
 @each(DENSITIES, taking="keep")

@@ -106,7 +106,7 @@ def test_the_engine_tells_which_classes_remain():
 def test_the_distribution_promises_only_what_it_can_do():
     distribution = BinnedDistribution(seed=0)
     assert (distribution.n_samples, distribution.mode, distribution(0)) == (0, None, 0)
-    for value in np.random.default_rng(0).normal(5, size=5000):
+    for value in np.random.default_rng(0).normal(5, size=50_000):
         distribution.update(value)
     assert isinstance(distribution, proba.base.Distribution)
     assert not hasattr(distribution, "revert")

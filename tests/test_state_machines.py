@@ -67,7 +67,7 @@ MACHINES = [
 
 
 class Machine(RuleBasedStateMachine):
-    """Keeps every event for the oracle, and a twin that only ever learns, one by one, and merges."""
+    """Keeps every event for the oracle, and a twin that only learns, one by one, and merges."""
 
     def __init__(self, case):
         super().__init__()

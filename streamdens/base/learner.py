@@ -41,6 +41,9 @@ class Learner(base.Estimator):
     seed: int | None = 0
 
     def __post_init__(self) -> None:
+        if not isinstance(self.seed, (numbers.Integral, type(None))):
+            arguments.refuse("seed", self.seed, "a whole number")
+        self._seed = int(self.seed or 0) % 2**63
         # Compiled code shares one row and one set of scratch arrays, so calls take turns.
         self._lock = threading.RLock()
         self._features = self._make_features()
@@ -67,12 +70,6 @@ class Learner(base.Estimator):
     @property
     def _skips_empty(self) -> bool:
         return not self._supervised and self._features.absent is None
-
-    @property
-    def _seed(self) -> int:
-        if not isinstance(self.seed, (numbers.Integral, type(None))):
-            arguments.refuse("seed", self.seed, "a whole number")
-        return int(self.seed or 0) % 2**63
 
     @property
     def _events(self) -> int:

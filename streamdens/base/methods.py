@@ -23,7 +23,7 @@ Bins = int | Sequence[float] | Literal["integer"]
 
 @with_arguments
 class HistogramMethod(ManyFeatures, Forgetting):
-    bins: Bins | Mapping[Hashable, Bins] = 32
+    bins: Bins | Mapping[Hashable, Bins] = 20
     bounds: Sequence[float] | Mapping[Hashable, Sequence[float]] | None = None
     joint: bool | None = None
     min_count: float | None = None

@@ -22,9 +22,9 @@ def excerpt(value: object, width: int = 60) -> str:
     return text if len(text) <= width else f"{text[:width]}..."
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
+def import_extra(module: str, package: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise UserError(f"{error}; install it with: pip install 'streamdens[{extra}]'") from error
+        raise UserError(f"{error}; install it with: pip install {package}") from error

@@ -85,8 +85,8 @@ class Batch(Rows):
 
     def details(self, span: slice) -> tuple[Ints, Floats, Floats]:
         """Return the classes, weights and times of a span, as compiled code needs them."""
-        weights, times = np.array(self.weights[span]), self.times[span]
-        return self.classes[span], weights, np.require(times, requirements="CW")
+        dense = functools.partial(np.require, requirements=["C", "W"])
+        return self.classes[span], dense(self.weights[span]), dense(self.times[span])
 
     def _find_new_features(self) -> dict[Hashable, int]:
         rows = {}

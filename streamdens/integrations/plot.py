@@ -5,7 +5,7 @@ Each function draws on the Matplotlib axes that it is given, or on new ones, and
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -59,7 +59,8 @@ def density(
     xs, ys, grid = _grid(model, names, xlim, ylim)
     heights = np.exp(np.minimum(model._logpdf_many(grid, 0), 700)).reshape(len(ys), len(xs))
     ax = _labelled(ax, *names)
-    ax.contourf(xs, ys, heights, **{"levels": 12, "cmap": "Blues"} | style)
+    style = {"levels": 12, "cmap": "Blues", **style}
+    ax.contourf(xs, ys, heights, **style)
     return ax
 
 
@@ -111,7 +112,7 @@ def decision_regions(
 
 def running_metric(
     model: Any,
-    stream: Iterable[tuple[Mapping[Any, Any], Any]],
+    stream: Iterable[tuple[dict[Hashable, Any], Any]],
     metric: Any,
     ax: Axes | None = None,
     *,

@@ -56,6 +56,9 @@ class KDTree(Scan):
             slot = store.journal[write % len(store.journal)]
             if store.written[slot] == write:
                 _offer(slot, distance_to(store, slot, row, scales), nearest, out)
+        # The order depends on when the tree was built, and must not reach the rounding of a sum.
+        out.keep_nearest(k)
+        out.sort_by_slot()
 
     @inner
     def _descend(

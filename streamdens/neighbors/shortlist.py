@@ -76,6 +76,19 @@ class Shortlist(State):
         return kth_smallest(scratch, k)
 
     @inner
+    def sort_by_slot(self) -> None:
+        """Shell's sort, which needs no room."""
+        slots, distances, gap = self.slots, self.distances, self.count
+        while gap > 1:
+            gap = max(gap // 3, 1)
+            for i in range(gap, self.count):
+                slot, distance, place = slots[i], distances[i], i
+                while place >= gap and slots[place - gap] > slot:
+                    slots[place], distances[place] = slots[place - gap], distances[place - gap]
+                    place -= gap
+                slots[place], distances[place] = slot, distance
+
+    @inner
     def sort_first(self, k: int, born: Floats) -> None:
         """Put the k nearest first and in order, the older before the newer where they tie."""
         slots, distances = self.slots, self.distances

@@ -13,8 +13,8 @@ from streamdens.compiled.jit import compiled, vectorised
 from streamdens.compiled.state import State
 from streamdens.events.arguments import LARGEST
 
-# Values are clipped at this many typical deviations from the median: 5.4 σ for a normal.
-_FENCE = 8.0
+# Values are clipped at this many typical deviations from the median: 8 σ for a normal.
+_FENCE = 12.0
 _MEDIAN_SAMPLE = 1024
 
 

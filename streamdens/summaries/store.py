@@ -152,11 +152,10 @@ class Store(State):
         """Return the range of a feature's values, without any few that lie beyond its fence."""
         values, median = self.points[j, : self.size], self.scale.median[j]
         is_alive = (self.standing() > 1e-6 * self.heaviest.max()) & ~np.isnan(values)
-        least, low, high, most = np.quantile(
-            np.append(values[is_alive], median), [0, 0.02, 0.98, 1]
-        )
-        fence = self.scale.fence[j]
-        return np.clip(median - fence, least, low), np.clip(median + fence, high, most)
+        values = np.append(values[is_alive], median)
+        inside = values[np.abs(values - median) <= self.scale.fence[j]]
+        low, high = np.quantile(values, [0.02, 0.98])
+        return min(low, inside.min()), max(high, inside.max())
 
     def refresh(self) -> None:
         self.scale.measure(self.points, self.standing(), self.nominal)

@@ -63,7 +63,7 @@ def test_density_keeps_to_one_column_of_numbers(cli, monkeypatch):
     cli(*command, "length", "--state", "model").assert_refused("model is of 'mass'")
     cli(*command, "mass", "--plot", "out.doc").assert_refused(".png")
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
-    cli(*command, "mass", "--plot", "out.png").assert_refused("streamdens[plot]")
+    cli(*command, "mass", "--plot", "out.png").assert_refused("pip install matplotlib")
 
 
 def test_density_continues_a_model_of_bare_numbers(cli, latencies):

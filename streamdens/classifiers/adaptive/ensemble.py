@@ -22,7 +22,7 @@ from streamdens.summaries.reservoir import NOWHERE
 from streamdens.summaries.stored import Stored
 
 _LEAST_SURPRISE = 0.02
-_UNTUNED_EVENTS = 10  # the first steps are the longest, and should not rest on less
+_UNTUNED_EVENTS = 6  # the first steps are the longest, and should not rest on less
 _REMINDER_PERIOD = 32  # events
 _REHEARSALS = 1000  # after a merge that brings classes together
 

@@ -33,7 +33,7 @@ class KafkaSource(Source):
     """
 
     def __init__(self, address: Address) -> None:
-        self._kafka = import_extra("confluent_kafka", "kafka")
+        self._kafka = import_extra("confluent_kafka", "confluent-kafka")
         self._topic = address.url.path.strip("/")
         if not self._topic or "/" in self._topic or "@" in address.url.netloc:
             raise UserError(
