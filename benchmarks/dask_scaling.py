@@ -1,6 +1,5 @@
 """One Dask worker against two, learning from Parquet."""
 
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -12,12 +11,13 @@ import pandas as pd
 from distributed import Client, LocalCluster
 
 import streamdens
+from benchmarks.report import Tables, size, table
+from benchmarks.settings import Settings
 from streamdens.integrations.dask import learn
 
 PARTITIONS = 20
 FEATURES = 4
 MODELS = ["HistogramClassifier", "ParzenClassifier"]
-REPEATS = 3
 
 
 def write_parquet(folder: Path, rows: int) -> None:
@@ -58,23 +58,16 @@ def merge_seconds(model: Any) -> float:
     return time.perf_counter() - started
 
 
-def run(quick: bool) -> str:
-    rows = 1_000_000 if quick else 10_000_000
-    with tempfile.TemporaryDirectory() as name:
-        write_parquet(Path(name), rows)
-        one, two = (best_times(workers, Path(name), 2 if quick else REPEATS) for workers in (1, 2))
-    table = [
-        "| Model | Rows | One worker | Two workers | Speed-up | Saved model | One merge |",
-        "| --- | ---: | ---: | ---: | ---: | ---: | ---: |",
-    ]
+def run(settings: Settings) -> Tables:
+    rows, repeats = settings.size(10_000_000), min(settings.repeats, 3)
+    with tempfile.TemporaryDirectory() as folder:
+        write_parquet(Path(folder), rows)
+        one, two = (best_times(workers, Path(folder), repeats) for workers in (1, 2))
+    cells = []
     for name in MODELS:
         (slow, model), (fast, _) = one[name], two[name]
-        table.append(
-            f"| `{name}` | {rows:,} | {slow:.2f} s | {fast:.2f} s | {slow / fast:.2f} "
-            f"| {len(model.to_bytes()) / 2**10:,.0f} KiB | {merge_seconds(model) * 1e3:.1f} ms |"
-        )
-    return "\n".join(table)
-
-
-if __name__ == "__main__":
-    print(run(quick="--quick" in sys.argv))
+        times = f"{slow:.2f} s", f"{fast:.2f} s", f"{slow / fast:.2f}×"
+        merge = f"{merge_seconds(model) * 1e3:.1f} ms"
+        cells.append([f"`{name}`", f"{rows:,}", *times, size(len(model.to_bytes())), merge])
+    header = ["Model", "Rows", "One worker", "Two workers", "Speed", "Saved model", "One merge"]
+    return {"dask": table(header, cells)}

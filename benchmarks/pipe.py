@@ -5,12 +5,14 @@ import json
 import subprocess
 import sys
 import time
-from typing import Any
 
 import numpy as np
 import psutil
 
 import streamdens
+from benchmarks.report import Tables, table
+from benchmarks.settings import Settings, Stream
+from benchmarks.timing import predict_and_learn
 from streamdens.cli.models import CLASSIFIERS
 
 FEATURES = 8
@@ -24,10 +26,8 @@ CASES = [
     ("knn", "CSV", 1_000_000),
 ]
 
-Events = list[tuple[dict[str, float], str]]
 
-
-def make_block() -> Events:
+def make_block() -> Stream:
     """Make the events that the stream repeats: two overlapping classes."""
     rng = np.random.default_rng(0)
     labels = rng.integers(2, size=BLOCK)
@@ -39,7 +39,7 @@ def make_block() -> Events:
     ]
 
 
-def as_text(events: Events, style: str) -> tuple[bytes, bytes]:
+def as_text(events: Stream, style: str) -> tuple[bytes, bytes]:
     """Give the header and the lines."""
     if style == "CSV":
         header = ",".join([*events[0][0], "label"]) + "\n"
@@ -49,22 +49,16 @@ def as_text(events: Events, style: str) -> tuple[bytes, bytes]:
     return header.encode(), "\n".join([*lines, ""]).encode()
 
 
-def predict_and_learn(model: Any, events: Events, count: int) -> None:
-    for x, y in itertools.islice(itertools.cycle(events), count):
-        model.predict_proba_one(x)
-        model.learn_one(x, y)
-
-
-def bare_speed(name: str, events: Events, count: int) -> float:
+def bare_speed(name: str, events: Stream, count: int) -> float:
     """Time a loop whose events are dicts already: it reads, scores and writes nothing."""
     kind = getattr(streamdens, CLASSIFIERS[name])
-    predict_and_learn(kind(), events, BLOCK)  # Compiles, for the command as well.
+    predict_and_learn(kind(), events)  # Compiles, for the command as well.
     started = time.perf_counter()
-    predict_and_learn(kind(), events, count)
+    predict_and_learn(kind(), itertools.islice(itertools.cycle(events), count))
     return count / (time.perf_counter() - started)
 
 
-def piped(name: str, style: str, events: Events, count: int) -> tuple[float, list[float]]:
+def piped(name: str, style: str, events: Stream, count: int) -> tuple[float, list[float]]:
     """Give the command's speed, and its resident memory in MiB after each block."""
     header, lines = as_text(events, style)
     command = [sys.executable, "-m", "streamdens", "classify", "-", "--target", "label"]
@@ -81,23 +75,14 @@ def piped(name: str, style: str, events: Events, count: int) -> tuple[float, lis
     return summary["events_per_second"], memory
 
 
-def run(quick: bool) -> str:
-    events = make_block()
-    table = [
-        "| Model | Input | Events | Bare loop, events/s | Command, events/s | Ratio "
-        "| Memory after a tenth | Memory at the end |",
-        "| --- | --- | ---: | ---: | ---: | ---: | ---: | ---: |",
-    ]
+def run(settings: Settings) -> Tables:
+    events, rows = make_block(), []
     for name, style, full_count in CASES:
-        count = 10 * BLOCK if quick else full_count
+        count = 10 * BLOCK if settings.quick else full_count
         bare = bare_speed(name, events, count)
         speed, memory = piped(name, style, events, count)
-        table.append(
-            f"| `{name}` | {style} | {count:,} | {bare:,.0f} | {speed:,.0f} | {speed / bare:.2f} "
-            f"| {memory[len(memory) // 10]:.1f} MiB | {memory[-1]:.1f} MiB |"
-        )
-    return "\n".join(table)
-
-
-if __name__ == "__main__":
-    print(run(quick="--quick" in sys.argv))
+        speeds = f"{round(bare, -3):,.0f}", f"{round(speed, -3):,.0f}", f"{speed / bare:.2f}×"
+        sizes = f"{memory[len(memory) // 10]:.1f}", f"{memory[-1]:.1f}"
+        rows.append([f"`{name}`", style, f"{count:,}", *speeds, *sizes])
+    header = ["Model", "Input", "Events", "Loop, events/s", "Command, events/s", "Speed"]
+    return {"pipe": table([*header, "MiB at a tenth", "MiB at the end"], rows, 2)}

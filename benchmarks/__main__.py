@@ -1,0 +1,70 @@
+"""Run streamdens and its peers side by side, and write the tables and the figure."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+from pathlib import Path
+
+from benchmarks.report import splice
+from benchmarks.settings import Settings
+
+ROOT = Path(__file__).parent.parent
+SECTIONS = [
+    "classification",
+    "speed",
+    "densities",
+    "anomalies",
+    "batches",
+    "indices",
+    "growth",
+    "startup",
+    "pipe",
+    "dask_scaling",
+]
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    add("--streams", type=Path, metavar="FOLDER", help="CSV files with a header, the label last")
+    add("--anomalies", type=Path, metavar="FOLDER", help="the same, with 1 for an anomaly, else 0")
+    add(
+        "--late",
+        nargs="+",
+        default=[],
+        metavar="STREAM",
+        help="the streams to run with late labels",
+    )
+    add(
+        "--only",
+        nargs="+",
+        choices=SECTIONS,
+        default=SECTIONS,
+        metavar="SECTION",
+        help="%(choices)s",
+    )
+    add("--quick", action="store_true", help="short runs, with rough figures")
+    add("--docs", action="store_true", help="write into the manual, not into build/benchmarks")
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse_options()
+    folder = ROOT / ("docs/images" if options.docs else "build/benchmarks")
+    folder.mkdir(parents=True, exist_ok=True)
+    figure, page = folder / "tradeoff.png", ROOT / "docs/benchmarks.md"
+    settings = Settings(options.quick, figure, options.streams, options.anomalies, options.late)
+    for section in options.only:
+        print(f"Measuring {section}", file=sys.stderr)
+        for name, text in importlib.import_module(f"benchmarks.{section}").run(settings).items():
+            print(f"\n## {name}\n\n{text}\n", flush=True)
+            if options.docs:
+                page.write_text(splice(page.read_text("utf-8"), name, text), "utf-8")
+            else:
+                (folder / f"{name}.md").write_text(f"{text}\n", "utf-8")
+
+
+if __name__ == "__main__":
+    main()
