@@ -83,9 +83,16 @@ def run(settings: Settings) -> Tables:
     late = {name: compare(name, streams[name], DELAY) for name in settings.late or streams}
     columns = dict(zip(ENTRANTS, zip(*prompt.values(), strict=True), strict=True))
     means = {name: overall(column) for name, column in columns.items()}
+    most = {name: max(result.memory for result in column) for name, column in columns.items()}
     summary = [
-        [name, f"{accuracy:.1f}%", f"{loss:.3f}", figure(mean), figure(tail), size(memory)]
-        + [size(max(result.memory for result in columns[name]))]
+        [
+            name,
+            f"{accuracy:.1f}%",
+            f"{loss:.3f}",
+            figure(mean),
+            figure(tail),
+            *map(size, (memory, most[name])),
+        ]
         for name, (accuracy, loss, mean, tail, memory) in means.items()
     ]
     points = {name: (r.accuracy, r.mean_time, r.memory) for name, r in means.items()}

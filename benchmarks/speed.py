@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from river import anomaly, forest, neighbors, preprocessing, sketch, tree
+from river import anomaly, base, forest, neighbors, preprocessing, sketch, tree
 
 import streamdens as sd
 from benchmarks.models import as_numbers, river_knn
@@ -87,21 +87,20 @@ def unsupervised_races(stream: Stream) -> dict[tuple[str, str], tuple[Job, Job]]
 
 def longest_event(kind: type, stream: Stream, repeats: int) -> float:
     """Return the slowest event's time. Each counts with its best run, which drops chance pauses."""
+    if kind is sd.BinnedParzenDensity:
+        stream = [({"value": max(x.values())}, y) for x, y in stream]
     times = np.empty((repeats, len(stream)))
     for run_times in times:
         model = kind()
-        step = score_and_learn if kind is sd.DensityDetector else predict_and_learn
-        for i, event in enumerate(stream):
-            if kind is sd.BinnedParzenDensity:
-                step, event = _pdf_and_learn, (max(event[0].values()), None)
+        ask = model.score_one if kind is sd.DensityDetector else model.predict_proba_one
+        labels = isinstance(model, base.Classifier)
+        for i, (x, y) in enumerate(stream):
+            lesson = (x, y) if labels else (x,)
             started = time.perf_counter()
-            step(model, [event])
+            ask(x)
+            model.learn_one(*lesson)
             run_times[i] = time.perf_counter() - started
     return times.min(axis=0).max()
-
-
-def _pdf_and_learn(model: Any, stream: Any) -> None:
-    call_each([value for value, _ in stream], model.pdf, model.learn_one)
 
 
 def run(settings: Settings) -> Tables:
