@@ -114,8 +114,7 @@ class Ball(Stored):
         distances = self.index.measure(store, self.row, self.scales)
         self.nearest.count = 0
         for slot in range(store.size):
-            if store.labels[slot] == label:
-                self.nearest.append(slot, distances[slot])
+            self.nearest.append_if(store.labels[slot] == label, slot, distances[slot])
 
     @inner
     def _log_volume(self, squared_radius: float) -> float:

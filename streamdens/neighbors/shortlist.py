@@ -28,9 +28,10 @@ class Shortlist(State):
         return {"slots": self.capacity if layout.classes else 0}
 
     @inner
-    def append(self, slot: int, distance: float) -> None:
+    def append_if(self, is_wanted: bool, slot: int, distance: float) -> None:
+        """List a point or not, with no branch to mispredict."""
         self.slots[self.count], self.distances[self.count] = slot, distance
-        self.count += 1
+        self.count += is_wanted
 
     @inner
     def take_nearest(self, distances: Floats | Singles, k: int) -> None:
@@ -74,19 +75,6 @@ class Shortlist(State):
         for i in range(len(values)):
             scratch[i] = values[i]
         return kth_smallest(scratch, k)
-
-    @inner
-    def sort_by_slot(self) -> None:
-        """Shell's sort, which needs no room."""
-        slots, distances, gap = self.slots, self.distances, self.count
-        while gap > 1:
-            gap = max(gap // 3, 1)
-            for i in range(gap, self.count):
-                slot, distance, place = slots[i], distances[i], i
-                while place >= gap and slots[place - gap] > slot:
-                    slots[place], distances[place] = slots[place - gap], distances[place - gap]
-                    place -= gap
-                slots[place], distances[place] = slot, distance
 
     @inner
     def sort_first(self, k: int, born: Floats) -> None:

@@ -50,7 +50,7 @@ class SortedIndex(Scan):
             return
         out.count = 0
         for slot in found:
-            out.append(slot, distance_to(store, slot, row, scales))
+            out.append_if(True, slot, distance_to(store, slot, row, scales))
 
     def _sync(self, store: Store) -> SortedList:
         line, behind = store.points[0], store.writes - self.synced_at
