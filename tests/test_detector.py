@@ -87,6 +87,14 @@ def test_it_names_the_feature_at_fault(change, cause):
     assert detector.debug_one(x).splitlines()[3].startswith(repr(cause))
 
 
+def test_reports_and_errors_show_numpy_values_plainly():
+    detector = sd.DensityDetector()
+    detector.learn_one({np.str_("volts"): np.float64(230)})
+    assert detector.debug_one({"volts": np.float64(2.5)}).split()[7:9] == ["'volts'", "2.5"]
+    with pytest.raises(ValueError, match="feature 'volts' is numeric, but got the text 'high'"):
+        detector.learn_one({"volts": np.str_("high")})
+
+
 def test_a_density_keeps_its_own_arguments():
     detector = sd.DensityDetector(sd.ParzenDensity(time_feature="at", bandwidth=1))
     detector.learn_one({"x": 0, "at": 5})

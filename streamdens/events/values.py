@@ -26,9 +26,16 @@ _MICROSECOND = dt.timedelta(microseconds=1)
 _REAL = (numbers.Real, Decimal, np.bool_)
 _TEMPORAL = (dt.date, dt.timedelta, np.datetime64, np.timedelta64)
 
-_brief = reprlib.Repr()
+
+class _Brief(reprlib.Repr):
+    def repr1(self, x: Any, level: int) -> str:
+        is_scalar = isinstance(x, np.generic) and not isinstance(x, _TEMPORAL)
+        return super().repr1(x.item() if is_scalar else x, level)
+
+
+_brief = _Brief()
 _brief.maxstring = _brief.maxother = 80
-show = _brief.repr
+show = _brief.repr  # a user's value in a message or a report: short, and without NumPy's wrapping
 
 
 def is_missing(value: Any) -> bool:
