@@ -5,6 +5,7 @@ theme:
   name: material
   font: false
   features: [content.code.copy]
+exclude_docs: signatures.py
 nav:
   - index.md
   - choosing.md
@@ -34,8 +35,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
-            # Arguments are inherited fields, so their types are in the signature.
-            docstring_options: {warn_unknown_params: false, warn_missing_types: false}
+            extensions: [docs/signatures.py]
             filters: ["!^_"]
             heading_level: 3
             inherited_members: true

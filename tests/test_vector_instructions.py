@@ -1,0 +1,34 @@
+"""The loops over all stored points compile to vector instructions."""
+
+import re
+
+import numba
+import numpy as np
+import pytest
+
+from streamdens.anomaly import remoteness
+from streamdens.classifiers.adaptive import search
+from streamdens.compiled import arithmetic
+from streamdens.neighbors import distances, shortlist
+from streamdens.smoothing import window
+
+ARGUMENTS = {"Floats": np.zeros(1), "Singles": np.zeros(1, np.float32), "float": 0.0, "bool": True}
+# The operation that each loop is there for.
+LOOPS = {
+    distances._add_squares: "fmul",
+    distances.add_category_costs: "fadd",
+    search._add_differences: "fsub",
+    remoteness._add_distances: "fmul",
+    shortlist._lower: "fcmp",
+    window.discount: "fmul",
+    arithmetic.weight_below: "fadd",
+}
+
+
+@pytest.mark.skipif(bool(numba.config.BOUNDSCHECK), reason="a checked index cannot be vectorised")
+@pytest.mark.parametrize("loop", LOOPS, ids=lambda loop: loop.__name__)
+def test_the_loop_is_vectorised(loop):
+    *kinds, _ = (kind.split()[0] for kind in loop.function.__annotations__.values())
+    signature = tuple(numba.typeof(ARGUMENTS[kind]) for kind in kinds)
+    fresh = numba.njit([signature], **loop.options)(loop.function)  # cached code keeps no listing
+    assert re.search(rf"{LOOPS[loop]} [a-z ]*<\d+ x (double|float)>", fresh.inspect_llvm(signature))
