@@ -56,6 +56,19 @@ def test_the_indices_agree_on_a_scaled_reservoir_with_gaps(dimensions):
         assert answers[1:] == answers[:1] * 3
 
 
+@pytest.mark.parametrize("k", [1, 40, 300, 6000])
+@pytest.mark.parametrize("has_ties", [False, True])
+def test_a_deep_tree_finds_any_number_of_neighbours(k, has_ties):
+    rng = np.random.default_rng(k)
+    points, weights = rng.standard_t(3, size=(5000, 3)), rng.random(5000)
+    points = points.round() if has_ties else points
+    queries = np.vstack([points[:20] + 0.25, [[1e3, 0, 0]]])
+    model = sd.KNNDensity(k=k, scale=False, index="kdtree", capacity=5000)
+    model.learn_many(points, w=weights)
+    expected = [oracles.knn_pdf(points, weights, min(k, 5000), query) for query in queries]
+    assert model.pdf(queries) == pytest.approx(expected, rel=1e-9, abs=0)
+
+
 def test_the_default_k_and_a_class_s_own_neighbours():
     rng = np.random.default_rng(0)
     points, labels = rng.normal(size=(149, 2)), np.array([0] * 100 + [1] * 49)
