@@ -40,6 +40,14 @@ def test_the_score_is_a_share(case):
     assert (found > 0.5).mean() == pytest.approx(0.5, abs=0.04)
 
 
+@pytest.mark.parametrize("density", [None, sd.HistogramDensity])
+@pytest.mark.parametrize("values", ["abc", "abcdefg", [False, True], range(6)])
+def test_a_common_value_raises_no_alarm(values, density):
+    stream = np.random.default_rng(0).choice(list(values), size=(10_000, 2)).tolist()
+    found = scores(sd.DensityDetector(density and density()), [dict(enumerate(x)) for x in stream])
+    assert (found[1000:] > 0.99).mean() < 0.005
+
+
 def test_the_distance_against_brute_force():
     points = np.random.default_rng(0).laplace(size=(500, 3)) * [1, 10, 1e4]
     detector = sd.DensityDetector()

@@ -31,11 +31,14 @@ class Ranks(State):
         self.head, self.count = (self.head + 1) % RECENT, min(self.count + 1, RECENT)
 
     @inner
-    def score(self, measure: float) -> float:
+    def score(self, measure: float, alike: float) -> float:
         """Return the share below `measure`, among the recent events and one more.
 
         That one counts for a fraction that rises with the measure for ever, so scores keep their
         order between recorded measures and past the highest.
+
+        A share `alike` of the stream equals the event, and so is not less strange, even where the
+        sample has shifted since its measures were taken.
         """
         weights = self.weights[: self.count]
         mass = total(weights)
@@ -43,7 +46,7 @@ class Ranks(State):
             return 0.0
         size = math.log1p(abs(measure))
         fraction = (1 + math.copysign(size / (1 + size), measure)) / 2
-        below = min(weight_below(self.measures, weights, measure) / mass, 1.0)
+        below = min(weight_below(self.measures, weights, measure) / mass, 1.0 - alike)
         return (self.count * below + fraction) / (self.count + 1)
 
     def absorb(self, other: Ranks, share: float) -> None:

@@ -61,6 +61,33 @@ class Remoteness(State):
 
 
 @compiled
+def share_alike(store: Store, row: Floats) -> float:
+    """Return the share of the sample that equals the row. One such point alone may be chance."""
+    first = 0
+    while first < len(row) and math.isnan(row[first]):
+        first += 1
+    if first == len(row) or _count_equal(store.points[first, : store.size], row[first]) < 2:
+        return 0.0
+    floor, mass, alike, heaviest = store.least_weight(0), 0.0, 0.0, 0.0
+    for i in range(store.size):
+        weight, j = max(store.weights[i], floor), first
+        while j < len(row) and (store.points[j, i] == row[j] or math.isnan(row[j])):
+            j += 1
+        mass += weight
+        if j == len(row):
+            alike, heaviest = alike + weight, max(heaviest, weight)
+    return (alike - heaviest) / mass if mass else 0.0
+
+
+@compiled
+def _count_equal(line: Floats, x: float) -> int:
+    count = 0
+    for i in range(len(line)):
+        count += line[i] == x
+    return count
+
+
+@compiled
 def _add_distances(line: Floats, x: float, scale: float, gap: float, out: Floats) -> None:
     for i in range(len(out)):
         distance = (gap if math.isnan(line[i]) else abs(line[i] - x)) * scale

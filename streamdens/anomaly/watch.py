@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from streamdens.anomaly.ranks import Ranks
-from streamdens.anomaly.remoteness import Remoteness
+from streamdens.anomaly.remoteness import Remoteness, share_alike
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached, fixed, part
 from streamdens.compiled.objects import Object
@@ -55,8 +55,9 @@ class Watch(Stored):
 
     @inner
     def score(self) -> float:
-        has_values = self.clip_row()
-        return self.ranks.score(self._strangeness()) if has_values else 0.0
+        if not self.clip_row():
+            return 0.0
+        return self.ranks.score(self._strangeness(), share_alike(self.store, self.row))
 
     @method
     def score_block(self, rows: Table, out: Floats) -> None:
