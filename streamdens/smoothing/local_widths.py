@@ -20,7 +20,8 @@ from streamdens.compiled.jit import compiled, fused
 _SENSITIVITIES = (0.25, 0.6, 1.0)  # powers of the local scale. One half is Abramson's rule
 _WIDENING = 1.3  # the change shows only part of the noise, and so is least a little early
 _NO_FIT = 0.3  # the change charged where a window is narrower than the cells can show
-_LONE_WIDTH = 0.5  # for a single value, which has no scale: as if it were an integer
+_FEW_VALUES = 8
+_ATOM_SHARE, _ATOM_EVENTS, _ATOM_NARROWING = 0.1, 10, 16
 
 # While searching, (1 − u² / 19)^8 stands in for the Gaussian. It has the same variance, it ends,
 # and it is five times as fast.
@@ -36,15 +37,16 @@ def choose_widths(
     """
     widest = (bounds[1] - bounds[0]) / 8  # so that one reflection at each bound is enough
     if len(centres) == 1:
-        return np.array([min(_LONE_WIDTH, widest)])
-    gaps = np.diff(centres)
-    narrowest = (
-        np.minimum(np.append(gaps[0], gaps), np.append(gaps, gaps[-1])) / 2
-    )  # joins integers
-    narrowest = np.maximum(narrowest, 1e-150)
+        return np.array([min(_lone_width(centres[0], events), widest)])
+    gaps = np.maximum(np.diff(centres), 1e-150)
+    # Half the way to the nearest value joins integers up.
+    narrowest = np.minimum(np.append(gaps[0], gaps), np.append(gaps, gaps[-1])) / 2
     # A value that towers over its neighbours, such as a common 0, has no say in the width.
     beside = np.maximum(np.append(0, shares[:-1]), np.append(shares[1:], 0))
-    shares = np.minimum(shares, 4 * np.maximum(beside, 1 / events))
+    tallest = 4 * np.maximum(beside, 1 / events)
+    is_atom = (shares > np.maximum(tallest, _ATOM_SHARE)) | (len(centres) <= _FEW_VALUES)
+    is_atom &= shares * events >= _ATOM_EVENTS
+    shares = np.minimum(shares, tallest)
     shares /= shares.sum()
 
     neighbourhood, scales = min(3 * events**-0.35, 0.25), np.empty_like(centres)
@@ -55,7 +57,25 @@ def choose_widths(
     guesses = (np.exp(first_guess + s * (log_scales - typical)) for s in _SENSITIVITIES)
     ladders = (_Ladder(centres, shares, bounds, narrowest, guess) for guess in guesses)
     _, widths = min((ladder.best() for ladder in ladders), key=lambda result: result[0])
-    return np.minimum(np.maximum(_WIDENING * widths, narrowest), widest)
+    widths = np.maximum(_WIDENING * widths, narrowest)
+    if is_atom.any():  # such as a status code, whose events are known to be just there
+        widths[is_atom] = np.maximum(widths[is_atom] / _ATOM_NARROWING, _grain(gaps) / 2)
+    return np.minimum(widths, widest)
+
+
+def _lone_width(value: float, events: float) -> float:
+    """A single value has no scale. Take it for an integer, and narrow in as it repeats."""
+    size = max(abs(value), 1e-150) if value else 1.0
+    return max(min(size, 1.0) / 2 / math.sqrt(events), 1e-12 * size)
+
+
+def _grain(gaps: Floats) -> float:
+    """Return the step that the values were rounded to, or 0 if none shows."""
+    for parts in range(1, _ATOM_NARROWING + 1):
+        steps = gaps / gaps.min() * parts
+        if (np.abs(steps - steps.round()) < 0.01).all():
+            return gaps.min() / parts
+    return 0.0
 
 
 @dataclasses.dataclass
