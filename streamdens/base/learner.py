@@ -165,7 +165,7 @@ class Learner(base.Estimator):
     def _frame(self, X: Any) -> Frame:
         frame = Frame(X)
         if frame.is_flat and frame.length:
-            raise ValueError("X must have a row for each event, but it has one dimension")
+            raise ValueError("X must be a data frame or a 2-D array, with a row for each event")
         if not frame.is_named and frame.length and self._has_named_features():
             raise ValueError(
                 f"the model's features are {show(self._features.names)}, but an array's columns "

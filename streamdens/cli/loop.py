@@ -7,6 +7,7 @@ from pathlib import Path
 
 from streamdens.cli.errors import BadEvent, Interrupted, UserError
 from streamdens.cli.job import Job
+from streamdens.cli.mismatches import watching_times
 from streamdens.cli.reading.decoder import Decoder
 from streamdens.cli.signals import StopRequest
 from streamdens.cli.sources.base import Record
@@ -83,7 +84,7 @@ class Loop:
 
     def _feed(self, records: Iterator[Record]) -> None:
         source, decoder, stop = self._setting.source, self._decoder, self._stop
-        decode, handle, advance = decoder.decode, self._job.handle, source.advance
+        decode, handle, advance = decoder.decode, watching_times(self._job), source.advance
         for record in records:
             mark, text, fields = record
             if self._read == WARM_UP_EVENTS:

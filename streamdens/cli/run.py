@@ -10,6 +10,7 @@ from itertools import combinations
 from streamdens.cli.errors import UserError
 from streamdens.cli.job import Figure, Job, Setting
 from streamdens.cli.loop import Loop
+from streamdens.cli.mismatches import check_columns
 from streamdens.cli.models import Recipe, arguments_of
 from streamdens.cli.options import Answering, Reading
 from streamdens.cli.output import Output, Rejects
@@ -125,6 +126,7 @@ def _records(job: Job, loop: Loop, append: bool, stack: ExitStack) -> Iterator[R
     """Open the outputs only when the source has proved readable, so a mistake erases nothing."""
     setting = job.setting
     records = setting.source.records(loop.pause)
+    check_columns(setting)
     if setting.rejects.output:
         stack.enter_context(closing(setting.rejects.output)).open("jsonl", append)
     if setting.output:

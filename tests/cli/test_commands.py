@@ -127,6 +127,20 @@ def test_merge_joins_shards_and_their_held_labels(classify, cli):
     assert cli("info", "a", "--json").summary["positions"] == {}
 
 
+def test_merge_joins_classes_and_features_that_are_spelt_differently(classify, cli):
+    rows = [row | {"label": int(row["label"] == "dog")} for row in ROWS]
+    floats = as_csv([row | {"label": float(row["label"])} for row in rows])
+    texts = {"a": as_jsonl(rows), "b": as_csv(rows).replace("mass", "mAss"), "c": floats}
+    for name, text in texts.items():
+        classify(text, "--state", name)
+    assert cli("merge", *texts, "--output", "all").code == 0
+    expected = taught(rows)
+    expected.merge(taught(rows))
+    expected.merge(taught(rows))
+    assert saved_bytes("all") == expected.to_bytes()
+    assert classify(floats, "--state", "all", "--no-learn").summary["accuracy"] > 0.8
+
+
 def test_merge_names_what_differs(cli):
     taught(ROWS).save("a")
     taught(ROWS, streamdens.HistogramClassifier(bins=3)).save("b")

@@ -109,7 +109,13 @@ def test_text_never_turns_numbers_into_categories(classify, row, cell):
     classify(as_csv(rows)).assert_refused(f"line {row + 2}:", "'mass'", cell)
 
 
-@pytest.mark.parametrize("dress", ["{} kg", "{}ms", "{}%", "€{}", "({})", "1,00{}", "3{}/01/2024"])
+@pytest.mark.parametrize(
+    "dress",
+    [
+        *("{} kg", "{}ms", "{}%", "€{}", "({})", "1,00{}", "3{}/01/2024"),
+        *("USD {}", "SEK {}.50", "R$ {}", "'{}.5", '="{}.5"', "{}.5D+00", "<={}"),
+    ],
+)
 def test_a_whole_column_of_dressed_numbers_is_refused(classify, dress):
     rows = [{"x": dress.format(n % 2), "label": "a"} for n in range(5)]
     classify(as_csv(rows)).assert_refused("line 2:", "'x'", "nominal_attributes=x")
@@ -120,6 +126,24 @@ def test_categories_that_start_with_digits_are_fine(classify):
     result = classify("grade,label\n11th,a\n7th-8th,b\n4K,a\n", "--state", "model")
     assert (result.code, result.err) == (0, "")
     assert streamdens.load("model")._features.nominal == [True]
+
+
+@pytest.mark.parametrize("code", ["KLM 1234", "v1.2", "<=50K", "A1"])
+def test_codes_that_hold_digits_are_categories(classify, code):
+    assert classify(f"code,label\n{code},a\n").code == 0
+
+
+@pytest.mark.parametrize("write", [as_csv, as_jsonl])
+def test_declared_truth_values_are_the_categories_of_python(classify, write):
+    rows = [{"on": n % 3 == 0, "label": "ab"[n % 2]} for n in range(20)]
+    classify(write(rows), "--set", "nominal_attributes=on", "--state", "model")
+    expected = taught(rows, streamdens.HistogramClassifier(nominal_attributes=["on"]))
+    assert saved_bytes("model") == expected.to_bytes()
+
+
+def test_json_keys_in_another_letter_case_are_one_feature(classify):
+    classify(as_jsonl(ROWS[:5]) + as_jsonl(ROWS[5:]).replace("mass", "Mass"), "--state", "model")
+    assert saved_bytes("model") == taught(ROWS).to_bytes()
 
 
 def test_numbers_among_categories_are_mentioned_once(classify):
@@ -170,6 +194,7 @@ def test_labels_that_look_alike_are_mentioned(classify):
         (CLEAN + "Total,5,,\n", "line 152: it is a row of totals"),
         (gzip.compress(CLEAN.encode())[:-40], "gzip data is damaged"),
         ('[{"x": 1, "label": "a"}]', "one object for each event"),
+        ('[\n{"x": 1, "label": "a"}\n]', "opens a JSON array"),
     ],
     ids=lambda value: value if len(value) < 60 else "",
 )
@@ -177,12 +202,19 @@ def test_refusals_name_the_cause(classify, content, words):
     classify(content).assert_refused(words)
 
 
-def test_header_is_found_when_no_column_is_named(cli):
+@pytest.mark.parametrize("title", ["Pets\nReport,,\n\n", "Pets, weighed in May\n\n", "Pets; all\n"])
+def test_header_is_found_when_no_column_is_named(cli, title):
     features = as_csv([split(row)[0] for row in ROWS])
     Path("clean.csv").write_text(features, "utf-8")
-    Path("titled.csv").write_text("Pets\nReport,,\n\n" + features, "utf-8")
+    Path("titled.csv").write_text(title + features, "utf-8")
     Path("bare.csv").write_text("1.5,2.5\n3.5,4.5\n")
     assert cli("detect", "clean.csv", "--state", "clean").code == 0
     assert cli("detect", "titled.csv", "--state", "titled").code == 0
     assert saved_bytes("titled") == saved_bytes("clean")
     cli("detect", "bare.csv").assert_refused("put a header")
+
+
+def test_a_row_of_text_with_commas_is_no_header(cli):
+    Path("events.csv").write_text("tags;shop\nred,round,small;north\nblue;south\n")
+    assert cli("detect", "events.csv", "--state", "model").code == 0
+    assert streamdens.load("model")._features.names == ["shop", "tags"]

@@ -1,13 +1,16 @@
 """`streamdens merge`."""
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument
 
 from streamdens.cli.errors import UserError
 from streamdens.cli.options import option
+from streamdens.cli.reading.cells import name_key
+from streamdens.cli.reading.labels import Labels
 from streamdens.cli.state import State, load_state, locked, save_state
 from streamdens.cli.terminal import say
 
@@ -25,16 +28,39 @@ def merge(
         for path in files[1:]:
             state = _load_and_catch_up(path)
             try:
+                _respell(state, merged)
                 merged.model.merge(state.model)
             except (ValueError, TypeError) as error:
                 raise UserError(f"cannot merge {path} into {files[0]}: {error}") from error
             merged.kinds = state.kinds | merged.kinds
+            merged.labels += [y for y in state.labels if y not in merged.labels]
             merged.positions |= state.positions
             readers.update(state.positions.keys())
         # No one position stands for a source that several of the models were reading.
         merged.positions = {key: at for key, at in merged.positions.items() if readers[key] == 1}
         save_state(merged, output)
     say(f"merged {len(files)} models, of {merged.model._events:,} events in all, into {output}")
+
+
+def _respell(state: State, like: State) -> None:
+    """Give classes and features the spellings that they would have got in one run."""
+    snapshot, theirs = state.model._snapshot(), like.model._features.names
+    if state.labels:
+        classes = Labels(like.labels, limit=0)
+        state.labels = list(map(classes.spelling_of, state.labels))
+        snapshot.labels = _respelt(snapshot.labels, classes.spelling_of)
+    names = {name_key(name): name for name in theirs if name not in snapshot.features}
+    snapshot.features = _respelt(
+        snapshot.features, lambda name: name if name in theirs else names.get(name_key(name), name)
+    )
+    state.kinds = {names.get(name_key(name), name): kind for name, kind in state.kinds.items()}
+    state.model._restore(snapshot)
+
+
+def _respelt(names: list[Any], spell: Callable[[Any], Any]) -> list[Any]:
+    """Names that a model tells apart must stay apart."""
+    new = list(map(spell, names))
+    return new if len(set(new)) == len(names) else names
 
 
 def _load_and_catch_up(path: Path) -> State:

@@ -10,7 +10,7 @@ from streamdens.cli.errors import BadEvent, excerpt
 _MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"])
 # These can be real categories and labels, but they cannot be numbers.
 _NO_NUMBER = _MISSING | {"none", "nil", "missing", "n.a.", ".", "-", "--", "–", "—"}
-_TRUTH = {"true": 1.0, "false": 0.0}
+TRUTH = {"true": 1.0, "false": 0.0}
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
 _COMMA_NUMBER = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?([eE][-+]?\d+)?")
@@ -19,9 +19,11 @@ _OTHER_DATE = re.compile(
     r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{4})([T ,].*)?"
 )
 _DRESSED_NUMBER = re.compile(
-    r"""[-+(]? (?:[$€£¥₹<>~]\ ?)? -?
+    r"""[-+(]? (?: (?:[A-Z]{0,2}\$ | [€£¥₹<>~] | [<>]= | USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR) \ ?
+        | ' | ="  # a spreadsheet's ways to keep a number as text
+        | [A-Z]{3}\ (?=-?[\d,]*\.\d) )? -?
     (?: \d{1,3}(?:[,'\ ]\d{3})+ (?:[.,]\d+)? | \d*[.,]\d+ | \d+ )
-    (?: [-)%$€£¥₹] | \ [^\d\s]{1,7} | [kmcµμn]?[gms] | [kKMG]i?B | °[CF]? )?""",
+    (?: [-)%$€£¥₹"] | [dD][-+]\d+ | \ [^\d\s]{1,7} | [kmcµμn]?[gms] | [kKMG]i?B | °[CF]? )?""",
     re.VERBOSE,
 )
 
@@ -75,7 +77,7 @@ def to_number(cell: object, decimal: str = ".") -> float | None:
     try:
         return float(text)
     except ValueError:
-        return _TRUTH.get(text.lower())
+        return TRUTH.get(text.lower())
 
 
 def to_seconds(cell: object) -> float | None:

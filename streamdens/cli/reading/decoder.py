@@ -48,6 +48,7 @@ class Decoder:
         self._decimal = decimal
         self._learning = learning
         self._has_met_strangers = False
+        self._surveyed: dict[str, None] = {}
         self._familiar: dict[str, dict[str, object]] = {}
         self._plans: dict[Sequence[str], Plan] = {}
         self._follow(())
@@ -55,6 +56,7 @@ class Decoder:
     def survey(self, sample: Iterable[Fields]) -> None:
         """Settle the kinds of columns from the top of a file, ahead of the first event."""
         self.kinds.survey(self._feature_cells(sample))
+        self._surveyed.clear()
         self._forget_plans()
 
     def decode(self, names: Sequence[str], row: Sequence[Any]) -> Event:
@@ -98,7 +100,7 @@ class Decoder:
 
     def _make_plan(self, names: Sequence[str]) -> Plan:
         known, declared = self.kinds.known, self.kinds.declared
-        plan = Plan(Layout(names, self._columns, [*known, *declared]), [], [])
+        plan = Plan(Layout(names, self._columns, [*known, *declared, *self._surveyed]), [], [])
         self.unseen = [name for name in self.unseen if plan.layout.find(name) is None]
         features = [pair for pair in plan.layout.features if self._learning or pair[0] in known]
         if plan.layout.features and not features and not self._has_met_strangers:
@@ -122,6 +124,8 @@ class Decoder:
             with suppress(BadEvent):  # It is reported when the run gets there.
                 self._follow(names)
                 for name, at, _ in self._other[: self.kinds.limit]:
+                    if len(self._surveyed) < self.kinds.limit:
+                        self._surveyed[name] = None
                     yield name, self._read(_same, row, at)
 
     def _read(self, convert: Callable[[Any], Any], row: Sequence[Any], at: int) -> Any:

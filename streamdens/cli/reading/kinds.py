@@ -114,11 +114,11 @@ class Kinds:
 
 
 def _declared_category(cell: object) -> float | str | None:
-    """Make 7, "7" and "7.0" the category that 7 is in Python. Codes such as "007" stay text."""
+    """Make "7", "7.0" and "true" the categories that 7 and True are in Python. "007" stays text."""
     if cells.is_missing(cell):
         return None
     text, number = str(cell), cells.to_number(cell)
     if number is None or not abs(number) < 2**53:
         return text
     is_plain = not isinstance(cell, str) or text in (str(number), str(int(number)))
-    return number if is_plain else text
+    return number if is_plain or text.lower() in cells.TRUTH else text

@@ -25,6 +25,9 @@ class Labels:
     def known(self) -> list[Hashable]:
         return list(self._by_identity.values())
 
+    def spelling_of(self, label: Hashable) -> Hashable:
+        return self._by_identity.get(_identity(label), label)
+
     def convert(self, cell: Hashable) -> Hashable | None:
         """Give the class that a tidy cell names, or None if it is unlabelled."""
         if cells.is_missing(cell):
@@ -51,7 +54,7 @@ def _identity(label: Hashable) -> Hashable:
     text = str(label)
     if _PLAIN_NUMBER.fullmatch(text):
         return Decimal(text)
-    return {"true": 1, "false": 0}.get(text.lower(), text)
+    return cells.TRUTH.get(text.lower(), text)
 
 
 def _looks(label: Hashable) -> str:

@@ -24,8 +24,8 @@ class Header(NamedTuple):
 def find_header(lines: Iterator[Line], wanted: Sequence[str]) -> tuple[Header, Iterator[Line]]:
     """Give the first row that holds the wanted columns, and the lines below it.
 
-    With none wanted, it is the first row that is mostly filled in. A lone name may be a title, so
-    the line below it decides.
+    With none wanted, it is the first row that is mostly filled in, unless a wider row of names
+    follows. A lone name may be a title, so there too the line below it decides.
     """
     passed: list[Header] = []
     lone: Header | None = None
@@ -39,18 +39,38 @@ def find_header(lines: Iterator[Line], wanted: Sequence[str]) -> tuple[Header, I
             )
         if not text.strip():
             continue
-        readings = [Header(number, mark, _split(text, mark)) for mark in SEPARATORS]
+        readings = _readings(number, text)
         fitting = [reading for reading in readings if _fits(reading.names, wanted)]
         widest = max(fitting or readings, key=_width)
         if lone and (_is_number(text.strip()) or (wanted and not fitting)):
             return _checked(lone, wanted), chain([line], lines)
         if fitting and _width(widest) > 1:
+            if not wanted:
+                widest, lines = _past_titles(widest, lines)
             return _checked(widest, wanted), lines
         lone = widest if _width(widest) == 1 and (fitting or not wanted) else None
         passed.append(widest)
     if lone and wanted:
         return lone, lines
     raise UserError(_not_found(passed, wanted))
+
+
+def _past_titles(header: Header, lines: Iterator[Line]) -> tuple[Header, Iterator[Line]]:
+    """Pass over a title that has separators in it, as "Sensors, January" has."""
+    for line in lines:
+        (number, _), text, fault = line
+        if not fault and not text.strip(SEPARATORS + " "):
+            continue
+        below = header if fault else max(_readings(number, text), key=_width)
+        is_wider = _width(below) > _width(header) != len(_split(text, header.separator))
+        if not is_wider or any(map(_is_number, below.names)):
+            return header, chain([line], lines)
+        header = below
+    return header, lines
+
+
+def _readings(number: int, text: str) -> list[Header]:
+    return [Header(number, mark, _split(text, mark)) for mark in SEPARATORS]
 
 
 def _split(text: str, separator: str) -> tuple[str, ...]:

@@ -19,6 +19,8 @@ def parse_object(text: str) -> Fields | BadEvent:
     except RecursionError:
         return BadEvent(_TOO_DEEP)
     except json.JSONDecodeError as error:
+        if text.lstrip().startswith("["):
+            return BadEvent("it opens a JSON array; write one object on each line, with no array")
         return BadEvent(
             f"{excerpt(text)} is not one JSON object: {error.msg} (character {error.pos + 1})"
         )
