@@ -141,6 +141,16 @@ def test_merge_joins_classes_and_features_that_are_spelt_differently(classify, c
     assert classify(floats, "--state", "all", "--no-learn").summary["accuracy"] > 0.8
 
 
+def test_merge_respells_the_density_inside_a_detector(cli):
+    for file, name in ("a", "x"), ("b", "X"):
+        detector = streamdens.DensityDetector(streamdens.KNNDensity())
+        detector.learn_one({name: 1.0})
+        detector.save(file)
+    assert cli("merge", "a", "b", "--output", "all").code == 0
+    merged = streamdens.load("all")
+    assert merged._features.names == merged.density._features.names == ["x"]
+
+
 def test_merge_names_what_differs(cli):
     taught(ROWS).save("a")
     taught(ROWS, streamdens.HistogramClassifier(bins=3)).save("b")

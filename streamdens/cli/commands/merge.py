@@ -44,17 +44,20 @@ def merge(
 
 def _respell(state: State, like: State) -> None:
     """Give classes and features the spellings that they would have got in one run."""
-    snapshot, theirs = state.model._snapshot(), like.model._features.names
-    if state.labels:
-        classes = Labels(like.labels, limit=0)
-        state.labels = list(map(classes.spelling_of, state.labels))
+    classes = Labels(like.labels, limit=0)
+    usual, own = like.model._features.names, state.model._features.names
+    by_key = {name_key(name): name for name in usual if name not in own}
+
+    def spell(feature: Any) -> Any:
+        return feature if feature in usual else by_key.get(name_key(feature), feature)
+
+    state.labels = list(map(classes.spelling_of, state.labels))
+    state.kinds = {spell(name): kind for name, kind in state.kinds.items()}
+    for model in filter(None, [state.model, getattr(state.model, "density", None)]):
+        snapshot = model._snapshot()
+        snapshot.features = _respelt(snapshot.features, spell)
         snapshot.labels = _respelt(snapshot.labels, classes.spelling_of)
-    names = {name_key(name): name for name in theirs if name not in snapshot.features}
-    snapshot.features = _respelt(
-        snapshot.features, lambda name: name if name in theirs else names.get(name_key(name), name)
-    )
-    state.kinds = {names.get(name_key(name), name): kind for name, kind in state.kinds.items()}
-    state.model._restore(snapshot)
+        model._restore(snapshot)
 
 
 def _respelt(names: list[Any], spell: Callable[[Any], Any]) -> list[Any]:
