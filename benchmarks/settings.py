@@ -11,8 +11,8 @@ from typing import Any
 
 from river import datasets
 
-Event = tuple[dict[Any, Any], Any]
-Stream = list[Event]
+Example = tuple[dict[Any, Any], Any]
+Stream = list[Example]
 
 QUICK_EVENTS = 1200
 

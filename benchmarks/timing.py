@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from benchmarks.settings import Event
+from benchmarks.settings import Example
 
 
 def race(*jobs: Callable[[], Any], repeats: int) -> list[float]:
@@ -27,7 +27,7 @@ def race(*jobs: Callable[[], Any], repeats: int) -> list[float]:
     return best
 
 
-def predict_and_learn(model: Any, events: Iterable[Event]) -> Any:
+def predict_and_learn(model: Any, events: Iterable[Example]) -> Any:
     for x, y in events:
         model.predict_proba_one(x)
         model.learn_one(x, y)

@@ -6,9 +6,9 @@ from typing import Any
 
 from streamdens.cli.output import Output, Rejects
 from streamdens.cli.reading.columns import Columns
-from streamdens.cli.reading.decoder import Event
+from streamdens.cli.reading.parser import Observation
 from streamdens.cli.sources.base import Record, Source
-from streamdens.cli.state import State
+from streamdens.cli.state import Checkpoint
 
 # A figure of the summary: its key and value in JSON, and its title and text for a person.
 # Either may be left out, with an empty key or with None.
@@ -19,7 +19,7 @@ Figure = tuple[str, Any, tuple[str, str] | None]
 class Setting:
     source: Source
     columns: Columns
-    state: State
+    state: Checkpoint
     output: Output | None
     rejects: Rejects
     learning: bool
@@ -31,7 +31,7 @@ class Job(ABC):
         self.model = setting.state.model
 
     @abstractmethod
-    def handle(self, event: Event, record: Record) -> None:
+    def handle(self, event: Observation, record: Record) -> None:
         """Answer and learn one event, or raise ValueError or TypeError having changed nothing."""
 
     @abstractmethod

@@ -8,7 +8,7 @@ from pathlib import Path
 from streamdens.cli.errors import BadEvent, Interrupted, UserError
 from streamdens.cli.job import Job
 from streamdens.cli.mismatches import watching_times
-from streamdens.cli.reading.decoder import Decoder
+from streamdens.cli.reading.parser import RecordParser
 from streamdens.cli.signals import StopRequest
 from streamdens.cli.sources.base import Record
 from streamdens.cli.state import save_state
@@ -25,11 +25,11 @@ class Loop:
     """Between two events, the model, the position and the output always agree."""
 
     def __init__(
-        self, job: Job, decoder: Decoder, stop: StopRequest, state_path: Path | None, every: int
+        self, job: Job, parser: RecordParser, stop: StopRequest, state_path: Path | None, every: int
     ) -> None:
         self._job = job
         self._setting = setting = job.setting
-        self._decoder = decoder
+        self._parser = parser
         self._stop = stop
         self._state_path = state_path
         self._every = every
@@ -83,8 +83,8 @@ class Loop:
         self._save()
 
     def _feed(self, records: Iterator[Record]) -> None:
-        source, decoder, stop = self._setting.source, self._decoder, self._stop
-        decode, handle, advance = decoder.decode, watching_times(self._job), source.advance
+        source, parser, stop = self._setting.source, self._parser, self._stop
+        parse, handle, advance = parser.parse, watching_times(self._job), source.advance
         for record in records:
             mark, text, fields = record
             if self._read == WARM_UP_EVENTS:
@@ -92,12 +92,12 @@ class Loop:
             try:
                 if isinstance(fields, BadEvent):
                     raise fields
-                handle(decode(*fields), record)
+                handle(parse(*fields), record)
             except (ValueError, TypeError) as reason:
-                decoder.settle(accepted=False)
+                parser.settle(accepted=False)
                 self._setting.rejects.add(source.place(mark), reason, text)
-            if decoder.unsettled:
-                decoder.settle(accepted=True)
+            if parser.unsettled:
+                parser.settle(accepted=True)
             advance(mark)
             self._read += 1
             if self._read - self._saved >= self._every:
@@ -120,17 +120,17 @@ class Loop:
         if self._state_path is not None:
             if source.key and source.position:
                 state.positions[source.key] = source.position
-            state.labels = self._decoder.labels.known
+            state.labels = self._parser.labels.known
             save_state(state, self._state_path)
 
     def _refuse_if_all_was_in_vain(self) -> None:
         needed = self._setting.columns.target or self._setting.columns.only
-        if self.events and needed in self._decoder.unseen and not self._job.model._events:
+        if self.events and needed in self._parser.unseen and not self._job.model._events:
             raise UserError(f"no event had a column {needed!r}, so nothing was learnt")
 
     def _mention_unseen_columns(self) -> None:
         """JSON has no header, so a mistyped name shows only as a column that never comes."""
         if self._read and not self._has_checked_columns:
             self._has_checked_columns = True
-            for name in self._decoder.unseen:
+            for name in self._parser.unseen:
                 say(f"no event so far has had a column {name!r}")

@@ -6,7 +6,7 @@ from time import gmtime, strftime
 from streamdens.cli.errors import UserError, excerpt
 from streamdens.cli.job import Job, Setting
 from streamdens.cli.reading.cells import name_key
-from streamdens.cli.reading.decoder import Event
+from streamdens.cli.reading.parser import Observation
 from streamdens.cli.sources.base import Record
 from streamdens.cli.terminal import say
 
@@ -26,7 +26,7 @@ def check_columns(setting: Setting) -> None:
             say(f"the model's features {excerpt(absent)} are not among the columns")
 
 
-def watching_times(job: Job) -> Callable[[Event, Record], None]:
+def watching_times(job: Job) -> Callable[[Observation, Record], None]:
     """Give the job's `handle`, made to say once if an event is too old to count.
 
     After one event with a wrong date in the future, all are.
@@ -36,7 +36,7 @@ def watching_times(job: Job) -> Callable[[Event, Record], None]:
         return job.handle
     has_spoken = False
 
-    def handle(event: Event, record: Record) -> None:
+    def handle(event: Observation, record: Record) -> None:
         nonlocal has_spoken
         job.handle(event, record)
         x, _, _, t, _ = event

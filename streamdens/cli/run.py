@@ -13,16 +13,16 @@ from streamdens.cli.loop import Loop
 from streamdens.cli.mismatches import check_columns
 from streamdens.cli.models import Recipe, arguments_of
 from streamdens.cli.options import Answering, Reading
+from streamdens.cli.outcome import Outcome, cost_figures, count_figure
 from streamdens.cli.output import Output, Rejects
 from streamdens.cli.reading.columns import Columns
-from streamdens.cli.reading.decoder import Decoder
-from streamdens.cli.reading.kinds import Kinds
-from streamdens.cli.reading.labels import Labels
+from streamdens.cli.reading.kinds import ColumnKinds
+from streamdens.cli.reading.labels import LabelSpellings
+from streamdens.cli.reading.parser import RecordParser
 from streamdens.cli.signals import StopRequest
 from streamdens.cli.sources import open_source
 from streamdens.cli.sources.base import Record
-from streamdens.cli.state import State, load_state, locked
-from streamdens.cli.summary import Summary, cost_figures, count_figure
+from streamdens.cli.state import Checkpoint, load_state, locked
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Run:
     target: str | None = None
     only: str | None = None
 
-    def execute(self) -> Summary:
+    def execute(self) -> Outcome:
         reading, answering = self.reading, self.answering
         self._check_options()
         learning = not answering.no_learn
@@ -60,11 +60,11 @@ class Run:
             if resumes and source.key:
                 source.position = state.positions.get(source.key)
             job = self.make_job(Setting(source, columns, state, output, rejects, learning))
-            decoder = self._make_decoder(job.setting)
-            loop = Loop(job, decoder, stop, state_path, reading.checkpoint_every)
+            parser = self._make_parser(job.setting)
+            loop = Loop(job, parser, stop, state_path, reading.checkpoint_every)
             continues = not is_new and (resumes or source.is_live)
             loop.run(lambda: _records(job, loop, continues, stack))
-        return Summary(
+        return Outcome(
             model=state.model,
             figures=_figures(job, loop),
             stdout_is_taken="-" in (answering.output, reading.rejects),
@@ -94,16 +94,16 @@ class Run:
             if files[first] == files[second]:
                 raise UserError(f"{first} and {second} are the same file, {paths[first]}")
 
-    def _find_state(self) -> tuple[State, bool]:
+    def _find_state(self) -> tuple[Checkpoint, bool]:
         """Load the state or start one, and tell whether it is new."""
         path = self.reading.state
         if not (path and path.exists()):
-            return State(self.recipe.build()), True
+            return Checkpoint(self.recipe.build()), True
         state = load_state(path)
         self.recipe.check(state.model, path)
         return state, False
 
-    def _make_decoder(self, setting: Setting) -> Decoder:
+    def _make_parser(self, setting: Setting) -> RecordParser:
         state, decimal = setting.state, self.reading.decimal.value
         arguments = {
             name.removeprefix("density."): value
@@ -115,11 +115,13 @@ class Run:
             raise UserError("a half_life that is a duration needs the events' times: pass --time")
         declared = list(arguments.get("nominal_attributes", ()))
         limit = arguments.get("feature_limit", 1024)
-        kinds = Kinds(state.kinds, declared, decimal, limit, takes_categories=self.only is None)
-        labels = Labels(state.labels, arguments.get("class_limit", 0))
-        decoder = Decoder(setting.columns, kinds, labels, decimal, setting.learning)
-        decoder.survey(setting.source.preview())
-        return decoder
+        kinds = ColumnKinds(
+            state.kinds, declared, decimal, limit, takes_categories=self.only is None
+        )
+        labels = LabelSpellings(state.labels, arguments.get("class_limit", 0))
+        parser = RecordParser(setting.columns, kinds, labels, decimal, setting.learning)
+        parser.survey(setting.source.preview())
+        return parser
 
 
 def _records(job: Job, loop: Loop, append: bool, stack: ExitStack) -> Iterator[Record]:

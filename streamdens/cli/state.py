@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from streamdens.cli.errors import UserError
-from streamdens.cli.reading.kinds import NUMBER, NUMERIC, TEXT, TIME, Kind
+from streamdens.cli.reading.kinds import NUMBER, NUMERIC, TEXT, TIME, ColumnKind
 
 NOTES_VERSION = 1
 
@@ -27,17 +27,17 @@ class Lesson(NamedTuple):
 
 
 @dataclass
-class State:
+class Checkpoint:
     model: Any
     positions: dict[str, Any] = field(default_factory=dict)
     """How far each source has been read."""
-    kinds: dict[str, Kind] = field(default_factory=dict)
+    kinds: dict[str, ColumnKind] = field(default_factory=dict)
     labels: list[Hashable] = field(default_factory=list)
     held: deque[Lesson | None] = field(default_factory=deque)
     """The latest events under `--label-delay`, with None for those that had no label."""
 
 
-def save_state(state: State, path: Path) -> None:
+def save_state(state: Checkpoint, path: Path) -> None:
     from streamdens.catalog import save_with_notes
 
     notes = {
@@ -57,7 +57,7 @@ def _in_order(position: Any) -> Any:
     return dict(sorted(position.items())) if isinstance(position, dict) else position
 
 
-def load_state(path: Path) -> State:
+def load_state(path: Path) -> Checkpoint:
     """Load a state file, or a model that `save` wrote."""
     from streamdens.catalog import load_with_notes
 
@@ -65,14 +65,14 @@ def load_state(path: Path) -> State:
         model, notes = load_with_notes(path)
     except ValueError as error:
         raise UserError(f"cannot load {path}: {error}") from error
-    state = State(model) if notes is None else _from_notes(model, notes, path)
+    state = Checkpoint(model) if notes is None else _from_notes(model, notes, path)
     for name, is_nominal in zip(model._features.names, model._features.nominal, strict=True):
         state.kinds.setdefault(name, TEXT if is_nominal else NUMERIC)
     state.labels += [y for y in getattr(model, "class_counts", ()) if y not in state.labels]
     return state
 
 
-def _from_notes(model: Any, notes: Any, path: Path) -> State:
+def _from_notes(model: Any, notes: Any, path: Path) -> Checkpoint:
     match notes:
         case {"version": int(version)} if version > NOTES_VERSION:
             raise UserError(f"cannot load {path}: a newer streamdens wrote it; upgrade")
@@ -89,7 +89,7 @@ def _from_notes(model: Any, notes: Any, path: Path) -> State:
             and all(map(_is_held, held))
         ):
             lessons = deque(lesson and Lesson(*lesson) for lesson in held)
-            return State(model, positions, kinds, labels, lessons)
+            return Checkpoint(model, positions, kinds, labels, lessons)
     raise UserError(f"cannot load {path}: its notes on the run are not those of this command")
 
 

@@ -11,12 +11,12 @@ from streamdens.cli.errors import UserError
 from streamdens.cli.job import Figure, Job, Setting, unused_name
 from streamdens.cli.models import CLASSIFIERS, Recipe, parse_settings
 from streamdens.cli.options import COLUMNS, Answering, AsJson, Reading, Settings, option
-from streamdens.cli.reading.decoder import Event
+from streamdens.cli.outcome import count_figure
+from streamdens.cli.reading.parser import Observation
 from streamdens.cli.run import Run
 from streamdens.cli.scores import Scores, likeliest
 from streamdens.cli.sources.base import Record
 from streamdens.cli.state import Lesson
-from streamdens.cli.summary import count_figure
 from streamdens.cli.terminal import say
 
 Model = StrEnum("Model", list(CLASSIFIERS))  # type: ignore[misc]
@@ -44,9 +44,9 @@ def classify(
     given = parse_settings(settings or [])
     recipe = Recipe(CLASSIFIERS, model, given, defaults={"label_delay": label_delay})
     make_job = partial(Classification, delay=label_delay, delay_is_set="label_delay" in given)
-    summary = Run(reading, answering, recipe, make_job, target=target).execute()
-    summary.print(as_json)
-    raise Exit(summary.exit_code)
+    outcome = Run(reading, answering, recipe, make_job, target=target).execute()
+    outcome.print(as_json)
+    raise Exit(outcome.exit_code)
 
 
 class Classification(Job):
@@ -65,7 +65,7 @@ class Classification(Job):
         if tuned_for != delay and setting.learning and not delay_is_set:
             say(f"the saved model is tuned for --label-delay {tuned_for}, not {delay}")
 
-    def handle(self, event: Event, record: Record) -> None:
+    def handle(self, event: Observation, record: Record) -> None:
         x, y, w, t, event_id = event
         setting = self.setting
         probabilities = self.model.predict_proba_one(x)

@@ -8,8 +8,8 @@ from streamdens.cli import terminal
 from streamdens.cli.job import Figure
 from streamdens.cli.models import CLASSIFIERS, Recipe
 from streamdens.cli.options import AsJson
+from streamdens.cli.outcome import cost_figures, print_figures
 from streamdens.cli.scores import Scores
-from streamdens.cli.summary import cost_figures, print_figures
 
 Stream = Sequence[tuple[dict[str, float], Hashable]]
 WARM_UP_EVENTS = 200

@@ -11,12 +11,12 @@ from streamdens.cli.errors import UserError, import_extra
 from streamdens.cli.job import Figure, Job, Setting
 from streamdens.cli.models import QUANTILE_DENSITIES, Recipe, parse_settings
 from streamdens.cli.options import COLUMNS, OUTPUT, Answering, AsJson, Reading, Settings, option
+from streamdens.cli.outcome import count_figure, quantile_figures
 from streamdens.cli.reading.cells import name_key
-from streamdens.cli.reading.decoder import Event
 from streamdens.cli.reading.kinds import NUMERIC
+from streamdens.cli.reading.parser import Observation
 from streamdens.cli.run import Run
 from streamdens.cli.sources.base import Record
-from streamdens.cli.summary import count_figure, quantile_figures
 
 Model = StrEnum("Model", list(QUANTILE_DENSITIES))  # type: ignore[misc]
 
@@ -36,17 +36,17 @@ def density(
     """Estimate how one column is distributed, and show its quantiles and a chart."""
     figure = _blank_figure(plot) if plot else None
     recipe = Recipe(QUANTILE_DENSITIES, model, parse_settings(settings or []))
-    summary = Run(reading, Answering(), recipe, Estimation, only=column).execute()
-    summary.figures.extend(quantile_figures(summary.model))
-    summary.print(as_json)
-    console = summary.console
-    if summary.model._events and not as_json:
-        lines = chart_lines(summary.model, console.width, console.options.ascii_only)
+    outcome = Run(reading, Answering(), recipe, Estimation, only=column).execute()
+    outcome.figures.extend(quantile_figures(outcome.model))
+    outcome.print(as_json)
+    console = outcome.console
+    if outcome.model._events and not as_json:
+        lines = chart_lines(outcome.model, console.width, console.options.ascii_only)
         console.print("", *lines, sep="\n")
     if figure:
-        _draw(summary.model, figure)
+        _draw(outcome.model, figure)
         figure.savefig(plot)
-    raise Exit(summary.exit_code)
+    raise Exit(outcome.exit_code)
 
 
 class Estimation(Job):
@@ -63,7 +63,7 @@ class Estimation(Job):
             raise UserError(f"the saved model is of {names}, not of the numbers in {column!r}")
         kinds.setdefault(column, NUMERIC)
 
-    def handle(self, event: Event, record: Record) -> None:
+    def handle(self, event: Observation, record: Record) -> None:
         x, _, w, t, _ = event
         value = x.get(self._column)
         if value is None or value != value:
@@ -77,7 +77,7 @@ class Estimation(Job):
 
 def _blank_figure(path: Path) -> Any:
     """Find out before the run, not after it, whether the picture can be made."""
-    figure = import_extra("matplotlib.figure", "matplotlib").Figure(layout="constrained")
+    figure = import_extra("matplotlib.figure", "matplotlib").Figure(column_map="constrained")
     if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
         raise UserError(f"--plot {path}: end the name in .png, .svg or .pdf")
     if not path.parent.is_dir():

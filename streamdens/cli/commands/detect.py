@@ -10,7 +10,7 @@ from streamdens.cli.errors import BadEvent, UserError
 from streamdens.cli.job import Figure, Job, Setting, unused_name
 from streamdens.cli.models import DETECTORS, Recipe, parse_settings
 from streamdens.cli.options import Answering, AsJson, Reading, Settings, option
-from streamdens.cli.reading.decoder import Event
+from streamdens.cli.reading.parser import Observation
 from streamdens.cli.run import Run
 from streamdens.cli.sources.base import Record
 
@@ -30,9 +30,9 @@ def detect(
         raise UserError(f"--threshold is a score from 0 to 1, not {threshold}")
     answering = replace(answering, output=answering.output or "-")
     recipe = Recipe(DETECTORS, None, parse_settings(settings or []))
-    summary = Run(reading, answering, recipe, partial(Detection, threshold=threshold)).execute()
-    summary.print(as_json)
-    raise Exit(summary.exit_code)
+    outcome = Run(reading, answering, recipe, partial(Detection, threshold=threshold)).execute()
+    outcome.print(as_json)
+    raise Exit(outcome.exit_code)
 
 
 class Detection(Job):
@@ -41,7 +41,7 @@ class Detection(Job):
         self._threshold = threshold
         self._unusual = 0
 
-    def handle(self, event: Event, record: Record) -> None:
+    def handle(self, event: Observation, record: Record) -> None:
         x, _, w, t, _ = event
         score = self.model.score_one(x)
         if self.setting.learning:

@@ -10,8 +10,8 @@ from streamdens.cli import terminal
 from streamdens.cli.job import Figure
 from streamdens.cli.models import QUANTILE_DENSITIES, arguments_of
 from streamdens.cli.options import AsJson
-from streamdens.cli.state import State, load_state
-from streamdens.cli.summary import count_figure, print_figures, quantile_figures, size_figure
+from streamdens.cli.outcome import count_figure, print_figures, quantile_figures, size_figure
+from streamdens.cli.state import Checkpoint, load_state
 
 LISTED = 30
 
@@ -45,7 +45,7 @@ def _model_figures(model: Any) -> list[Figure]:
     return [*figures, size_figure(model)]
 
 
-def _run_figures(state: State) -> list[Figure]:
+def _run_figures(state: Checkpoint) -> list[Figure]:
     figures: list[Figure] = [("positions", state.positions, None)]
     figures += [("", None, ("read up to", _place(*item))) for item in state.positions.items()]
     return [*figures, count_figure("held", sum(map(bool, state.held)))]

@@ -10,8 +10,8 @@ from typer import Argument
 from streamdens.cli.errors import UserError
 from streamdens.cli.options import option
 from streamdens.cli.reading.cells import name_key
-from streamdens.cli.reading.labels import Labels
-from streamdens.cli.state import State, load_state, locked, save_state
+from streamdens.cli.reading.labels import LabelSpellings
+from streamdens.cli.state import Checkpoint, load_state, locked, save_state
 from streamdens.cli.terminal import say
 
 
@@ -42,9 +42,9 @@ def merge(
     say(f"merged {len(files)} models, of {merged.model._events:,} events in all, into {output}")
 
 
-def _respell(state: State, like: State) -> None:
+def _respell(state: Checkpoint, like: Checkpoint) -> None:
     """Give classes and features the spellings that they would have got in one run."""
-    classes = Labels(like.labels, limit=0)
+    classes = LabelSpellings(like.labels, limit=0)
     usual, own = like.model._features.names, state.model._features.names
     by_key = {name_key(name): name for name in usual if name not in own}
 
@@ -66,7 +66,7 @@ def _respelt(names: list[Any], spell: Callable[[Any], Any]) -> list[Any]:
     return new if len(set(new)) == len(names) else names
 
 
-def _load_and_catch_up(path: Path) -> State:
+def _load_and_catch_up(path: Path) -> Checkpoint:
     """Learn the labels that `--label-delay` held, since no later event will release them."""
     state = load_state(path)
     for lesson in filter(None, state.held):

@@ -26,7 +26,7 @@ class Columns:
         return [name for name in names if name is not None]
 
 
-class Layout:
+class ColumnMap:
     """Where the named columns and the features are, among the cells of a record."""
 
     def __init__(self, names: Sequence[str], columns: Columns, known: Iterable[str]) -> None:

@@ -15,11 +15,11 @@ NUMBER, TIME, TEXT = "number", "time", "text"
 # A numeric feature of a model that was taught in Python: a number or a time, as its cells show.
 NUMERIC = "numeric"
 # A column that opens with text is on trial, and its kind is the count of texts that it has shown.
-Kind = str | int
+ColumnKind = str | int
 TRIAL_LENGTH = 20
 
 
-class Kinds:
+class ColumnKinds:
     """Converts cells to feature values, each column keeping to one kind.
 
     What an event reveals is only `proposed` until the model has accepted that event.
@@ -27,7 +27,7 @@ class Kinds:
 
     def __init__(
         self,
-        known: dict[str, Kind],
+        known: dict[str, ColumnKind],
         declared: Collection[str],
         decimal: str,
         limit: int,
@@ -35,7 +35,7 @@ class Kinds:
     ) -> None:
         self.known = known
         self.declared = declared
-        self.proposed: dict[str, Kind] = {}
+        self.proposed: dict[str, ColumnKind] = {}
         self._decimal = decimal
         self.limit = limit
         self._takes_categories = takes_categories
@@ -91,7 +91,7 @@ class Kinds:
             return str(cell)
         return cells.to_seconds(cell) if kind == TIME else cells.to_number(cell, self._decimal)
 
-    def _category(self, name: str, cell: object, kind: Kind) -> str:
+    def _category(self, name: str, cell: object, kind: ColumnKind) -> str:
         text = str(cell)
         if text[-1].isdigit() and cells.to_number(cell, self._decimal) is not None:
             if isinstance(kind, int):

@@ -12,7 +12,7 @@ from streamdens.cli.terminal import say
 _PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d+)?")
 
 
-class Labels:
+class LabelSpellings:
     """Maps 1, "1" and "1.0" to one class, and likewise true, "True" and "TRUE"."""
 
     def __init__(self, known: Iterable[Hashable], limit: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from streamdens.cli.errors import BadEvent
-from streamdens.cli.reading.decoder import Fields
+from streamdens.cli.reading.parser import Fields
 
 SIZE_LIMIT = 2**20
 TOO_LONG = "it is longer than the limit of 1 MiB"

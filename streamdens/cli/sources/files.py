@@ -10,7 +10,7 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from streamdens.cli.errors import BadEvent, UserError
-from streamdens.cli.reading.decoder import Fields
+from streamdens.cli.reading.parser import Fields
 from streamdens.cli.sources.base import SIZE_LIMIT, TOO_LONG, Pause, Record, Source
 from streamdens.cli.sources.header import find_header
 from streamdens.cli.sources.lines import Line, PausingReader, read_lines

@@ -74,7 +74,7 @@ class KafkaSource(Source):
             is_quiet = not messages
             for message in messages:
                 if message.error():
-                    self._judge(message.error(), message.partition())
+                    self._check_error(message.error(), message.partition())
                 elif message.value() is not None:  # A tombstone is no event.
                     yield message_record((message.partition(), message.offset()), message.value())
 
@@ -82,7 +82,7 @@ class KafkaSource(Source):
         # With a timeout, `consume` would hold back what it has until the batch is full.
         messages = self._consumer.consume(BATCH, 0) or self._consumer.consume(1, POLL_SECONDS)
         while self._reported:
-            self._judge(self._reported.pop(0))
+            self._check_error(self._reported.pop(0))
         return messages
 
     def _assign_partitions(self) -> None:
@@ -97,7 +97,7 @@ class KafkaSource(Source):
                 self._trouble = _reason(error)
             return
         if topic.error:
-            self._judge(topic.error)
+            self._check_error(topic.error)
             self._outage.begin(topic.error.str())
             return
         self._outage.end()
@@ -111,7 +111,7 @@ class KafkaSource(Source):
             self._consumer.incremental_assign(added)
             self._assigned.update(topic.partitions)
 
-    def _judge(self, error: Any, partition: int | None = None) -> None:
+    def _check_error(self, error: Any, partition: int | None = None) -> None:
         """Stop for an error that waiting cannot cure."""
         codes = self._kafka.KafkaError
         if error.code() == codes._AUTO_OFFSET_RESET:

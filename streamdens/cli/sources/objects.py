@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from streamdens.cli.errors import BadEvent, excerpt
-from streamdens.cli.reading.decoder import Fields
+from streamdens.cli.reading.parser import Fields
 from streamdens.cli.sources.base import SIZE_LIMIT, TOO_LONG, Record
 from streamdens.cli.sources.lines import Line
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from streamdens.cli.errors import BadEvent
-from streamdens.cli.reading.decoder import Fields
+from streamdens.cli.reading.parser import Fields
 from streamdens.cli.sources.base import SIZE_LIMIT, Record
 from streamdens.cli.sources.header import Header
 from streamdens.cli.sources.lines import Line

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 from streamdens.cli.errors import BadEvent, excerpt
 from streamdens.cli.reading import cells
-from streamdens.cli.reading.columns import Columns, Layout
-from streamdens.cli.reading.kinds import NUMBER, TEXT, Kinds
-from streamdens.cli.reading.labels import Labels
+from streamdens.cli.reading.columns import ColumnMap, Columns
+from streamdens.cli.reading.kinds import NUMBER, TEXT, ColumnKinds
+from streamdens.cli.reading.labels import LabelSpellings
 from streamdens.cli.terminal import say
 
 # Features, label, weight, time and ID. Building a NamedTuple would cost as much as reading a row.
-Event = tuple[dict[str, Any], Hashable | None, float, float | None, object]
+Observation = tuple[dict[str, Any], Hashable | None, float, float | None, object]
 Fields = tuple[Sequence[str], Sequence[Any]]
 
 EARLIEST, LATEST = (each.replace(tzinfo=UTC).timestamp() for each in (datetime.min, datetime.max))
@@ -27,18 +27,23 @@ PLAN_COUNT = 256
 class Plan(NamedTuple):
     """How to read the records that have certain columns, given what is known of their kinds."""
 
-    layout: Layout
+    column_map: ColumnMap
     numeric: list[tuple[str, int]]
     """The name and position of each feature that `float` alone can usually read."""
     other: list[tuple[str, int, dict[str, object]]]
     """The other features, each with the values of the cells that are familiar in it."""
 
 
-class Decoder:
+class RecordParser:
     """Reads one record after another. Call `settle` when an event has been accepted or refused."""
 
     def __init__(
-        self, columns: Columns, kinds: Kinds, labels: Labels, decimal: str, learning: bool
+        self,
+        columns: Columns,
+        kinds: ColumnKinds,
+        labels: LabelSpellings,
+        decimal: str,
+        learning: bool,
     ) -> None:
         self.kinds = kinds
         self.labels = labels
@@ -59,10 +64,10 @@ class Decoder:
         self._surveyed.clear()
         self._forget_plans()
 
-    def decode(self, names: Sequence[str], row: Sequence[Any]) -> Event:
-        if names is not self._layout.names and names != self._layout.names:
+    def parse(self, names: Sequence[str], row: Sequence[Any]) -> Observation:
+        if names is not self._column_map.names and names != self._column_map.names:
             self._follow(names)
-        layout = self._layout
+        column_map = self._column_map
         x: dict[str, Any] = {}
         for name, at in self._numeric:
             try:
@@ -74,10 +79,10 @@ class Decoder:
                 x[name] = familiar[row[at]]
             except (KeyError, TypeError):
                 x[name] = self._feature(name, row, at)
-        y = None if layout.target is None else self._label(row, layout.target)
+        y = None if column_map.target is None else self._label(row, column_map.target)
         w = 1.0 if self._columns.weight is None else self._weight(row, y)
-        t = None if layout.time is None else self._read(self._to_time, row, layout.time)
-        return x, y, w, t, None if layout.id is None else self._read(_same, row, layout.id)
+        t = None if column_map.time is None else self._read(self._to_time, row, column_map.time)
+        return x, y, w, t, None if column_map.id is None else self._read(_same, row, column_map.id)
 
     def settle(self, accepted: bool) -> None:
         """Keep, or forget, what the last event revealed about columns and classes."""
@@ -96,14 +101,14 @@ class Decoder:
             if len(self._plans) >= PLAN_COUNT:
                 self._plans.clear()
             self._plans[names] = self._make_plan(names)
-        self._layout, self._numeric, self._other = self._plans[names]
+        self._column_map, self._numeric, self._other = self._plans[names]
 
     def _make_plan(self, names: Sequence[str]) -> Plan:
         known, declared = self.kinds.known, self.kinds.declared
-        plan = Plan(Layout(names, self._columns, [*known, *declared, *self._surveyed]), [], [])
-        self.unseen = [name for name in self.unseen if plan.layout.find(name) is None]
-        features = [pair for pair in plan.layout.features if self._learning or pair[0] in known]
-        if plan.layout.features and not features and not self._has_met_strangers:
+        plan = Plan(ColumnMap(names, self._columns, [*known, *declared, *self._surveyed]), [], [])
+        self.unseen = [name for name in self.unseen if plan.column_map.find(name) is None]
+        features = [pair for pair in plan.column_map.features if self._learning or pair[0] in known]
+        if plan.column_map.features and not features and not self._has_met_strangers:
             self._has_met_strangers = True
             say(f"the model has learnt none of the columns {excerpt(list(names))}")
         for name, at in features:
@@ -139,7 +144,7 @@ class Decoder:
                 raise BadEvent("it holds a list or an object; flatten it, or pass --ignore")
             return convert(cell)
         except BadEvent as error:
-            raise BadEvent(f"column {excerpt(self._layout.names[at])}: {error}") from None
+            raise BadEvent(f"column {excerpt(self._column_map.names[at])}: {error}") from None
 
     def _feature(self, name: str, row: Sequence[Any], at: int) -> object:
         cell, value = row[at], self._read(partial(self.kinds.convert, name), row, at)
@@ -158,9 +163,9 @@ class Decoder:
     def _weight(self, row: Sequence[Any], y: Hashable | None) -> float:
         if not self._learning or (self._columns.target is not None and y is None):
             return 1.0
-        if self._layout.weight is None:
+        if self._column_map.weight is None:
             raise BadEvent(f"column {self._columns.weight!r}: the weight is missing")
-        return self._read(self._to_weight, row, self._layout.weight)
+        return self._read(self._to_weight, row, self._column_map.weight)
 
     def _to_weight(self, cell: object) -> float:
         weight = cells.to_number(cell, self._decimal)

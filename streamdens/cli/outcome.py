@@ -42,7 +42,7 @@ def print_figures(console: Console, figures: list[Figure], as_json: bool) -> Non
 
 
 @dataclass(frozen=True)
-class Summary:
+class Outcome:
     model: Any
     figures: list[Figure]
     stdout_is_taken: bool
