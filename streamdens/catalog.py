@@ -7,7 +7,7 @@ from typing import Any
 
 from streamdens import storage
 from streamdens.anomaly.detector import DensityDetector
-from streamdens.base.estimator import Estimator
+from streamdens.base.model import Model, revive
 from streamdens.classifiers.adaptive.classifier import AdaptiveClassifier
 from streamdens.classifiers.histogram import HistogramClassifier
 from streamdens.classifiers.knn import KNNClassifier
@@ -17,20 +17,19 @@ from streamdens.densities.histogram import HistogramDensity
 from streamdens.densities.knn import KNNDensity
 from streamdens.densities.parzen import ParzenDensity
 
-ESTIMATORS: dict[str, type[Estimator]] = {
-    cls.__name__: cls
-    for cls in (
-        AdaptiveClassifier,
-        BinnedParzenDensity,
-        DensityDetector,
-        HistogramClassifier,
-        HistogramDensity,
-        KNNClassifier,
-        KNNDensity,
-        ParzenClassifier,
-        ParzenDensity,
-    )
-}
+__all__ = [
+    "AdaptiveClassifier",
+    "BinnedParzenDensity",
+    "DensityDetector",
+    "HistogramClassifier",
+    "HistogramDensity",
+    "KNNClassifier",
+    "KNNDensity",
+    "ParzenClassifier",
+    "ParzenDensity",
+    "from_bytes",
+    "load",
+]
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -55,30 +54,15 @@ def from_bytes(data: bytes) -> Any:
     return _unpack(data)[0]
 
 
-def save_with_notes(model: Estimator, path: str | os.PathLike[str], notes: Any) -> None:
+def save_with_notes(model: Model, path: str | os.PathLike[str], notes: Any) -> None:
     """Save a model and a program's own data in one file, so that they are always in step."""
-    with model._lock:
-        data = storage.pack(model._snapshot(), notes)
-    storage.write_atomically(path, data)
+    model._save(path, notes)
 
 
 def load_with_notes(path: str | os.PathLike[str]) -> tuple[Any, Any]:
     return _unpack(storage.read(path))
 
 
-def _unpack(data: bytes) -> tuple[Estimator, Any]:
+def _unpack(data: bytes) -> tuple[Model, Any]:
     snapshot, notes = storage.unpack(data)
-    if isinstance(snapshot.estimator, str) and snapshot.estimator not in ESTIMATORS:
-        raise ValueError(f"unknown estimator {snapshot.estimator!r}: the file is newer or damaged")
-    with storage.as_damage():
-        return _revive(snapshot), notes
-
-
-def _revive(snapshot: storage.Snapshot) -> Estimator:
-    arguments: dict[str, Any] = {
-        name: _revive(value) if isinstance(value, storage.Snapshot) else value
-        for name, value in snapshot.arguments.items()
-    }
-    model = ESTIMATORS[snapshot.estimator](**arguments)
-    model._restore(snapshot)
-    return model
+    return revive(snapshot), notes

@@ -31,6 +31,13 @@ class Case:
     def is_classifier(self):
         return issubclass(self.cls, base.Classifier)
 
+    @property
+    def keeps_part_of_a_batch(self):
+        return "density" not in self.arguments
+
+    def new_label(self, y, number):
+        return f"{y}{number}"
+
     def stream(self, n, seed=0):
         """Events with numbers, categories, gaps, and features and classes that come late."""
         rng = np.random.default_rng(seed)
@@ -75,6 +82,10 @@ DISTRIBUTIONS = [case for case in DENSITIES if hasattr(case.cls, "cdf")]
 def each(cases, taking=None):
     chosen = [case for case in cases if taking is None or case.takes(taking)]
     return pytest.mark.parametrize("case", chosen, ids=str)
+
+
+def takes_one_feature(model):
+    return isinstance(getattr(model, "density", None) or model, sd.BinnedParzenDensity)
 
 
 def learn(model, x, y, **details):

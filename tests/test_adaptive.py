@@ -7,6 +7,7 @@ from river import datasets
 from river.datasets import synth
 
 import streamdens as sd
+from streamdens.adaptive.metric import Parameter
 from streamdens.classifiers.adaptive.margins import to_residuals
 from tests.cases import Case, accuracy, hits, teach
 
@@ -34,12 +35,15 @@ def ensemble(request):
 
 
 def test_the_votes_gradients(ensemble):
-    vote, metric, others = ensemble.vote, ensemble.metric, np.array([0.3, -0.2, 0.5])
-    plain_trusts = vote.trusts - metric.dials[3] * vote.surprises
+    near, vote, others = ensemble.neighborhood, ensemble.vote, np.array([0.3, -0.2, 0.5])
+    metric, smoothing = near.metric, [vote.log_smoothing]
+    plain_trusts = near.trusts - metric.parameters[Parameter.BOOST] * near.surprises
 
     def scores():
-        vote.trusts[:] = plain_trusts + metric.dials[3] * vote.surprises
-        vote.tally(metric, np.exp(metric.log_weights), ensemble.priors)
+        near.trusts[:] = plain_trusts + metric.parameters[Parameter.BOOST] * near.surprises
+        (vote.log_smoothing,) = smoothing
+        near.weigh(np.exp(metric.log_weights))
+        vote.tally(near, ensemble.priors)
         return np.log(vote.scores) + others
 
     def log_posterior():
@@ -47,12 +51,14 @@ def test_the_votes_gradients(ensemble):
 
     residuals = scores()
     to_residuals(residuals, 1)
-    vote.differentiate(metric, np.exp(metric.log_weights), residuals)
-    weakest = vote.votes.argmin()
-    found = [*metric.weight_gradients, *metric.dial_gradients, vote.gradients[weakest]]
-    entries = [(metric.log_weights, j) for j in range(4)] + [(metric.dials, d) for d in range(4)]
-    expected = [slope(log_posterior, *entry) for entry in [*entries, (plain_trusts, weakest)]]
-    assert found == pytest.approx(expected, rel=1e-4, abs=1e-8)
+    in_smoothing, weakest = vote.differentiate(near, residuals), near.weights.argmin()
+    near.differentiate(np.exp(metric.log_weights))
+    found = [*metric.weight_gradients, *metric.parameter_gradients]
+    found += [near.gradients[weakest], in_smoothing]
+    entries = [(metric.log_weights, j) for j in range(4)]
+    entries += [(metric.parameters, d) for d in Parameter]
+    entries += [(plain_trusts, weakest), (smoothing, 0)]
+    assert found == pytest.approx([slope(log_posterior, *e) for e in entries], rel=1e-4, abs=1e-8)
 
 
 def test_the_pools_gradients(ensemble):
@@ -90,15 +96,16 @@ def test_the_margins_gradients(ensemble):
 
 
 def test_the_scan_finds_the_strongest_votes(ensemble):
-    memory, search, metric = ensemble.store, ensemble.search, ensemble.metric
-    (recency, sharpness), boost = np.exp(metric.dials[:2]), metric.dials[3]
+    near = ensemble.neighborhood
+    memory, search, metric = near.memory, near.search, near.metric
+    recency, sharpness, boost = metric.recency(), metric.sharpness(), metric.parameters[-1]
     for events in range(16):
-        ensemble.trust.review(memory, events, boost)
+        near.trust.review(memory, events, boost)
     search.find(memory, metric, 401.0, 0.0, -1)
     costs = [
         sharpness * sum(search.weights[j] * search.difference(memory, j, i) for j in range(4))
         + sharpness * recency * np.log1p(401 - memory.born[i])
-        - ensemble.trust.of(memory, i, boost)
+        - near.trust.of(memory, i, boost)
         for i in range(memory.size)
     ]
     assert len(set(np.argsort(costs)[:32]) & set(search.nearest.slots[:32])) >= 31
@@ -185,10 +192,12 @@ def test_a_merge_keeps_both_sides_points_and_blends_their_tuning():
         teach(sd.AdaptiveClassifier(), ((x | {"noise": rng.normal()}, y) for x, y in half))
         for half in (BANANAS[:900], BANANAS[900:1800])
     )
-    expected = (a._summary.metric.log_weights + b._summary.metric.log_weights) / 2
+    expected = (
+        a._summary.neighborhood.metric.log_weights + b._summary.neighborhood.metric.log_weights
+    ) / 2
     a.merge(b)
-    assert a._summary.store.size == 1800
-    assert a._summary.metric.log_weights == pytest.approx(expected)
+    assert a._summary.neighborhood.memory.size == 1800
+    assert a._summary.neighborhood.metric.log_weights == pytest.approx(expected)
     assert accuracy(a, BANANAS[1800:]) > 0.87
 
 

@@ -11,7 +11,19 @@ import pandas as pd
 import pytest
 
 import streamdens as sd
-from tests.cases import CASES, CLASSIFIERS, DEFAULTS, ask, each, is_sound, learn, teach
+from tests.cases import (
+    CASES,
+    CLASSIFIERS,
+    DEFAULTS,
+    DENSITIES,
+    Case,
+    ask,
+    each,
+    is_sound,
+    learn,
+    takes_one_feature,
+    teach,
+)
 
 
 @each(CASES)
@@ -85,6 +97,56 @@ def test_extreme_values_give_sound_answers(case, value):
         learn(model, {"a": value}, "x")
         teach(model, case.stream(100))
     assert all(map(is_sound, case.answers(sd.from_bytes(model.to_bytes()))))
+
+
+@each(CASES)
+@pytest.mark.parametrize("unit", [2.0**-700, 2.0**700])
+@pytest.mark.filterwarnings("error")
+def test_units_do_not_matter_however_far_out(case, unit):
+    def scaled(stream):
+        return [(x | {"a": x["a"] and x["a"] * unit}, y) for x, y in stream]
+
+    if "bounds" in case.arguments:
+        case = Case(case.cls, case.arguments | {"bounds": None})
+    plain, model = case.trained(), teach(case(), scaled(case.stream(300)))
+    for (x, _), expected in zip(scaled(case.stream(20, seed=99)), case.answers(plain), strict=True):
+        volume = unit if hasattr(model, "pdf") and x["a"] else 1
+        answer = ask(model, x)
+        assert (answer if volume == 1 else answer * volume) == pytest.approx(expected, rel=1e-6)
+
+
+@each(CASES)
+def test_what_a_model_tells_of_itself(case):
+    model = case()
+    assert (model.features, model.n_events) == ([], 0)
+    events = [({"a": 1.0} if takes_one_feature(model) else {"b": 1.0}, "y"), ({"a": 2.0}, "x")]
+    teach(model, events)
+    assert (model.features, model.n_events) == (sorted({*events[0][0], "a"}), 2)
+    assert not case.is_classifier or model.classes_ == ["y", "x"]
+
+
+@each(DENSITIES)
+def test_one_row_of_a_frame_is_one_event(case):
+    model, frame = case.trained(), pd.DataFrame([x for x, _ in case.stream(20, seed=1)])
+    for rows in frame, frame.select_dtypes("number"):
+        for _, row in rows.iterrows():
+            assert model.pdf(row) == model.pdf(row.to_dict())
+    assert len(model.pdf(frame["a"].set_axis([f"host {i}" for i in range(20)]))) == 20
+
+
+def test_decimals_are_numbers_wherever_numbers_go():
+    def made(kind):
+        model = sd.HistogramDensity(
+            bins={"x": [kind(0), kind("1.5"), kind(4)]},
+            half_life=kind(9),
+            nominal_attributes=["id"],
+        )
+        for value in "0.5", "1.5", "3":
+            x = {"x": kind(value), "id": 10**20 + 1 if kind is float else kind(10**20 + 1)}
+            model.learn_one(x, w=kind(value))
+        return sd.from_bytes(model.to_bytes()).pdf({"x": kind(2), "id": 10**20 + 1})
+
+    assert made(Decimal) == made(float) > 0
 
 
 BAD = [
@@ -217,4 +279,4 @@ def test_threads_take_turns(case):
     [thread.start() for thread in threads]
     [thread.join() for thread in threads]
     assert not failures
-    assert sd.from_bytes(model.to_bytes())._events == 1200
+    assert sd.from_bytes(model.to_bytes()).n_events == 1200

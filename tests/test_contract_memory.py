@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 import streamdens as sd
+from streamdens.compiled import layout
 from streamdens.events.values import RECENT_CODES
-from tests.cases import DEFAULTS, ask, each, learn, learn_many
+from tests.cases import CASES, CLASSIFIERS, DEFAULTS, ask, each, learn, learn_many
 
 
 @each(DEFAULTS)
@@ -46,3 +47,19 @@ def test_nbytes_covers_the_state_and_not_the_limits(case):
     model = case.trained(2000)
     assert len(model.to_bytes()) - 4000 < model.nbytes < 500_000
     assert case().nbytes < 5000
+
+
+@each(CLASSIFIERS)
+def test_memory_is_taken_as_needed(case):
+    model, rows = case(), np.random.default_rng(0).normal(size=(20, 8))
+    model.learn_many(rows, rows[:, 0] > 0)
+    assert max(model.nbytes, len(model.to_bytes())) <= 32 * 1024
+
+
+@each(CASES)
+def test_growth_changes_no_answer(case, monkeypatch):
+    grown = case.trained(700)
+    monkeypatch.setattr(layout, "_LEAST_ROOM", 4096)
+    roomy = case.trained(700)
+    assert case.answers(roomy) == case.answers(grown)
+    assert roomy.to_bytes() == grown.to_bytes()

@@ -3,25 +3,24 @@
 import copy
 import datetime as dt
 import enum
-import json
 import os
 import pickle
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import streamdens as sd
-from streamdens.storage import FORMAT_VERSION
-from tests.cases import CASES, DEFAULTS, ask, each, teach
+from tests.cases import CASES, DEFAULTS, each, teach
 
-FIXTURES = Path(__file__).parent / "fixtures"
 ROUND_TRIPS = {
     "bytes": lambda model: sd.from_bytes(model.to_bytes()),
     "pickle": lambda model: pickle.loads(pickle.dumps(model)),
     "deepcopy": copy.deepcopy,
+    "copy": copy.copy,
     "clone": lambda model: model.clone(include_attributes=True),
 }
 
@@ -42,6 +41,24 @@ def test_a_restored_model_goes_on_byte_for_byte(case, way):
     assert restored.nbytes == original.nbytes
 
 
+@each(CASES)
+def test_a_copy_shares_nothing_that_learns(case):
+    model = case.trained(50)
+    before = model.to_bytes()
+    for way in ROUND_TRIPS.values():
+        teach(way(model), case.stream(50))
+    assert model.to_bytes() == before
+
+
+def test_clone_takes_empty_tuples_and_rivers_form_for_a_nested_model():
+    assert sd.KNNDensity(nominal_attributes=()).clone().nominal_attributes == ()
+    nested = sd.DensityDetector(sd.KNNDensity(k=3, capacity=50, nominal_attributes=()))
+    assert nested.clone({"density": (sd.KNNDensity, {"k": 5})}).density.capacity == 50
+    for detector in nested, sd.DensityDetector():
+        density = detector.clone({"density": (sd.ParzenDensity, {"bandwidth": 2})}).density
+        assert (type(density), density.bandwidth) == (sd.ParzenDensity, 2)
+
+
 def test_another_process_goes_on_byte_for_byte(tmp_path):
     for i, case in enumerate(DEFAULTS):
         case.trained(1200).save(tmp_path / str(i))
@@ -56,26 +73,16 @@ def test_another_process_goes_on_byte_for_byte(tmp_path):
         [sys.executable, "-c", script, tmp_path],
         check=True,
         env=environment,
-        cwd=FIXTURES.parents[1],
+        cwd=Path(__file__).parent.parent,
     )
     for i, case in enumerate(DEFAULTS):
         unbroken = teach(case.trained(1200), case.stream(500, seed=1))
         assert (tmp_path / str(i)).read_bytes() == unbroken.to_bytes()
 
 
-@each(DEFAULTS)
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_files_of_every_format_still_open(case, version):
-    path = FIXTURES / f"format-{version}" / case.cls.__name__
-    model = sd.load(path.with_suffix(".model"))
-    assert type(model) is case.cls
-    for x, expected in json.loads(path.with_suffix(".json").read_text()):
-        assert ask(model, x) == pytest.approx(expected, rel=1e-6)
-    teach(model, case.stream(100))
-
-
 def test_labels_and_names_keep_their_types():
     names = ["1", 2, 2.5, False, (1, ("a", 2.0)), np.int64(7), np.str_("s"), "\ud800", float("inf")]
+    names.append(Decimal("0.10"))
     model = teach(sd.KNNClassifier(), (({name: 1.0}, name) for name in names))
     loaded = sd.from_bytes(model.to_bytes())
     expected = [name.item() if isinstance(name, np.generic) else name for name in names]

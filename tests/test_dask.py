@@ -1,5 +1,6 @@
 """Dask, on a real cluster of processes on this machine."""
 
+import copy
 import os
 import signal
 from pathlib import Path
@@ -9,10 +10,12 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from dask.base import tokenize
 from distributed import Client, LocalCluster, get_task_stream
 
 import streamdens
 from streamdens.integrations.dask import learn, predict_proba
+from tests.cases import CASES, each
 
 EDGES = [-9, -1, 0, 0.5, 1, 2, 9]
 
@@ -156,3 +159,25 @@ def test_mistakes_are_refused_before_any_work():
         learn(streamdens.KNNDensity(), ROWS)
     with pytest.raises(TypeError, match="needs a classifier"):
         predict_proba(streamdens.KNNDensity(), frame)
+
+
+@each(CASES)
+def test_a_token_follows_the_contents(case):
+    models = [case(), case.trained(30), case.trained(31), case.trained(30, seed=1)]
+    tokens = list(map(tokenize, models))
+    assert len(set(tokens)) == 4
+    assert tokenize(case.trained(30)) == tokenize(copy.deepcopy(models[1])) == tokens[1]
+    assert dask.compute([models[1]], dask.delayed(1))[0][0].to_bytes() == models[1].to_bytes()
+
+
+def test_two_models_in_one_graph_keep_their_own_answers():
+    rows = pd.DataFrame({"x": [0.0, 1.0]})
+    frame, first, second = (
+        dd.from_pandas(rows, npartitions=1),
+        streamdens.KNNClassifier(),
+        streamdens.KNNClassifier(),
+    )
+    first.learn_many(rows, ["a", "b"])
+    second.learn_many(rows[::-1].set_axis([0, 1]), ["a", "b"])
+    answers = dask.compute(predict_proba(first, frame), predict_proba(second, frame))
+    assert [answer.idxmax(axis=1).tolist() for answer in answers] == [["a", "b"], ["b", "a"]]

@@ -29,7 +29,7 @@ def split(data):
     return json.loads(data[PREFIX.size : PREFIX.size + length]), data[PREFIX.size + length : -32]
 
 
-def join(header, arrays, version=1):
+def join(header, arrays, version=storage.FORMAT_VERSION):
     """Write a file by the documented layout, with a right checksum."""
     text = (
         header if isinstance(header, bytes) else json.dumps(header, separators=(",", ":")).encode()
@@ -46,11 +46,11 @@ def test_each_fault_is_told_apart(data, tmp_path):
     faults = [(data[:n], "truncated") for n in (0, 5, 20, 100, len(data) - 1)]
     faults += [
         (data[:n] + bytes([data[n] ^ 1]) + data[n + 1 :], "damaged")
-        for n in (40, 9000, len(data) - 2)
+        for n in (40, len(data) - 900, len(data) - 2)
     ]
     faults += [(data + b"\n", "damaged"), (join(b"[" * 100_000, b""), "damaged")]
     faults += [(pickle.dumps(sd.from_bytes(data)), "foreign"), (b"a,b\n1,2\n", "foreign")]
-    faults += [(join(*split(data), version=2), "newer")]
+    faults += [(join(*split(data), version=storage.FORMAT_VERSION + 1), "newer")]
     for bad, word in faults:
         (tmp_path / "model").write_bytes(bad)
         with pytest.raises(ValueError, match=word):
@@ -63,14 +63,14 @@ def test_each_fault_is_told_apart(data, tmp_path):
 def test_claimed_sizes_are_not_allocated(case):
     data = case.trained(50).to_bytes()
     sd.from_bytes(data)
-    claims = [("arguments", name, 10**6) for name in ("capacity", "bins") if case.takes(name)]
-    claims += [("arrays", "clock.events", ["<i8", 10**12])]
-    for section, name, value in claims:
-        header, arrays = split(data)
-        header["model"][section][name] = value
+    (header, arrays), (snapshot, _) = split(data), storage.unpack(data)
+    header["model"]["arrays"]["clock.events"] = ["<i8", 10**12]
+    snapshot.arguments |= {name: 10**6 for name in ("capacity", "bins") if case.takes(name)}
+    snapshot.arrays |= {"clock.events": np.asarray(10**9), "clock.newest": np.asarray(1e9)}
+    for claim in join(header, arrays), storage.pack(snapshot):
         tracemalloc.start()
         with pytest.raises(ValueError, match="damaged"):
-            sd.from_bytes(join(header, arrays))
+            sd.from_bytes(claim)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 10 * len(data) + 500_000

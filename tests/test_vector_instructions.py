@@ -6,8 +6,8 @@ import numba
 import numpy as np
 import pytest
 
+from streamdens.adaptive import search
 from streamdens.anomaly import remoteness
-from streamdens.classifiers.adaptive import search
 from streamdens.compiled import arithmetic
 from streamdens.neighbors import distances, shortlist
 from streamdens.smoothing import window

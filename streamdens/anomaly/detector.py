@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 import math
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from river import base
 
 from streamdens.anomaly.ranks import Ranks
 from streamdens.anomaly.remoteness import Remoteness
-from streamdens.anomaly.watch import Watch
-from streamdens.base.learner import with_arguments
+from streamdens.anomaly.scorer import Scorer
+from streamdens.base.arguments import with_arguments
+from streamdens.base.composite import Composite
+from streamdens.base.learner import Block, Learner
 from streamdens.base.options import Forgetting, ManyFeatures
-from streamdens.base.report import MOST_LINES, table
+from streamdens.base.tables import MOST_LINES, table
+from streamdens.base.transactions import exclusive
 from streamdens.base.unsupervised import Unsupervised
 from streamdens.densities.density import Density
 from streamdens.events import arguments
-from streamdens.events.batches import Rows
 from streamdens.events.features import Event, Features
 from streamdens.events.frames import Frame
 from streamdens.events.reader import IN_ROW
@@ -31,7 +32,7 @@ _READING_ARGUMENTS = ("time_feature", "nominal_attributes", "absent", "feature_l
 
 
 @with_arguments
-class DensityDetector(ManyFeatures, Forgetting, Unsupervised, base.AnomalyDetector):
+class DensityDetector(Composite, ManyFeatures, Forgetting, Unsupervised, base.AnomalyDetector):
     """Scores an event by the share of recent events that were less unusual.
 
     So on a steady stream about 1% of events score above 0.99. Past the most extreme event seen,
@@ -65,6 +66,7 @@ class DensityDetector(ManyFeatures, Forgetting, Unsupervised, base.AnomalyDetect
 
     density: Density | None = dataclasses.field(default=None, kw_only=False)
     capacity: int = 1000
+    _summary: Scorer = dataclasses.field(init=False)
 
     def _make_features(self) -> Features:
         own = super()._make_features()
@@ -83,9 +85,9 @@ class DensityDetector(ManyFeatures, Forgetting, Unsupervised, base.AnomalyDetect
         features.is_timed |= own.needs_time
         return features
 
-    def _make_summary(self) -> Watch:
+    def _make_summary(self) -> Scorer:
         capacity = arguments.count("capacity", self.capacity)
-        return Watch(
+        return Scorer(
             clock=self._make_clock(),
             skips_empty=self._skips_empty,
             store=Store(capacity, ring=0, seed=self._seed),
@@ -98,7 +100,9 @@ class DensityDetector(ManyFeatures, Forgetting, Unsupervised, base.AnomalyDetect
     def score_one(self, x: Event | float, t: Any = None) -> float:
         """Return a score from 0 to 1, or 0.0 before anything is learnt. Higher is more unusual."""
         with self._lock:
-            if not self._events:
+            if self._undo is not None or self._unfinished is not None:
+                self._recover()
+            if not self._summary.clock.events:
                 return 0.0
             event = x if type(x) is dict else self._as_event(x)
             if self.density is not None:
@@ -108,91 +112,77 @@ class DensityDetector(ManyFeatures, Forgetting, Unsupervised, base.AnomalyDetect
                 return self._summary.score_event(IN_ROW)
             return score
 
+    @exclusive
     def score_many(self, X: Any) -> Any:
         """Return each row's score, in the kind of series that goes with `X`. Nothing is learnt."""
-        with self._lock:
-            frame = self._frame(X)
-            scores = np.zeros(frame.length)
-            if self._events:
-                logs = None if self.density is None else self.density._logpdf_many(frame, 0)
-                for span, rows in Rows(frame, self._features).blocks():
-                    lines = rows if logs is None else np.vstack([rows, logs[span]])
-                    self._summary.score_block(lines, scores[span])
-            return frame.series(scores, "score")
+        frame = self._frame(X)
+        scores = np.zeros(frame.length)
+        if self.n_events:
+            logs = None if self.density is None else self.density._logpdf_many(frame, 0)
+            for span, rows in self._query_rows(frame).blocks():
+                lines = rows if logs is None else np.vstack([rows, logs[span]])
+                self._summary.score_block(lines, scores[span])
+        return frame.series(scores, "score")
 
+    @exclusive
     def debug_one(self, x: Event | float, t: Any = None) -> str:
         """Return a report of the features that set `x` apart from the events most like it."""
-        with self._lock:
-            score = self.score_one(x)
-            if not self._events:
-                return "The detector has learnt nothing yet."
-            event, features = self._as_event(x), self._features
-            parts, medians = self._summary.by_feature(), self._summary.store.scale.median
-            rows = [
-                [
-                    show(features.names[j]),
-                    show(event.get(features.names[j])),
-                    "" if features.nominal[j] else f"{medians[j]:.6g}",
-                    f"{parts[j]:.3g}",
-                    f"{parts[j] / (parts.sum() or 1):.1%}",
-                ]
-                for j in np.argsort(-parts, kind="stable")[:MOST_LINES]
+        score = self.score_one(x)
+        if not self.n_events:
+            return "The detector has learnt nothing yet."
+        event, features = self._as_event(x), self._features
+        parts, medians = self._summary.by_feature(), self._summary.store.scale.median
+        rows = [
+            [
+                show(features.names[j]),
+                show(event.get(features.names[j])),
+                "" if features.nominal[j] else f"{medians[j]:.6g}",
+                f"{parts[j]:.3g}",
+                f"{parts[j] / (parts.sum() or 1):.1%}",
             ]
-            return f"score {score:.6f}\n\n" + table(
-                ["feature", "value", "median", "distance", "share"], rows
-            )
+            for j in np.argsort(-parts, kind="stable")[:MOST_LINES]
+        ]
+        header = ["feature", "value", "median", "distance", "share"]
+        return f"score {score:.6f}\n\n{table(header, rows)}"
 
     def _learn(self, x: Event, y: Any, w: Any, t: Any) -> None:
         if self.density is None:
-            super()._learn(x, y, w, t)
-            return
-        with self._lock:
-            self._features.time_of(x, t)  # all else that can be refused, the density refuses
-            log_p = self.density._logpdf_one(x, 0)
-            self.density._learn(x, y, w, t)
-            self._summary.log_p = log_p
-            super()._learn(x, y, w, t)
+            Learner._learn(self, x, y, w, t)
+        else:
+            self._learn_with(self.density, x, w, t)
 
+    @exclusive
+    def _learn_with(self, density: Density, x: Event, w: Any, t: Any) -> None:
+        self._check_age(self._features.time_of(x, t)[0])  # all else, the density refuses
+        log_p, clock = density._logpdf_one(x, 0, is_query=False), self._summary.clock
+        before = clock.events
+
+        def follow() -> None:
+            if clock.events == before:
+                self._summary.log_p = log_p
+                Learner._learn(self, x, 0, w, t)
+
+        self._in_step_with(density, lambda: density._learn(x, 0, w, t), follow)
+
+    @exclusive
     def _learn_batch(self, frame: Frame, y: Any, w: Any, t: Any) -> None:
         if self.density is None:
             super()._learn_batch(frame, y, w, t)
-            return
-        with self._lock:
-            batch = self._check_batch(frame, y, w, t)
-            logs = self.density._test_then_learn(frame, w, t)
-            for span, (rows, *details) in self._blocks(batch):
-                self._summary.learn_block(np.vstack([rows, logs[span]]), *details)
+        else:
+            self._atomically(self._learn_batch_with, self.density, frame, w, t)
+
+    def _learn_batch_with(self, density: Density, frame: Frame, w: Any, t: Any) -> None:
+        batch = self._check_batch(frame, None, w, t)
+        logs = density._test_then_learn(frame, w, t)
+
+        def learn(span: slice, block: Block) -> None:
+            self._learn_block(span, (np.vstack([block[0], logs[span]]), *block[1:]))
+
+        for stage in batch.stages():
+            self._learn_stage(batch, stage, learn)
 
     def _as_event(self, x: Any) -> Event:
         return super()._as_event(x) if self.density is None else self.density._as_event(x)
 
     def _frame(self, X: Any) -> Frame:
         return super()._frame(X) if self.density is None else self.density._frame(X)
-
-    def merge(self, other: Self) -> None:
-        """Become the detector of both streams, densities included, and leave `other` as it is."""
-        self._check_alike(other)
-        if self.density is None or other.density is None:
-            super().merge(other)
-            return
-        with self._lock:
-            density = copy.copy(self.density)
-            density.merge(other.density)
-            super().merge(other)
-            self.density._restore(density._snapshot())
-
-    def clone(
-        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
-    ) -> Self:
-        clone = super().clone(new_params, include_attributes)
-        if include_attributes and self.density is not None and clone.density is not None:
-            clone.density._restore(self.density._snapshot())
-        return clone
-
-    def _saved_arguments(self) -> dict[str, Any]:
-        return self._arguments() | {"density": self.density and self.density._snapshot()}
-
-    @property
-    def nbytes(self) -> int:
-        """The bytes that the detector and its density hold in arrays, caches included."""
-        return super().nbytes + (0 if self.density is None else self.density.nbytes)

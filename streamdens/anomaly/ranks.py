@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
 from streamdens.compiled.arithmetic import total, weight_below
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, saved, weight
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 
 RECENT = 2048
 
@@ -17,13 +19,15 @@ RECENT = 2048
 class Ranks(State):
     """A ring of the latest raw measures, each taken just before its event was learnt."""
 
-    count: int = saved(low=0, high=RECENT)
-    head: int = saved(low=0, high=RECENT - 1)
-    measures: Floats = saved("recent")
-    weights: Floats = weight("recent")
+    constants: ClassVar = {"ranks.length": RECENT}
+
+    count: int = saved("ranks.count", low=0, high=RECENT)
+    head: int = saved("ranks.head", low=0, high=RECENT - 1)
+    measures: Floats = saved("ranks.measures", "recent")
+    weights: Floats = weight("ranks.weights", "recent")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"recent": RECENT if layout.classes else 0}
+        return {"recent": layout.up_to(RECENT)}
 
     @inner
     def add(self, measure: float, weight: float) -> None:

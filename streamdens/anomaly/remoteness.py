@@ -8,7 +8,8 @@ from streamdens.compiled.arithmetic import least, total, weight_below
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, cached, fixed
 from streamdens.compiled.jit import compiled, vectorised
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 from streamdens.neighbors.distances import add_category_costs, frequency, is_comparable
 from streamdens.summaries.store import Store
 
@@ -26,7 +27,7 @@ class Remoteness(State):
     radius: float = cached()
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"slots": self.capacity if layout.classes else 0}
+        return {"slots": layout.up_to(self.capacity)}
 
     @inner
     def measure(self, store: Store, row: Floats) -> float:

@@ -6,48 +6,45 @@ import abc
 import dataclasses
 import math
 import numbers
-import threading
-from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, TypeVar, dataclass_transform
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any
 
 import numpy as np
-from river import base
 
+from streamdens.base.arguments import with_arguments
+from streamdens.base.model import Model
+from streamdens.base.transactions import exclusive
 from streamdens.compiled.fields import Floats, Ints, Table
-from streamdens.compiled.state import Layout
+from streamdens.compiled.layout import Layout
 from streamdens.events import arguments
-from streamdens.events.batches import Batch, Rows
+from streamdens.events.batches import Batch, Rows, Stage
+from streamdens.events.classes import Classes
 from streamdens.events.features import Event, Features
 from streamdens.events.frames import Frame
-from streamdens.events.labels import Labels
 from streamdens.events.reader import IN_ROW
-from streamdens.events.values import HEAVIEST, event_weight, show
-from streamdens.summaries.summary import READ_EVENT
+from streamdens.events.values import HEAVIEST, event_weight, is_missing, show, show_time
+from streamdens.exceptions import StaleEventWarning, UnknownFeaturesWarning
+from streamdens.summaries.summary import READ_EVENT, Summary
 
-T = TypeVar("T")
 Block = tuple[Table, Ints, Floats, Floats]  # rows, classes, weights, times
 
-
-@dataclass_transform(kw_only_default=True, field_specifiers=(dataclasses.field,))
-def with_arguments(cls: type[T]) -> type[T]:
-    """Make a class's annotated attributes its arguments, stored unchanged as river wants."""
-    return dataclasses.dataclass(kw_only=True, eq=False, repr=False)(cls)
+_STALE = 20  # half-lives: an event so much older than the newest counts for a millionth of it
 
 
 @with_arguments
-class Learner(base.Estimator):
-    """Subclasses say how to make their features, labels and summary from their arguments."""
+class Learner(Model):
+    """Subclasses say how to make their features, classes and summary from their arguments."""
 
     seed: int | None = 0
+    _summary: Summary = dataclasses.field(init=False)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not isinstance(self.seed, (numbers.Integral, type(None))):
             arguments.refuse("seed", self.seed, "a whole number")
         self._seed = int(self.seed or 0) % 2**63
-        # Compiled code shares one row and one set of scratch arrays, so calls take turns.
-        self._lock = threading.RLock()
         self._features = self._make_features()
-        self._labels = self._make_labels()
+        self._classes = self._make_classes()
         self._summary = self._make_summary()
         self._summary.resize(Layout())
         self._attach()
@@ -55,11 +52,11 @@ class Learner(base.Estimator):
     @abc.abstractmethod
     def _make_features(self) -> Features: ...
 
-    def _make_labels(self) -> Labels:
-        return Labels()
+    def _make_classes(self) -> Classes:
+        return Classes()
 
     @abc.abstractmethod
-    def _make_summary(self) -> Any: ...
+    def _make_summary(self) -> Summary: ...
 
     def _attach(self) -> None:
         """Catch up with the features and classes, which have changed."""
@@ -72,7 +69,9 @@ class Learner(base.Estimator):
         return not self._supervised and self._features.absent is None
 
     @property
-    def _events(self) -> int:
+    @exclusive
+    def n_events(self) -> int:
+        """How many events it has learnt. One of no weight does not count."""
         return self._summary.clock.events
 
     @property
@@ -80,81 +79,160 @@ class Learner(base.Estimator):
         """The bytes that the model holds in arrays, caches included."""
         return self._summary.nbytes
 
+    def _known_features(self) -> Features:
+        return self._features
+
+    def _recover(self) -> None:
+        super()._recover()
+        self._maintain()
+
+    def _maintain(self) -> None:
+        """Do the refresh or the growth that an interrupt has left due."""
+        if self._summary.needs_maintenance() and not self._is_changing:
+            self._atomically(self._summary.maintain)
+
     def _learn(self, x: Event, y: Any, w: Any, t: Any) -> None:
         if type(w) is not float or not 0.0 < w <= HEAVIEST:
             w = event_weight(1.0 if w is None else w)
-        self._lock.acquire()  # here and for a prediction, `with` would add a tenth to the time
-        try:
+        with self._lock:  # `exclusive` would add a tenth to the time, here and for a prediction
+            if self._undo is not None:
+                self._recover()
             time, spare_keys = 0.0, 0
             if t is not None or self._features.is_timed:
                 time, spare_keys = self._features.time_of(x, t)
+                self._check_age(time)
             try:
-                label = self._labels.index[y]
+                label = self._classes.index[y]
             except (KeyError, TypeError):
                 label = None
-            chore = READ_EVENT
+            left_to_do = READ_EVENT
             if label is not None and w:
-                chore = self._summary.learn_event(x, spare_keys, label, w, time)
-            if chore == READ_EVENT:
-                label = self._take_unusual(x, y, admit=w > 0)
-                chore = w and self._summary.learn_event(IN_ROW, 0, label, w, time)
-            if chore:
-                self._summary.finish(label, w, time)
-        finally:
-            self._lock.release()
+                left_to_do = self._summary.learn_event(x, spare_keys, label, w, time)
+            if left_to_do == READ_EVENT:
+                self._learn_unusual(x, y, w, time)
+            elif left_to_do:
+                self._atomically(self._summary.finish, label, w, time)
 
-    def _write_query(self, x: Event) -> None:
-        """Read a query in Python, for compiled code to take when it is passed IN_ROW."""
-        self._summary.row[:] = self._features.known_values(x)
-
-    def _take_unusual(self, x: Event, y: Any, admit: bool) -> int:
-        """Check an event value by value. Then make room for whatever is new in it, and write it."""
+    def _learn_unusual(self, x: Event, y: Any, w: float, time: float) -> None:
+        """Check an event value by value. Then make room for whatever is new in it, and learn it."""
+        self._maintain()
         row = self._features.known_values(x)
         new_features, new_values = self._features.newcomers(x)
-        new_labels = self._labels.newcomers([y])
-        if not admit:
-            return 0
+        new_labels = self._classes.newcomers([y])
+
+        def learn() -> None:
+            self._admit(new_features, new_labels)
+            self._summary.row[:], label = row + new_values, self._classes.index[y]
+            if self._summary.learn_event(IN_ROW, 0, label, w, time):
+                self._atomically(self._summary.finish, label, w, time)
+
+        if not w:
+            return
         if new_features or new_labels:
             self._check_room(new_features)
-            self._admit(new_features, new_labels)
-        self._summary.row[:] = row + new_values
-        return self._labels.index[y]
+            self._atomically(learn)
+        else:
+            learn()
+
+    def _write_query(self, x: Event, is_query: bool = True) -> None:
+        """Read a query in Python, for compiled code to take when it is passed IN_ROW."""
+        self._maintain()
+        row = self._summary.row[:] = self._features.known_values(x)
+        if is_query and all(map(math.isnan, row)):
+            self._warn_of_unknown([name for name, value in x.items() if not is_missing(value)])
+
+    def _query_rows(self, frame: Frame) -> Rows:
+        rows = Rows(frame, self._features)
+        can_be_empty = self._features.absent is None and frame.length
+        if can_be_empty and all(np.isnan(column).all() for column in rows.columns.values()):
+            self._warn_of_unknown(frame.columns)
+        return rows
+
+    def _warn_of_unknown(self, names: Iterable[Hashable]) -> None:
+        """Take the names in a query that has no value for any feature."""
+        if self._features.names and (unknown := list(filter(self._features.is_new, names))):
+            self._warn_once(
+                UnknownFeaturesWarning,
+                f"the query has only {show(unknown)}, but the model's features are "
+                f"{show(self._features.names)}: the answer ignores it",
+            )
+
+    def _check_age(self, time: float) -> None:
+        if (clock := self._summary.clock).timed and time < clock.newest and clock.events:
+            self._warn_of_stale(time, clock.newest)
+
+    def _warn_of_stale(self, time: float, newest: float) -> None:
+        """After one event with a wrong date in the future, all others are stale."""
+        if newest - time > _STALE * self._summary.clock.half_life:
+            self._warn_once(
+                StaleEventWarning,
+                f"the model has learnt an event of {show_time(newest)}, so one of "
+                f"{show_time(time)} counts for almost nothing",
+            )
 
     def _check_batch(self, frame: Frame, y: Any, w: Any, t: Any) -> Batch:
-        batch = Batch(frame, y, w, t, self._features, self._labels)
+        batch = Batch(frame, y, w, t, self._features, self._classes)
         self._check_room(batch.new_features)
+        if (clock := self._summary.clock).timed and batch.length:
+            newest = np.maximum.accumulate(batch.times)
+            newest = np.maximum(newest, clock.newest) if clock.events else newest
+            row = (newest - batch.times).argmax()
+            self._warn_of_stale(batch.times[row], newest[row])
         return batch
 
+    @exclusive
     def _learn_batch(self, frame: Frame, y: Any, w: Any, t: Any) -> None:
-        with self._lock:
-            batch = self._check_batch(frame, y, w, t)
-            for _, block in self._blocks(batch):
-                self._summary.learn_block(*block)
+        batch = self._check_batch(frame, y, w, t)
+        for stage in batch.stages():
+            self._learn_stage(batch, stage, self._learn_block)
 
-    def _blocks(self, batch: Batch) -> Iterator[tuple[slice, Block]]:
-        """Yield a batch's blocks, making room for each feature and class as it arrives."""
-        for start, stop, new_features, new_labels in batch.stages():
-            self._admit(new_features, new_labels)
+    def _learn_stage(
+        self, batch: Batch, stage: Stage, learn: Callable[[slice, Block], None]
+    ) -> None:
+        """Pass rows on in blocks. A new feature or class is kept only with its first row."""
+
+        def learn_rows(start: int, stop: int) -> None:
             for span, rows in batch.blocks(start, stop):
-                yield span, (rows, *batch.details(span))
+                learn(span, (rows, *batch.details(span)))
 
-    def _logpdf_one(self, x: Event, label: int | None) -> float:
+        def introduce() -> None:
+            self._admit(stage.new_features, stage.new_labels)
+            learn_rows(stage.start, stage.start + 1)
+
+        if has_news := bool(stage.new_features or stage.new_labels):
+            self._atomically(introduce)
+        learn_rows(stage.start + has_news, stage.stop)
+
+    def _learn_block(self, span: slice, block: Block) -> None:
+        summary, (_, labels, weights, times) = self._summary, block
+        if summary.learn_at_once(*block[:3]):
+            if summary.needs_maintenance():
+                self._atomically(summary.maintain)
+            return
+        i = -1
+        while (i := summary.learn_rows(*block, i + 1)) < len(labels):
+            self._atomically(summary.finish, labels[i], weights[i], times[i])
+
+    def _logpdf_one(self, x: Event, label: int | None, is_query: bool = True) -> float:
         with self._lock:
-            if label is None or not self._events:
+            if self._undo is not None:
+                self._recover()
+            if label is None or not self._summary.clock.events:
                 return -math.inf
             self._summary.catch_up()
             if math.isnan(result := self._summary.logpdf_of(x, label)):
-                self._write_query(x)
+                self._write_query(x, is_query)
+                self._summary.catch_up()
                 return self._summary.logpdf_of(IN_ROW, label)
             return result
 
+    @exclusive
     def _logpdf_many(self, frame: Frame, label: int | None) -> Floats:
-        with self._lock:
-            return self._logpdf_rows(Rows(frame, self._features), label, 0, frame.length)
+        return self._logpdf_rows(self._query_rows(frame), label, 0, frame.length)
 
     def _logpdf_rows(self, rows: Rows, label: int | None, start: int, stop: int) -> Floats:
         result = np.full(stop - start, -math.inf)
-        if label is not None and self._events:
+        if label is not None and self._summary.clock.events:
             self._summary.catch_up()
             for span, table in rows.blocks(start, stop):
                 self._summary.logpdf_block(
@@ -163,7 +241,7 @@ class Learner(base.Estimator):
         return result
 
     def _frame(self, X: Any) -> Frame:
-        frame = Frame(X)
+        frame = Frame.of(X)
         if frame.is_flat and frame.length:
             raise ValueError("X must be a data frame or a 2-D array, with a row for each event")
         if not frame.is_named and frame.length and self._has_named_features():
@@ -187,11 +265,11 @@ class Learner(base.Estimator):
         if not new_features and not new_labels:
             return
         self._features.admit(new_features)
-        self._labels.admit(new_labels)
-        self._summary.resize(self._layout())
+        self._classes.admit(new_labels)
+        self._summary.resize(self._layout(self._summary.clock.events))
         self._attach()
 
-    def _layout(self) -> Layout:
+    def _layout(self, events: int) -> Layout:
         features = self._features
         columns = tuple(features.names), tuple(features.nominal), tuple(features.defaults)
-        return Layout(*columns, classes=len(self._labels.names))
+        return Layout(*columns, classes=len(self._classes.names)).with_room_after(events)

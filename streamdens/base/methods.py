@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Literal
 
-from streamdens.base.learner import with_arguments
+from streamdens.base.arguments import with_arguments
 from streamdens.base.options import Forgetting, ManyFeatures, Storing
+from streamdens.base.transactions import exclusive
 from streamdens.events import arguments
 from streamdens.events.features import Event
 from streamdens.neighbors.ball import INDICES, Ball, make_index
@@ -29,6 +31,7 @@ class HistogramMethod(ManyFeatures, Forgetting):
     min_count: float | None = None
     category_limit: int = 64
     cell_limit: int = 50_000
+    _summary: Histogram = dataclasses.field(init=False)
 
     def _make_summary(self) -> Histogram:
         rules = AxisRules(
@@ -43,13 +46,13 @@ class HistogramMethod(ManyFeatures, Forgetting):
         return Histogram(self._make_clock(), self._skips_empty, rules, min_count, self._seed)
 
     @property
+    @exclusive
     def is_sufficient(self) -> bool:
         """Whether there are 8 events a cell, the rule of thumb for enough data.
 
         With a table for each feature, the largest table decides.
         """
-        with self._lock:
-            return self._summary.is_sufficient()
+        return self._summary.is_sufficient()
 
 
 @with_arguments
@@ -57,6 +60,7 @@ class ParzenMethod(Storing):
     kernel: str | Callable[[float], float] = "gaussian"
     bandwidth: float | Mapping[Hashable, float] | Literal["auto", "scott", "sqrt"] = "auto"
     bandwidth_factor: float = 1.0
+    _summary: Parzen = dataclasses.field(init=False)
 
     def _make_summary(self) -> Parzen:
         bandwidth = Bandwidth(self.bandwidth, self.bandwidth_factor)
@@ -70,11 +74,9 @@ class ParzenMethod(Storing):
     def _saved_arguments(self) -> dict[str, Any]:
         return self._arguments() | {"kernel": self._summary.window.table or self.kernel}
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        if "<" in getattr(self.kernel, "__qualname__", ""):  # a lambda or a local: pickle cannot
-            state["snapshot"]["arguments"] = self._saved_arguments()
-        return state
+    def _pickled_arguments(self) -> dict[str, Any]:
+        is_local = "<" in getattr(self.kernel, "__qualname__", "")  # pickle cannot name a lambda
+        return self._saved_arguments() if is_local else self._arguments()
 
 
 @with_arguments
@@ -82,6 +84,7 @@ class KNNMethod(Storing):
     k: int | None = None
     scale: bool = True
     index: Literal["auto", "scan", "kdtree", "sorted"] = "auto"
+    _summary: Ball = dataclasses.field(init=False)
 
     def _make_summary(self) -> Ball:
         parts = self._stored_parts()
@@ -95,6 +98,6 @@ class KNNMethod(Storing):
         ball.reader.is_off = self.index == "sorted"  # its queries must pass through Python
         return ball
 
-    def _write_query(self, x: Event) -> None:
-        super()._write_query(x)
+    def _write_query(self, x: Event, is_query: bool = True) -> None:
+        super()._write_query(x, is_query)
         self._summary.prepare()

@@ -6,8 +6,8 @@ import datetime as dt
 from collections.abc import Collection, Hashable
 from typing import Any, Literal
 
+from streamdens.base.arguments import with_arguments
 from streamdens.base.estimator import Estimator
-from streamdens.base.learner import with_arguments
 from streamdens.events import arguments
 from streamdens.events.features import Features
 from streamdens.summaries.clock import Clock

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from streamdens.base.arguments import with_arguments
 from streamdens.base.estimator import Estimator
-from streamdens.base.learner import with_arguments
-from streamdens.events.features import Event, name_order
+from streamdens.events.features import Event
 from streamdens.events.frames import Frame
 from streamdens.events.values import show
+from streamdens.exceptions import UnnamedColumnsWarning
 
 
 @with_arguments
@@ -43,7 +44,8 @@ class Unsupervised(Estimator):
         """Learn the rows of a data frame or an array, just as a loop of `learn_one` would.
 
         A 1-D array is many values of one feature. `w` and `t` have a value for each row, or one
-        for all. If any row is refused, none is learnt.
+        for all. If any row is refused, none is learnt. If it is interrupted, the rows up to some
+        point are kept, and `n_events` shows how many.
         """
         self._learn_batch(self._frame(X), None, w, t)
 
@@ -59,17 +61,23 @@ class Unsupervised(Estimator):
         return names[0] if names else default
 
     def _frame(self, X: Any) -> Frame:
-        """Name an array's columns after the features, in sorted order, as `sample` has them."""
-        frame = Frame(X)
+        """Name an array's columns after the features, in the order of `features`."""
+        frame = Frame.of(X)
         if frame.is_flat and frame.length:
             (name,) = frame.columns
             is_known = name != 0 and name in self._features.columns
             frame.rename([name if is_known else self._only_feature(name)])
         elif not frame.is_named and frame.length and self._has_named_features():
-            names = sorted(self._features.names, key=name_order)
+            names = self.features
             if len(names) != len(frame.columns):
                 raise ValueError(
                     f"X has {len(frame.columns)} columns, for the features {show(names)}"
+                )
+            if len(names) > 1:
+                self._warn_once(
+                    UnnamedColumnsWarning,
+                    f"an array's columns have no names, so they are read as {names}: pass a data "
+                    "frame to be sure",
                 )
             frame.rename(names)
         return frame

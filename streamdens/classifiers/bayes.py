@@ -6,19 +6,20 @@ import math
 from collections.abc import Hashable, Mapping
 from typing import Any, Literal
 
-from streamdens.base.learner import with_arguments
+from streamdens.base.arguments import with_arguments
+from streamdens.base.transactions import exclusive
 from streamdens.classifiers.classifier import Classifier
-from streamdens.classifiers.judge import Judge
+from streamdens.classifiers.predictor import Predictor
 from streamdens.compiled.arithmetic import fill, softmax, total
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, cached, fixed
 from streamdens.events import arguments
+from streamdens.events.classes import Classes
 from streamdens.events.frames import is_many
-from streamdens.events.labels import Labels
 from streamdens.summaries.summary import Summary
 
 
-class BayesRule(Judge):
+class BayesRule(Predictor):
     """P(k | x) ∝ P(k) · Π (m · p(x | k) / p(x) + α), over the factors of the density.
 
     With m events behind a factor, that is its plain posterior as if α more had followed the priors.
@@ -39,7 +40,7 @@ class BayesRule(Judge):
         self.given[:] = self._priors or 0.0
 
     @inner
-    def judge(self) -> None:
+    def predict(self) -> None:
         summary, scores = self.summary, self.posterior
         self._take_priors(summary.class_weights() if self.counts_priors else self.given)
         fill(scores, 0.0)
@@ -81,31 +82,31 @@ class BayesClassifier(Classifier):
     priors: Mapping[Hashable, float] | Literal["uniform"] | None = None
     alpha: float = 0.25
 
-    def _make_labels(self) -> Labels:
-        labels = super()._make_labels()
+    def _make_classes(self) -> Classes:
+        classes = super()._make_classes()
         if isinstance(self.priors, Mapping):
-            labels.allowed = self.priors
+            classes.allowed = self.priors
             if not sum([arguments.not_negative("priors", p) for p in self.priors.values()]):
                 arguments.refuse("priors", self.priors, "positive for some class")
         elif self.priors is not None and not (
             isinstance(self.priors, str) and self.priors == "uniform"
         ):
             arguments.refuse("priors", self.priors, 'None, "uniform" or a dict by class')
-        return labels
+        return classes
 
-    def _make_judge(self) -> BayesRule:
+    def _make_predictor(self) -> BayesRule:
         given = self.priors if isinstance(self.priors, Mapping) else {}
-        priors = None if self.priors is None else [given.get(y, 1.0) for y in self._labels.names]
+        priors = None if self.priors is None else [given.get(y, 1.0) for y in self._classes.names]
         return BayesRule(self._summary, arguments.not_negative("alpha", self.alpha), priors)
 
+    @exclusive
     def logpdf(self, x: Any, y: Hashable) -> Any:
         """Return the log density of `x` within class `y`: for one event, or for each of many rows.
 
         It is minus infinity for a class that was never learnt.
         """
-        with self._lock:
-            label = self._labels.index.get(y)
-            if not is_many(x):
-                return self._logpdf_one(x, label)
-            frame = self._frame(x)
-            return frame.series(self._logpdf_many(frame, label), "logpdf")
+        label = self._classes.index.get(y)
+        if not is_many(x, self._features.columns):
+            return self._logpdf_one(x, label)
+        frame = self._frame(x)
+        return frame.series(self._logpdf_many(frame, label), "logpdf")

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 from river import base
 
+from streamdens.base.arguments import with_arguments
 from streamdens.base.estimator import Estimator
-from streamdens.base.learner import with_arguments
-from streamdens.classifiers.judge import Judge
+from streamdens.base.transactions import exclusive
+from streamdens.classifiers.predictor import Predictor
 from streamdens.compiled.fields import Table
 from streamdens.events import arguments
-from streamdens.events.batches import Rows
+from streamdens.events.classes import Classes
 from streamdens.events.features import Event
 from streamdens.events.frames import Frame, as_labels
-from streamdens.events.labels import Labels
 from streamdens.events.reader import IN_ROW
 
 
 @with_arguments
 class Classifier(Estimator, base.MiniBatchClassifier):
-    """The base of the classifiers. `_judge` is the state that turns a row into a posterior."""
+    """The base of the classifiers. `_predictor` is the state that turns a row into a posterior."""
 
     class_limit: int = 256
 
@@ -30,23 +30,29 @@ class Classifier(Estimator, base.MiniBatchClassifier):
     def _multiclass(self) -> bool:
         return True
 
-    def _make_labels(self) -> Labels:
-        return Labels(arguments.count("class_limit", self.class_limit))
+    def _make_classes(self) -> Classes:
+        return Classes(arguments.count("class_limit", self.class_limit))
 
-    def _make_judge(self) -> Judge:
-        return Judge(summary=self._summary)
+    def _make_predictor(self) -> Predictor:
+        return Predictor(summary=self._summary)
 
     def _attach(self) -> None:
-        self._classes = tuple(self._labels.names)
-        self._judge = self._make_judge()
-        self._judge.reset_caches(self._layout())
+        self._labels = tuple(self._classes.names)
+        self._predictor = self._make_predictor()
+        self._predictor.prepare()
 
     @property
+    @exclusive
+    def classes_(self) -> list[Any]:
+        """The classes met so far, in the order of `predict_proba_many`'s columns."""
+        return list(self._labels)
+
+    @property
+    @exclusive
     def class_counts(self) -> dict[Any, float]:
         """The weight of each class's events, faded by the half-life, or within the window."""
-        with self._lock:
-            counts = self._summary.class_weights() / self._summary.clock.unit()
-            return dict(zip(self._labels.names, counts.tolist(), strict=True))
+        counts = self._summary.class_weights() / self._summary.clock.unit()
+        return dict(zip(self._labels, counts.tolist(), strict=True))
 
     def learn_one(self, x: Event, y: Hashable, w: float = 1.0, t: Any = None) -> None:
         """Learn one labelled event.
@@ -66,16 +72,15 @@ class Classifier(Estimator, base.MiniBatchClassifier):
 
     def predict_proba_one(self, x: Event, t: Any = None) -> dict[Any, float]:  # type: ignore[override]
         """Return the probability of every class seen so far."""
-        self._lock.acquire()
-        try:
-            if not self._classes:
+        with self._lock:
+            if self._undo is not None:
+                self._recover()
+            if not self._labels:
                 return {}
-            if posterior := self._judge.judge_event(x, self._classes):
+            if posterior := self._predictor.predict_event(x, self._labels):
                 return posterior
             self._write_query(x)
-            return self._judge.judge_event(IN_ROW, self._classes)
-        finally:
-            self._lock.release()
+            return self._predictor.predict_event(IN_ROW, self._labels)
 
     def predict_one(self, x: Event, t: Any = None) -> Any:  # type: ignore[override]
         """Return the most probable class, or None before anything is learnt."""
@@ -86,29 +91,30 @@ class Classifier(Estimator, base.MiniBatchClassifier):
         """Learn the rows of a data frame or a 2-D array, just as a loop of `learn_one` would.
 
         `w` and `t` have a value for each row, or one for all. If any row is refused, none is
-        learnt.
+        learnt. If it is interrupted, the rows up to some point are kept, and `n_events` shows how
+        many.
         """
         if y is None:
             raise ValueError("y must have a label for each row of X, but got None")
         self._learn_batch(self._frame(X), y, w, t)
 
+    @exclusive
     def predict_proba_many(self, X: Any) -> Any:
-        """Return a frame like `X`, with a column for each class in the order of `class_counts`."""
-        with self._lock:
-            frame = self._frame(X)
-            return frame.table(self._posteriors(frame), self._labels.names)
+        """Return a frame like `X`, with a column for each of `classes_`."""
+        frame = self._frame(X)
+        return frame.table(self._posteriors(frame), self._classes.names)
 
+    @exclusive
     def predict_many(self, X: Any) -> Any:
         """Return the most probable class of each row, in the kind of series that goes with `X`."""
-        with self._lock:
-            frame = self._frame(X)
-            posteriors, labels = self._posteriors(frame), self._labels.names
-            best = posteriors.argmax(axis=1) if labels else np.zeros(frame.length, int)
-            return frame.series(as_labels(labels or [None])[best], "prediction")
+        frame = self._frame(X)
+        posteriors, labels = self._posteriors(frame), self._classes.names
+        best = posteriors.argmax(axis=1) if labels else np.zeros(frame.length, int)
+        return frame.series(as_labels(labels or [None])[best], "prediction")
 
     def _posteriors(self, frame: Frame) -> Table:
-        result = np.empty((frame.length, len(self._labels.names)))
-        if self._labels.names:
-            for span, rows in Rows(frame, self._features).blocks():
-                self._judge.judge_block(rows, result[span])
+        result = np.empty((frame.length, len(self._classes.names)))
+        if self._classes.names:
+            for span, rows in self._query_rows(frame).blocks():
+                self._predictor.predict_block(rows, result[span])
         return result

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 
-from streamdens.base.learner import with_arguments
+from streamdens.base.arguments import with_arguments
 from streamdens.base.methods import Bins, HistogramMethod
 from streamdens.classifiers.bayes import BayesClassifier
 

@@ -10,12 +10,14 @@ from typing import Annotated, Any
 import typer
 
 from streamdens.cli.commands.classify import classify
+from streamdens.cli.commands.compile import compile
 from streamdens.cli.commands.demo import demo
 from streamdens.cli.commands.density import density
 from streamdens.cli.commands.detect import detect
 from streamdens.cli.commands.info import info
 from streamdens.cli.commands.merge import merge
 from streamdens.cli.errors import UserError
+from streamdens.cli.mismatches import warnings_as_messages
 from streamdens.cli.options import with_option_groups
 from streamdens.cli.terminal import say
 
@@ -27,7 +29,8 @@ def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def guarded(**values: Any) -> None:
         try:
-            command(**values)
+            with warnings_as_messages():
+                command(**values)
         except BrokenPipeError:
             # Python flushes standard output once more as it exits.
             os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
@@ -35,7 +38,7 @@ def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
         except OSError as error:
             say(f"{error.filename}: {error.strerror or error}" if error.filename else str(error))
             raise typer.Exit(1) from None
-        except UserError as error:
+        except (UserError, ImportError) as error:
             say(str(error))
             raise typer.Exit(1) from None
 
@@ -62,7 +65,7 @@ def _program(
 app = typer.Typer(
     callback=_program, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for _command in (classify, density, detect, merge, info, demo):
+for _command in (classify, density, detect, merge, info, demo, compile):
     app.command()(_without_traceback(with_option_groups(_command)))
 
 

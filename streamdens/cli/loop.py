@@ -7,7 +7,7 @@ from pathlib import Path
 
 from streamdens.cli.errors import BadEvent, Interrupted, UserError
 from streamdens.cli.job import Job
-from streamdens.cli.mismatches import watching_times
+from streamdens.cli.mismatches import warnings_as_messages
 from streamdens.cli.reading.parser import RecordParser
 from streamdens.cli.signals import StopRequest
 from streamdens.cli.sources.base import Record
@@ -67,7 +67,7 @@ class Loop:
     def run(self, start: Callable[[], Iterator[Record]]) -> None:
         """Go on to the end, a signal or a bad event, and save what was learnt."""
         try:
-            with suppress(Interrupted):
+            with suppress(Interrupted), warnings_as_messages(self._place):
                 self._feed(start())
             self._flush(durably=True)
         except (UserError, BrokenPipeError):
@@ -84,9 +84,9 @@ class Loop:
 
     def _feed(self, records: Iterator[Record]) -> None:
         source, parser, stop = self._setting.source, self._parser, self._stop
-        parse, handle, advance = parser.parse, watching_times(self._job), source.advance
+        parse, handle, advance = parser.parse, self._job.handle, source.advance
         for record in records:
-            mark, text, fields = record
+            mark, text, fields = self._record = record
             if self._read == WARM_UP_EVENTS:
                 self._clock = (self._read, time.monotonic())
             try:
@@ -104,6 +104,9 @@ class Loop:
                 self._checkpoint()
             if stop.signal:
                 return
+
+    def _place(self) -> str:
+        return self._setting.source.place(self._record[0])
 
     def _flush(self, durably: bool = False) -> None:
         for output in self._outputs:
@@ -125,7 +128,7 @@ class Loop:
 
     def _refuse_if_all_was_in_vain(self) -> None:
         needed = self._setting.columns.target or self._setting.columns.only
-        if self.events and needed in self._parser.unseen and not self._job.model._events:
+        if self.events and needed in self._parser.unseen and not self._job.model.n_events:
             raise UserError(f"no event had a column {needed!r}, so nothing was learnt")
 
     def _mention_unseen_columns(self) -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import streamdens
+from streamdens import inspection
 from streamdens.cli.errors import UserError, excerpt
 
 CLASSIFIERS = {
@@ -107,7 +108,7 @@ class Recipe:
 
 def arguments_of(model: Any) -> dict[str, Any]:
     """Give a model's arguments under the names that `--set` takes."""
-    arguments = {name: getattr(model, name) for name in model._get_params()}
+    arguments = inspection.arguments(model)
     if (density := arguments.get("density")) is not None:
         words = {kind: word for word, kind in DENSITIES.items()}
         arguments["density"] = words[type(density).__name__]

@@ -10,11 +10,25 @@ from streamdens.cli import terminal
 from streamdens.cli.job import Figure
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+_SCORES = {
+    "accuracy": ("accuracy", ".2%"),
+    "log_loss": ("log-loss", ".4f"),
+    "no_change_accuracy": ("no-change accuracy", ".2%"),
+}
 
 
 def count_figure(name: str, count: int) -> Figure:
     """Make a figure that a person is told only if it is not 0."""
     return name, count, (name, f"{count:,}") if count else None
+
+
+def score_figures(scores: dict[str, float | None]) -> list[Figure]:
+    figures: list[Figure] = []
+    for key, value in scores.items():
+        title, style = _SCORES[key]
+        text = "unknown: no labels" if value is None else format(value, style)
+        figures.append((key, value, (title, text)))
+    return figures
 
 
 def cost_figures(speed: float, model: Any) -> list[Figure]:
@@ -26,7 +40,7 @@ def size_figure(model: Any) -> Figure:
 
 
 def quantile_figures(density: Any) -> list[Figure]:
-    values = {q: float(density.quantile(q)) if density._events else None for q in QUANTILES}
+    values = {q: float(density.quantile(q)) if density.n_events else None for q in QUANTILES}
     known = {q: value for q, value in values.items() if value is not None}
     words = terminal.numbers_in_words(list(known.values()))
     rows = [(f"{q:.0%} quantile", text) for q, text in zip(known, words, strict=True)]

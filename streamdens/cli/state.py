@@ -7,23 +7,14 @@ from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from streamdens import inspection
 from streamdens.cli.errors import UserError
 from streamdens.cli.reading.kinds import NUMBER, NUMERIC, TEXT, TIME, ColumnKind
+from streamdens.evaluation.delay import Example
 
 NOTES_VERSION = 1
-
-
-class Lesson(NamedTuple):
-    """A labelled event that waits to be learnt, with what it takes to report it if refused."""
-
-    x: dict[str, Any]
-    y: Hashable
-    w: float
-    t: float | None
-    place: str
-    text: str
 
 
 @dataclass
@@ -33,7 +24,7 @@ class Checkpoint:
     """How far each source has been read."""
     kinds: dict[str, ColumnKind] = field(default_factory=dict)
     labels: list[Hashable] = field(default_factory=list)
-    held: deque[Lesson | None] = field(default_factory=deque)
+    held: deque[Example | None] = field(default_factory=deque)
     """The latest events under `--label-delay`, with None for those that had no label."""
 
 
@@ -45,7 +36,7 @@ def save_state(state: Checkpoint, path: Path) -> None:
         "positions": {key: _in_order(state.positions[key]) for key in sorted(state.positions)},
         "kinds": state.kinds,
         "labels": state.labels,
-        "held": [lesson and tuple(lesson) for lesson in state.held],
+        "held": [example and tuple(example) for example in state.held],
     }
     try:
         save_with_notes(state.model, path.resolve(), notes)
@@ -66,9 +57,9 @@ def load_state(path: Path) -> Checkpoint:
     except ValueError as error:
         raise UserError(f"cannot load {path}: {error}") from error
     state = Checkpoint(model) if notes is None else _from_notes(model, notes, path)
-    for name, is_nominal in zip(model._features.names, model._features.nominal, strict=True):
+    for name, is_nominal in inspection.is_nominal(model).items():
         state.kinds.setdefault(name, TEXT if is_nominal else NUMERIC)
-    state.labels += [y for y in getattr(model, "class_counts", ()) if y not in state.labels]
+    state.labels += [y for y in getattr(model, "classes_", ()) if y not in state.labels]
     return state
 
 
@@ -88,8 +79,8 @@ def _from_notes(model: Any, notes: Any, path: Path) -> Checkpoint:
             and all(isinstance(label, Hashable) for label in labels)
             and all(map(_is_held, held))
         ):
-            lessons = deque(lesson and Lesson(*lesson) for lesson in held)
-            return Checkpoint(model, positions, kinds, labels, lessons)
+            examples = deque(example and Example(*example) for example in held)
+            return Checkpoint(model, positions, kinds, labels, examples)
     raise UserError(f"cannot load {path}: its notes on the run are not those of this command")
 
 
@@ -108,8 +99,8 @@ def _is_kind(kind: object) -> bool:
     return isinstance(kind, int) or kind in (NUMBER, NUMERIC, TEXT, TIME)
 
 
-def _is_held(lesson: object) -> bool:
-    match lesson:
+def _is_held(example: object) -> bool:
+    match example:
         case None | (dict(), _, float(), float() | None, str(), str()):
             return True
     return False

@@ -1,16 +1,14 @@
-"""Teaches Numba to read a `State` in place. All the low-level code of the package is here.
+"""Teaches Numba to read a `State` in place.
 
 Passing a model to Numba as a tuple of arrays costs about 60 ns an array on every call, more than
-a histogram's whole update. Instead each state mirrors its fields in a block of 8-byte words, and
-compiled code receives that block's address: a scalar is one word, an array is its address followed
-by its shape, and a part is the address of the part's block.
+a histogram's whole update. Instead compiled code receives the address of the state's `Buffer`.
 """
 
 from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from llvmlite import ir
@@ -37,20 +35,13 @@ _ANNOTATED = {
 }
 
 
-class Block(bytearray):
-    """The words of one state, and the arrays and blocks they point to, which it keeps alive."""
-
-    def __init__(self, words: int) -> None:
-        super().__init__(8 * words)
-        self.targets: dict[str, object] = {}
-
-
 class StateType(types.Type):
     """Numba's type for a state: its class, and the types of the parts that it holds."""
 
     def __init__(self, cls: Any, parts: tuple[tuple[str, StateType], ...]) -> None:
         self.cls = cls
         self.parts = dict(parts)
+        self.fingerprint: str = cls.fingerprint + "".join(part.fingerprint for _, part in parts)
         inner = ",".join(part.name for _, part in parts)
         super().__init__(f"{cls.__module__}.{cls.__name__}({inner})")
 
@@ -80,15 +71,19 @@ class Method(Compiled):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
+        self._entries: dict[Hashable, Callable[..., Any]] = {}
         _lower_calls_to(function.__name__)
 
     def __get__(self, state: Any, owner: type) -> Any:
         if state is None:
             return self
-        _, *parameters = inspect.signature(self.function).parameters.values()
-        arguments = [_ANNOTATED[parameter.annotation] for parameter in parameters]
-        entry = self.entry.compile((_type_of(state), *arguments))
-        bound = vars(state)[self.function.__name__] = functools.partial(entry, state.block)
+        classes = tuple(map(type, state.walk()))
+        if classes not in self._entries:
+            _, *parameters = inspect.signature(self.function).parameters.values()
+            arguments = [_ANNOTATED[parameter.annotation] for parameter in parameters]
+            self._entries[classes] = self.dispatcher.compile((_type_of(state), *arguments))
+        bound = functools.partial(self._entries[classes], state.buffer)
+        vars(state)[self.function.__name__] = bound
         return bound
 
 
@@ -105,10 +100,10 @@ register_model(StateType)(models.OpaqueModel)
 
 
 @unbox(StateType)
-def _unbox(state_type: StateType, block: Any, context: Any) -> Any:
-    signature = ir.FunctionType(cgutils.voidptr_t, [block.type])
+def _unbox(state_type: StateType, buffer: Any, context: Any) -> Any:
+    signature = ir.FunctionType(cgutils.voidptr_t, [buffer.type])
     data = cgutils.get_or_insert_function(context.builder.module, signature, "PyByteArray_AsString")
-    return NativeValue(context.builder.call(data, [block]))
+    return NativeValue(context.builder.call(data, [buffer]))
 
 
 @infer_getattr
@@ -140,8 +135,8 @@ def _lower_calls_to(name: str) -> None:
         return implementation(builder, arguments)
 
 
-def _word(builder: Any, block: Any, position: int, content: Any = _WORD) -> Any:
-    word = builder.gep(builder.bitcast(block, _WORD.as_pointer()), [_WORD(position)])
+def _word(builder: Any, buffer: Any, position: int, content: Any = _WORD) -> Any:
+    word = builder.gep(builder.bitcast(buffer, _WORD.as_pointer()), [_WORD(position)])
     return builder.bitcast(word, content.as_pointer())
 
 
@@ -153,20 +148,20 @@ def _load_constant(builder: Any, pointer: Any) -> Any:
 
 
 @lower_getattr_generic(StateType)
-def _get(context: Any, builder: Any, state_type: StateType, block: Any, name: str) -> Any:
+def _get(context: Any, builder: Any, state_type: StateType, buffer: Any, name: str) -> Any:
     field, kind = state_type.cls.fields[name], state_type.field_type(name)
     if isinstance(kind, types.Array):
-        return _get_array(context, builder, kind, block, field.position)
-    word = _word(builder, block, field.position, context.get_data_type(kind))
+        return _get_array(context, builder, kind, buffer, field.position)
+    word = _word(builder, buffer, field.position, context.get_data_type(kind))
     value = _load_constant(builder, word) if field.role in ("fixed", "part") else builder.load(word)
     return context.data_model_manager[kind].from_data(builder, value)
 
 
-def _get_array(context: Any, builder: Any, kind: Any, block: Any, position: int) -> Any:
+def _get_array(context: Any, builder: Any, kind: Any, buffer: Any, position: int) -> Any:
     item = context.get_data_type(kind.dtype)
-    data = _load_constant(builder, _word(builder, block, position, item.as_pointer()))
+    data = _load_constant(builder, _word(builder, buffer, position, item.as_pointer()))
     shape = [
-        _load_constant(builder, _word(builder, block, position + 1 + axis))
+        _load_constant(builder, _word(builder, buffer, position + 1 + axis))
         for axis in range(kind.ndim)
     ]
     strides = [_WORD(context.get_abi_sizeof(item))]
@@ -179,10 +174,10 @@ def _get_array(context: Any, builder: Any, kind: Any, block: Any, position: int)
 
 @lower_setattr_generic(StateType)
 def _set(context: Any, builder: Any, signature: Any, arguments: Any, name: str) -> None:
-    (state_type, value_type), (block, value) = signature.args, arguments
+    (state_type, value_type), (buffer, value) = signature.args, arguments
     field, kind = state_type.cls.fields[name], state_type.field_type(name)
     if field.dims or field.role in ("fixed", "part"):
         raise TypeError(f"compiled code cannot rebind {name}")
     value = context.cast(builder, value, value_type, kind)
-    word = _word(builder, block, field.position, context.get_data_type(kind))
+    word = _word(builder, buffer, field.position, context.get_data_type(kind))
     builder.store(context.data_model_manager[kind].as_data(builder, value), word)

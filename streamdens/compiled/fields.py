@@ -1,4 +1,4 @@
-"""The declaration of a state's fields: their role, their dimensions and their valid range."""
+"""The declaration of a state's fields: their role, key, dimensions and valid range."""
 
 from __future__ import annotations
 
@@ -25,35 +25,39 @@ def fixed() -> Any:
     return Field("fixed")
 
 
-def saved(*dims: str, fill: float = 0, low: float = -math.inf, high: float | str = math.inf) -> Any:
+def saved(
+    key: str, *dims: str, fill: float = 0, low: float = -math.inf, high: float | str = math.inf
+) -> Any:
     """Declare a scalar, or an array along named dimensions, that only learning changes.
 
-    New entries start at `fill`. Loaded values must be finite (or NaN, if `fill` is NaN), at least
-    `low`, and at most `high`. A dimension's name as `high` means an index into that dimension.
+    `key` is its name in a file, and belongs to the format. New entries start at `fill`. Loaded
+    values must be finite (or NaN, if `fill` is NaN), at least `low`, and at most `high`. A
+    dimension's name as `high` means an index into that dimension.
     """
-    return Field("saved", dims, fill, low, high)
+    return Field("saved", key, dims, fill, low, high)
 
 
-def weight(*dims: str) -> Any:
+def weight(key: str, *dims: str) -> Any:
     """Declare something saved that is an amount of event weight, and so fades with the rest."""
-    return Field("saved", dims, low=0, high=1e250, fades=True)
+    return Field("saved", key, dims, low=0, high=1e250, fades=True)
 
 
 def cached(*dims: str, fill: float = 0) -> Any:
     """Declare working space, or something that can be worked out from the saved fields."""
-    return Field("cached", dims, fill)
+    return Field("cached", dims=dims, fill=fill)
 
 
-def part() -> Any:
-    """Declare a state held inside this one."""
-    return Field("part")
+def part(prefix: str = "") -> Any:
+    """Declare a state held inside this one. A second one of a kind needs a prefix for its keys."""
+    return Field("part", prefix)
 
 
 @dataclasses.dataclass
 class Field:
-    """One declared field. As a descriptor, it keeps the state's block of words up to date."""
+    """One declared field. As a descriptor, it reads and writes the state's buffer."""
 
     role: Literal["fixed", "saved", "cached", "part"]
+    key: str = ""
     dims: tuple[str, ...] = ()
     fill: float = 0
     low: float = -math.inf
@@ -65,47 +69,37 @@ class Field:
         self.name = name
         self.annotation: str = owner.__annotations__[name]
         self.scalar = _SCALARS.get(self.annotation)
+        if self.role != "part":
+            self.dtype = np.dtype(_DTYPES.get(self.annotation, self.annotation))
 
-    def __get__(self, state: Any, owner: type) -> Any:
+    def __get__(self, state: Any, owner: type | None = None) -> Any:
         if state is None:
             return self
         if self.scalar:
-            return self.scalar.unpack_from(state.block, 8 * self.position)[0]
-        return state.block.targets.get(self.name) if self.dims else vars(state)[self.name]
+            return self.scalar.unpack_from(state.buffer, 8 * self.position)[0]
+        if not self.dims:
+            return state.__dict__[self.name]
+        views = state.buffer.views
+        if self.name not in views:
+            views[self.name] = state.buffer.view(self.name)
+        return views[self.name]
 
     def __set__(self, state: Any, value: Any) -> None:
         if self.scalar:
-            self.scalar.pack_into(state.block, 8 * self.position, value)
-            return
-        if self.dims:
-            target = _aligned(np.asarray(value, _DTYPES[self.annotation]))
-            words = [target.ctypes.data, *target.shape]
+            self.scalar.pack_into(state.buffer, 8 * self.position, value)
+        elif self.dims:
+            self.__get__(state)[...] = value
         else:
-            vars(state)[self.name], target = value, value.block
-            words = [np.frombuffer(target, np.uint8).ctypes.data]
-        struct.pack_into(f"{len(words)}Q", state.block, 8 * self.position, *words)
-        state.block.targets[self.name] = target
+            state.__dict__[self.name] = value
+            state.buffer.attach(self.position, value.buffer)
 
     def shape(self, sizes: dict[str, int]) -> tuple[int, ...]:
-        return tuple(sizes[dim] for dim in self.dims)
-
-    def blank(self, sizes: dict[str, int]) -> NDArray[Any]:
-        return np.full(self.shape(sizes), self.fill, _DTYPES[self.annotation])
+        return tuple([sizes[dim] for dim in self.dims])
 
     def accepts(self, value: NDArray[Any], sizes: dict[str, int]) -> bool:
         """Tell whether a loaded array, with no dimensions for a scalar, fits the declaration."""
-        dtype = _DTYPES.get(self.annotation) or np.dtype(self.annotation)
-        if value.dtype != dtype or value.shape != self.shape(sizes):
+        if value.dtype != self.dtype or value.shape != self.shape(sizes):
             return False
         high = max(sizes[self.high] - 1, 0) if isinstance(self.high, str) else self.high
         valid = np.isfinite(value) & (value >= self.low) & (value <= high)
         return bool(np.all(valid | np.isnan(value) if math.isnan(self.fill) else valid))
-
-
-def _aligned(array: NDArray[Any]) -> NDArray[Any]:
-    """Return a copy that starts on a cache line, so that no vector load straddles two."""
-    memory = np.empty(array.nbytes + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
-    copy[...] = array
-    return copy

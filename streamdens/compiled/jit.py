@@ -1,29 +1,28 @@
-"""How functions are compiled, and where their machine code is kept."""
+"""How functions are compiled."""
 
 from __future__ import annotations
 
 import functools
-import hashlib
 import os
 import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
-from numba.misc.appdirs import user_cache_dir
 
-from streamdens.compiled.linking import CalleeCompiler
+from streamdens.compiled import interrupts
+from streamdens.compiled.cache import CodeCache
+from streamdens.compiled.linking import callee_options
+
+if numba.config.DISABLE_JIT:
+    raise ImportError("streamdens runs only as compiled code: unset NUMBA_DISABLE_JIT")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Compiled code never allocates, so it needs no reference counts (`_nrt`). It holds the GIL.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
-
-_PACKAGE = Path(__file__).parent.parent
-_NOT_COMPILED = {"cli", "integrations"}
 
 
 def compiled(function: Function) -> Function:
@@ -48,54 +47,34 @@ class Compiled:
         functools.update_wrapper(self, function)
         self.function = function
         self.options = _OPTIONS | options
+        self._cache = CodeCache(function)
+        self._entry: Any = None
+        self._callee: Any = None
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.entry(*arguments)
+        return self.dispatcher(*arguments)
 
-    @functools.cached_property
-    def entry(self) -> Any:
-        """Numba's dispatcher, cached on disk if there is anywhere to write."""
-        dispatcher = numba.njit(**self.options)(self.function)
-        if folder := _cache_folder():
-            with global_compiler_lock:
-                usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-                try:
-                    dispatcher.enable_caching()
-                finally:
-                    numba.config.CACHE_DIR = usual
-        return dispatcher
+    @property
+    def dispatcher(self) -> Any:
+        """Numba's dispatcher for calls from Python."""
+        if self._entry is None:
+            with interrupts.deferred(), global_compiler_lock:
+                entry = numba.njit(**self.options)(self.function)
+                entry._cache = self._cache
+                entry.compile = interrupts.deferred()(entry.compile)
+                self._entry = self._entry or entry
+        return self._entry
 
-    @functools.cached_property
+    @property
     def _numba_type_(self) -> Any:
         """What compiled code sees when it names this function."""
-        # Numba lets a function return an array only with its runtime on, even a mere view.
-        returns_array = self.function.__annotations__["return"] in ("Ints", "Floats")
-        options = self.options | {"no_cpython_wrapper": True, "_nrt": returns_array}
-        self._callee = numba.njit(**options, pipeline_class=CalleeCompiler)(self.function)
+        interrupts.deliver()  # Numba is inferring types, and can be left safely
+        if self._callee is None:
+            # Numba lets a function return an array only with its runtime on, even a mere view.
+            returns_array = self.function.__annotations__["return"] in ("Ints", "Floats")
+            options = self.options | {"no_cpython_wrapper": True, "_nrt": returns_array}
+            self._callee = numba.njit(**options | callee_options())(self.function)
         return numba.types.Dispatcher(self._callee)
-
-
-@functools.cache
-def _cache_folder() -> Path | None:
-    """Return a writable folder named after the source.
-
-    Numba notices an edit only in a function's own file, not in what the function calls, and does
-    not tell code with bounds checks from code without.
-    """
-    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
-    for path in sorted(_PACKAGE.rglob("*.py")):
-        if path.relative_to(_PACKAGE).parts[0] not in _NOT_COMPILED:
-            digest.update(path.read_bytes())
-    for root in numba.config.CACHE_DIR, _PACKAGE / "__pycache__", user_cache_dir("streamdens"):
-        if root:
-            folder = Path(root, f"compiled-{digest.hexdigest()[:16]}")
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-            except OSError:
-                continue
-            if os.access(folder, os.W_OK):
-                return folder
-    return None
 
 
 class _Notice(event.Listener):
@@ -115,3 +94,10 @@ class _Notice(event.Listener):
 
 
 event.register("numba:compile", _Notice())
+
+if hasattr(os, "register_at_fork"):  # or a child could wait for a thread that it does not have
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )

@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, ClassVar, NamedTuple, NoReturn
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdens.compiled.binding import Block
+from streamdens.compiled.buffer import Buffer, Plan
+from streamdens.compiled.cache import fingerprint
 from streamdens.compiled.fields import Field, Ints
+from streamdens.compiled.layout import Layout
 
-
-class Layout(NamedTuple):
-    """The features and classes met so far, which is what the arrays are sized for."""
-
-    names: tuple[Hashable, ...] = ()
-    nominal: tuple[bool, ...] = ()
-    # What each feature is when it is absent, and so what it was in events before its first.
-    defaults: tuple[float, ...] = ()
-    classes: int = 0
+Arrays = Mapping[str, NDArray[Any]]
 
 
 class State:
@@ -29,7 +24,12 @@ class State:
     dimensions "features" and "classes" are always known; `dimensions` adds others.
     """
 
+    constants: ClassVar[Mapping[str, Any]] = {}
+    """What gives the saved fields their meaning, by its name in the format's schema."""
+
     fields: ClassVar[dict[str, Field]] = {}
+    fingerprint: ClassVar[str] = ""
+    _by_role: ClassVar[dict[str, list[Field]]] = {}
     _words: ClassVar[int] = 0
 
     def __init_subclass__(cls) -> None:
@@ -38,12 +38,17 @@ class State:
             field.position = cls._words
             cls._words += 1 + len(field.dims)
         cls.fields = cls.fields | own
+        cls.fingerprint = fingerprint(cls.__module__)
+        cls._by_role = {
+            role: [field for field in cls.fields.values() if field.role == role]
+            for role in ("saved", "cached", "part")
+        }
 
     def __init__(self, **values: Any) -> None:
-        self.block = Block(self._words)
+        self.buffer = Buffer(self._words)
         self.layout = Layout()
         for name, field in self.fields.items():
-            if name in values or field.scalar:
+            if name in values or (field.scalar and field.fill):
                 setattr(self, name, values.get(name, field.fill))
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
@@ -54,6 +59,9 @@ class State:
         """Return the layout that the parts get. An empty one keeps them from taking any room."""
         return layout
 
+    def backfill(self, columns: range) -> None:
+        """Give the events so far their default value in features that have just been added."""
+
     def rebuild(self) -> None:
         """Work out the cached fields from the saved ones."""
 
@@ -61,93 +69,129 @@ class State:
         """Tell whether loaded fields, each valid alone, are valid together."""
         return True
 
-    def parts(self) -> Iterator[tuple[str, State]]:
-        return ((name, getattr(self, name)) for name, f in self.fields.items() if f.role == "part")
+    def parts(self) -> list[tuple[str, State]]:
+        return [(field.name, self.__dict__[field.name]) for field in self._by_role["part"]]
+
+    def walk(self) -> list[State]:
+        """Return this state and all that lie within it."""
+        states = [self]
+        for state in states:
+            states += [state.__dict__[field.name] for field in state._by_role["part"]]
+        return states
 
     def resize(self, layout: Layout) -> None:
-        """Make room for more features or classes."""
+        """Make room for more features, classes or events."""
         for _, inside in self.parts():
             inside.resize(self.layout_of_parts(layout))
-        sizes = self._sizes(layout)
-        for name, field in self._declared("saved"):
-            old = getattr(self, name)
-            if field.dims and (old is None or old.shape != field.shape(sizes)):
-                new = field.blank(sizes)
-                if old is not None and old.size:
-                    common = tuple(slice(min(n)) for n in zip(old.shape, new.shape, strict=True))
-                    new[common] = old[common]
-                setattr(self, name, new)
-        before, self.layout = self.layout, layout
-        self.backfill(range(len(before.names), len(layout.names)))
-        self.reset_caches(layout)
-
-    def reset_caches(self, layout: Layout) -> None:
-        self.layout, sizes = layout, self._sizes(layout)
-        for name, field in self._declared("cached"):
-            setattr(self, name, field.blank(sizes) if field.dims else field.fill)
+        before, buffer = self.layout, self.buffer
+        fields = self._by_role["saved"] if buffer.plan.nbytes else []
+        self._allocate(layout, {f.name: buffer.view(f.name) for f in fields if f.dims})
+        if len(layout.names) > len(before.names):
+            self.backfill(range(len(before.names), len(layout.names)))
         self.rebuild()
-
-    def backfill(self, columns: range) -> None:
-        """Give the events so far their default value in features that have just been added."""
+        buffer.views = {}
 
     def reorder(self, layout: Layout, features: Ints, classes: Ints) -> None:
         """Put the features and classes in the order of `layout`, given where each one is now."""
         for _, inside in self.parts():
             if inside.layout.classes:
                 inside.reorder(layout, features, classes)
-        orders = {"features": features, "classes": classes}
-        for name, field in self._declared("saved"):
+        orders, values = {"features": features, "classes": classes}, {}
+        for field in self._by_role["saved"]:
+            value = getattr(self, field.name)
             for axis, dim in enumerate(field.dims):
-                if dim in orders:
-                    setattr(self, name, getattr(self, name).take(orders[dim], axis))
-            if field.high == "classes":
-                setattr(self, name, np.argsort(classes)[getattr(self, name)])
-        self.reset_caches(layout)
+                value = value.take(orders[dim], axis) if dim in orders else value
+            values[field.name] = np.argsort(classes)[value] if field.high == "classes" else value
+        self._allocate(layout, values)
+        self.rebuild()
 
     def fade(self, factor: float) -> None:
         """Multiply every weight by `factor`."""
         for _, inside in self.parts():
             inside.fade(factor)
-        for name, field in self._declared("saved"):
+        for field in self._by_role["saved"]:
             if field.fades:
-                setattr(self, name, getattr(self, name) * factor)
+                setattr(self, field.name, getattr(self, field.name) * factor)
         self.rebuild()
 
-    def export(self, prefix: str = "") -> dict[str, NDArray[Any]]:
-        """Return every saved field by its dotted name."""
-        own = {
-            prefix + name: np.asarray(getattr(self, name)) for name, _ in self._declared("saved")
-        }
-        for name, inside in self.parts():
-            own |= inside.export(f"{prefix}{name}.")
-        return own
+    def export(self, events: int) -> dict[str, NDArray[Any]]:
+        """Return a copy of every saved field by its key, without the room that is not yet used."""
+        arrays = {}
+        for state, layout, prefix in self._keyed(self.layout._replace(room=events)):
+            sizes = state._sizes(layout)
+            for field in state._by_role["saved"]:
+                if field.dims:
+                    value = state.buffer.view(field.name)[_corner(field.shape(sizes))].copy()
+                else:
+                    value = np.asarray(field.__get__(state))
+                arrays[prefix + field.key] = value
+        return arrays
 
-    def restore(self, arrays: Mapping[str, NDArray[Any]], layout: Layout, prefix: str = "") -> None:
+    def restore(self, arrays: Arrays, layout: Layout, events: int) -> None:
         """Take what `export` gave. Nothing is allocated for a size that the arrays do not have."""
-        for name, inside in self.parts():
-            inside.restore(arrays, self.layout_of_parts(layout), f"{prefix}{name}.")
-        sizes = self._sizes(layout)
-        for name, field in self._declared("saved"):
-            value = arrays.get(prefix + name)
-            if value is None or not field.accepts(value, sizes):
-                raise ValueError(f"{prefix}{name} is missing, or has a wrong shape or value")
-            setattr(self, name, value if field.dims else value.item())
-        self.layout = layout
-        if not self.is_consistent():
-            raise ValueError(f"the fields of {prefix or 'the summary'} contradict each other")
-        self.reset_caches(layout)
+        states = list(self._keyed(layout._replace(room=events)))
+        for state, used, prefix in states:
+            sizes = state._sizes(used)
+            for field in state._by_role["saved"]:
+                key = prefix + field.key
+                if key not in arrays or not field.accepts(arrays[key], sizes):
+                    raise ValueError(f"{key} is missing, or has a wrong shape or value")
+        for state, used, prefix in states:
+            fields = state._by_role["saved"]
+            state._allocate(used, {field.name: arrays[prefix + field.key] for field in fields})
+            if not state.is_consistent():
+                raise ValueError(f"the fields of its {type(state).__name__} contradict each other")
+        self.resize(layout)
+
+    def backup(self) -> list[Callable[[], None]]:
+        """Return the steps that put everything back as it is now."""
+        steps: list[Callable[[], None]] = []
+        for state in self.walk():
+            attributes = state.__dict__
+            steps += [state.buffer.backup(), functools.partial(attributes.update, {**attributes})]
+        return steps
 
     @property
     def nbytes(self) -> int:
-        arrays = (getattr(self, name) for name, field in self.fields.items() if field.dims)
-        own = len(self.block) + sum(array.nbytes for array in arrays)
+        own = len(self.buffer) + self.buffer.plan.nbytes
         return own + sum(inside.nbytes for _, inside in self.parts())
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError("a copied block would point to the original's arrays: use export, restore")
+        raise TypeError("a copied buffer would point to the original's arrays: use export, restore")
 
-    def _declared(self, role: str) -> Iterator[tuple[str, Field]]:
-        return ((name, field) for name, field in self.fields.items() if field.role == role)
+    def _keyed(self, layout: Layout, prefix: str = "") -> Iterator[tuple[State, Layout, str]]:
+        """Yield each state after its parts, with its layout and the prefix of its keys."""
+        for field in self._by_role["part"]:
+            inside = self.__dict__[field.name]
+            yield from inside._keyed(self.layout_of_parts(layout), prefix + field.key)
+        yield self, layout, prefix
+
+    def _allocate(self, layout: Layout, values: Mapping[str, Any]) -> None:
+        """Move to new memory with blank caches. Each value fills a corner of its field."""
+        self.layout = layout
+        self.buffer.allocate(self._plan(tuple(self._sizes(layout).items())))
+        for field in *self._by_role["saved"], *self._by_role["cached"]:
+            value = values.get(field.name)
+            if not field.dims:
+                if value is not None or field.role == "cached":
+                    field.__set__(self, field.fill if value is None else np.asarray(value).item())
+            elif field.fill or value is not None:
+                array = self.buffer.view(field.name)
+                if field.fill:
+                    array.fill(field.fill)
+                if value is not None:
+                    common = _corner(tuple(map(min, value.shape, array.shape)))
+                    array[common] = value[common]
 
     def _sizes(self, layout: Layout) -> dict[str, int]:
         return {"features": len(layout.names), "classes": layout.classes} | self.dimensions(layout)
+
+    @classmethod
+    @functools.lru_cache(maxsize=1024)
+    def _plan(cls, sizes: tuple[tuple[str, int], ...]) -> Plan:
+        arrays = [field for field in cls.fields.values() if field.dims]
+        return Plan.of((f.name, f.position, f.shape(dict(sizes)), f.dtype) for f in arrays)
+
+
+def _corner(shape: tuple[int, ...]) -> tuple[slice, ...]:
+    return tuple(map(slice, shape))

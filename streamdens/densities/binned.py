@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from streamdens.base.learner import with_arguments
+from streamdens.base.arguments import with_arguments
 from streamdens.base.options import Forgetting
 from streamdens.compiled.fields import Floats, Table
 from streamdens.densities.density import Distribution
@@ -47,6 +48,7 @@ class BinnedParzenDensity(Forgetting, Distribution):
 
     bins: int = 1024
     bounds: Sequence[float | None] | None = None
+    _summary: Binned = dataclasses.field(init=False)
 
     def _make_features(self) -> Features:
         return Features(limit=2**62, **self._time_options())  # the summary refuses a second one

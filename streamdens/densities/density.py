@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from streamdens.base.learner import with_arguments
+from streamdens.base.arguments import with_arguments
+from streamdens.base.learner import Block
+from streamdens.base.transactions import exclusive
 from streamdens.base.unsupervised import Unsupervised
 from streamdens.compiled.fields import Floats, Table
 from streamdens.events import arguments
 from streamdens.events.batches import as_numbers
-from streamdens.events.features import Event, name_order
+from streamdens.events.features import Event
 from streamdens.events.frames import Frame, is_many
 from streamdens.events.values import show
 
@@ -33,35 +35,42 @@ class Density(Unsupervised):
     def pdf(self, x: Any) -> Any:
         """Return the density at one point or at many.
 
-        A dict or a bare number gives a float. A 1-D array (values of one feature) or a 2-D array
-        (rows) gives an array, and a data frame or a series gives a series of the same library.
-        Features that a point lacks are marginalised out.
+        A dict, one row of a pandas frame or a bare number gives a float. A 1-D array (values of one
+        feature) or a 2-D array (rows) gives an array, and a data frame or a column gives a series
+        of the same library. Features that a point lacks are marginalised out.
         """
-        if not is_many(x):
+        if not is_many(x, self._features.columns):
             return self.predict_proba_one(x)
         frame = self._frame(x)
         return frame.series(np.exp(np.minimum(self._logpdf_many(frame, 0), _LARGEST_LOG)), "pdf")
 
     def logpdf(self, x: Any) -> Any:
         """Return the natural logarithm of `pdf`, which stays exact where that underflows."""
-        if not is_many(x):
+        if not is_many(x, self._features.columns):
             return self._logpdf_one(self._as_event(x), 0)
         frame = self._frame(x)
         return frame.series(self._logpdf_many(frame, 0), "logpdf")
 
+    @exclusive
     def _test_then_learn(self, frame: Frame, w: Any, t: Any) -> Floats:
         """Learn a batch, and return each row's log density just before it was learnt."""
-        with self._lock:
-            batch, summary = self._check_batch(frame, None, w, t), self._summary
-            logs = np.empty(batch.length)
-            for start, stop, new_features, new_labels in batch.stages():
-                # A stage's first row is asked about before its new features have columns.
-                first = self._logpdf_rows(batch, 0, start, min(start + 1, stop))
-                self._admit(new_features, new_labels)
-                for span, rows in batch.blocks(start, stop):
-                    summary.test_then_learn_block((rows, *batch.details(span)), logs[span])
-                logs[start : start + len(first)] = first
-            return logs
+        batch, summary = self._check_batch(frame, None, w, t), self._summary
+        logs = np.empty(batch.length)
+
+        def learn(span: slice, block: Block) -> None:
+            (_, labels, weights, times), i = block, -1
+            summary.catch_up()
+            while (i := summary.test_then_learn_rows(*block, i + 1, logs[span])) < len(labels):
+                self._atomically(summary.finish, labels[i], weights[i], times[i])
+                summary.catch_up()
+
+        for stage in batch.stages():
+            # A stage's first row is asked about before its new features have columns.
+            start = stage.start
+            first = self._logpdf_rows(batch, 0, start, min(start + 1, stage.stop))
+            self._learn_stage(batch, stage, learn)
+            logs[start : start + len(first)] = first
+        return logs
 
 
 @with_arguments
@@ -80,15 +89,14 @@ class Distribution(Density):
         """Return the inverse of `cdf` at one level or many, each from 0 to 1."""
         return self._for_each(q, self._checked_quantile, "quantile")
 
+    @exclusive
     def sample(self, n: int = 1, seed: int | None = None) -> Floats:
-        """Draw `n` points: an array of n values, or of n rows with the features in sorted order."""
+        """Draw `n` points: an array of n values, or of n rows in the order of `features`."""
         count = arguments.count("n", n, low=0, high=2**62)
-        with self._lock:
-            self._require_values()
-            names = self._features.names
-            rows = self._sample(count, np.random.default_rng(seed))
-            order = sorted(range(len(names)), key=lambda j: name_order(names[j]))
-            return rows[:, order] if len(names) > 1 else rows[:, 0]
+        self._require_values()
+        rows = self._sample(count, np.random.default_rng(seed))
+        order = [self._features.columns[name] for name in self.features]
+        return rows[:, order] if len(order) > 1 else rows[:, 0]
 
     @abc.abstractmethod
     def _cdf(self, values: Floats) -> Floats: ...
@@ -99,17 +107,17 @@ class Distribution(Density):
     @abc.abstractmethod
     def _sample(self, n: int, rng: np.random.Generator) -> Table: ...
 
+    @exclusive
     def _for_each(self, given: Any, function: Callable[[Floats], Floats], name: str) -> Any:
-        with self._lock:
-            feature = self._only_feature(0)
-            if not is_many(given):
-                (value,) = as_numbers(feature, [self._as_event(given).get(feature)])
-                return float(function(np.array([value]))[0])
-            frame = Frame(given)
-            if len(frame.columns) > 1 and feature not in frame.columns:
-                raise ValueError(f"{name} takes the values of one feature, {show(feature)}")
-            column = frame.columns.get(feature, *list(frame.columns.values())[:1])
-            return frame.series(function(as_numbers(feature, column)), name)
+        feature = self._only_feature(0)
+        if not is_many(given, self._features.columns):
+            (value,) = as_numbers(feature, [self._as_event(given).get(feature)])
+            return float(function(np.array([value]))[0])
+        frame = Frame.of(given)
+        if len(frame.columns) > 1 and feature not in frame.columns:
+            raise ValueError(f"{name} takes the values of one feature, {show(feature)}")
+        column = frame.columns.get(feature, *list(frame.columns.values())[:1])
+        return frame.series(function(as_numbers(feature, column)), name)
 
     def _checked_quantile(self, levels: Floats) -> Floats:
         if not (is_level := (levels >= 0) & (levels <= 1)).all():
@@ -121,7 +129,7 @@ class Distribution(Density):
         for name, nominal in zip(self._features.names, self._features.nominal, strict=True):
             if nominal:
                 raise ValueError(f"this needs numeric features, but {show(name)} is nominal")
-        return bool(self._events and self._features.names)
+        return bool(self.n_events and self._features.names)
 
     def _require_values(self) -> None:
         if not self._has_values():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from streamdens.base.learner import with_arguments
+from streamdens.base.arguments import with_arguments
 from streamdens.base.methods import HistogramMethod
 from streamdens.compiled.fields import Floats, Table
 from streamdens.densities.density import Distribution

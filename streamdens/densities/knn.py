@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from streamdens.base.learner import with_arguments
+from streamdens.base.arguments import with_arguments
 from streamdens.base.methods import KNNMethod
 from streamdens.densities.density import Density
 

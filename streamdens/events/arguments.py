@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Collection
+from decimal import Decimal
 from typing import Any, NoReturn
 
 import numpy as np
 
-from streamdens.events.values import show
+from streamdens.events.values import is_missing, show
 
-# Beyond this, features are taken to be this. Its square, summed over any store, is still finite.
-LARGEST = 1e150
+# Beyond this, features are taken to be this, so that their differences and ranges stay finite.
+# Their squares may overflow or vanish: divide by a spread first.
+LARGEST = 1e290
 
 
 def refuse(name: str, value: Any, expected: str) -> NoReturn:
@@ -20,8 +22,8 @@ def refuse(name: str, value: Any, expected: str) -> NoReturn:
 
 
 def is_real(value: Any) -> bool:
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    return is_number and abs(value) <= LARGEST
+    is_number = isinstance(value, (numbers.Real, Decimal)) and not isinstance(value, bool)
+    return is_number and not is_missing(value) and abs(value) <= LARGEST
 
 
 def count(name: str, value: Any, low: int = 1, high: int = 10_000_000) -> int:

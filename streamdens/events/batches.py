@@ -6,17 +6,26 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from streamdens.compiled.fields import Floats, Ints, Table
 from streamdens.events import values
+from streamdens.events.classes import Classes
 from streamdens.events.features import Features, name_order
 from streamdens.events.frames import Frame, as_column, as_floats, as_objects
-from streamdens.events.labels import Labels
 
 _BLOCK_VALUES = 1 << 15  # small enough to stay in the processor's cache
+
+
+class Stage(NamedTuple):
+    """A run of rows, of which only the first may bring new features or classes."""
+
+    start: int
+    stop: int
+    new_features: dict[Hashable, bool]
+    new_labels: list[Any]
 
 
 class Rows:
@@ -58,7 +67,7 @@ class Batch(Rows):
     """Rows to learn, with their classes, weights and times. Rows of no weight are left out."""
 
     def __init__(
-        self, frame: Frame, y: Any, w: Any, t: Any, features: Features, labels: Labels
+        self, frame: Frame, y: Any, w: Any, t: Any, features: Features, classes: Classes
     ) -> None:
         super().__init__(frame, features, learning=True)
         self.weights = self._per_row("w", 1.0 if w is None else w, values.event_weight)
@@ -69,11 +78,11 @@ class Batch(Rows):
             self.columns = {name: column[kept] for name, column in self.columns.items()}
             self.weights, self.times = self.weights[kept], self.times[kept]
             targets, self.length = targets if y is None else targets[kept], len(kept)
-        self._number_classes(targets, labels)
+        self._number_classes(targets, classes)
         self._first_rows = self._find_new_features()
         self.new_features = {name: self.nominal[name] for name in self._first_rows}
 
-    def stages(self) -> Iterator[tuple[int, int, dict[Hashable, bool], list[Any]]]:
+    def stages(self) -> Iterator[Stage]:
         """Split the rows where a feature or class arrives, as it would in a loop of events."""
         arrivals: dict[int, tuple[dict[Hashable, bool], list[Any]]] = {0: ({}, [])}
         for name, row in self._first_rows.items():
@@ -81,7 +90,7 @@ class Batch(Rows):
         for label, row in zip(self.new_labels, self._first_label_rows, strict=True):
             arrivals.setdefault(row, ({}, []))[1].append(label)
         for start, stop in itertools.pairwise([*sorted(arrivals), self.length]):
-            yield start, stop, *arrivals[start]
+            yield Stage(start, stop, *arrivals[start])
 
     def details(self, span: slice) -> tuple[Ints, Floats, Floats]:
         """Return the classes, weights and times of a span, as compiled code needs them."""
@@ -104,18 +113,18 @@ class Batch(Rows):
         column = as_objects(y) if isinstance(y, (list, tuple)) else as_column(y, exact=True)
         return self._sized("y", column)
 
-    def _number_classes(self, targets: Any, labels: Labels) -> None:
+    def _number_classes(self, targets: Any, classes: Classes) -> None:
         if targets is None:
-            self.new_labels = labels.newcomers([0][: self.length])
+            self.new_labels = classes.newcomers([0][: self.length])
             self.classes = np.zeros(self.length, np.int64)
             self._first_label_rows = [0] * len(self.new_labels)
             return
         names = targets.tolist()
         try:
-            self.new_labels = labels.newcomers(dict.fromkeys(names))
+            self.new_labels = classes.newcomers(dict.fromkeys(names))
         except TypeError:
-            self.new_labels = labels.newcomers(names)  # names the label that cannot be hashed
-        index = {label: k for k, label in enumerate([*labels.names, *self.new_labels])}
+            self.new_labels = classes.newcomers(names)  # names the label that cannot be hashed
+        index = {label: k for k, label in enumerate([*classes.names, *self.new_labels])}
         self.classes = np.fromiter(map(index.__getitem__, names), np.int64, self.length)
         self._first_label_rows = [int((self.classes == index[y]).argmax()) for y in self.new_labels]
 

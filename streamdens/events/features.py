@@ -43,6 +43,11 @@ class Features:
             self.nominal.append(nominal)
             self.defaults.append((category if nominal else number)(name, self.absent))
 
+    def keep_first(self, n: int) -> None:
+        """Take back all admissions after the first n."""
+        del self.names[n:], self.nominal[n:], self.defaults[n:]
+        self.columns = {name: j for j, name in enumerate(self.names)}
+
     def check_room(self, new: Collection[Hashable]) -> None:
         if len(self.names) + len(new) > self.limit:
             excess = list(new)[self.limit - len(self.names)]

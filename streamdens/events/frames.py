@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -34,6 +34,18 @@ class Frame:
         self.is_flat, self.length = array.ndim == 1, len(array)
         name = getattr(self._source, "name", None) or 0
         self.columns = {name: array} if self.is_flat else dict(enumerate(array.T))
+
+    @classmethod
+    def of(cls, data: Any) -> Frame:
+        return data if isinstance(data, Frame) else cls(data)
+
+    @classmethod
+    def of_columns(cls, columns: Mapping[Hashable, Column]) -> Frame:
+        """Return rows with named columns, which are answered in arrays."""
+        frame = cls(np.column_stack(list(columns.values())))
+        frame.rename(list(columns))
+        frame.is_named = True
+        return frame
 
     def rename(self, names: Sequence[Hashable]) -> None:
         self.columns = dict(zip(names, self.columns.values(), strict=True))
@@ -90,9 +102,21 @@ def as_labels(labels: Sequence[Any]) -> Column:
     return np.array(labels) if is_uniform and is_number else as_objects(labels)
 
 
-def is_many(x: Any) -> bool:
+def is_many(x: Any, features: Collection[Hashable]) -> bool:
     """Tell a frame, a series, an array or a list from one event or one value."""
-    return isinstance(x, (list, tuple, range)) or bool(getattr(x, "shape", ()))
+    if isinstance(x, (list, tuple, range, Frame)):
+        return True
+    return bool(getattr(x, "shape", ())) and not _is_row(x, features)
+
+
+def _is_row(x: Any, features: Collection[Hashable]) -> bool:
+    """Tell one row of a pandas frame, which has the features in its index, from a column."""
+    if len(x.shape) != 1 or not hasattr(x, "items"):
+        return False
+    if x.index.dtype.kind in "OT":  # names, so a mistyped one is no reason to take it for a column
+        is_column = len(features) < 2 or x.name in features
+        return not is_column or any(name in x.index for name in features if isinstance(name, str))
+    return len(x) == len(features) > 1 and set(x.index) == set(features)
 
 
 def as_floats(column: Column) -> NDArray[np.float64] | None:

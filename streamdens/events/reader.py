@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
 from streamdens.compiled import objects
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, cached, fixed
-from streamdens.compiled.state import Layout, State
-from streamdens.events.values import RECENT_CODES
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
+from streamdens.events.values import RECENT_CODES, category, is_plain
 
 UNUSUAL = -1
 IN_ROW = object()  # passed for an event that Python has already written into the row
@@ -23,7 +25,10 @@ class Reader(State):
     The integers are addresses of Python objects that outlive it.
     """
 
+    constants: ClassVar = {"category.code_of_abc": category("", "abc")}
+
     is_off: bool = fixed()
+    is_on: bool = cached()
     in_row: int = cached()
     names: int = cached()
     codes: int = cached()
@@ -38,8 +43,9 @@ class Reader(State):
         return {"types": len(_NUMBERS)}
 
     def rebuild(self) -> None:
-        self._names = self.layout.names
-        self.names, self.codes = id(self._names), id(RECENT_CODES)
+        # A dict's lookup hides whatever a key's own `__hash__` raises, Ctrl-C included.
+        self.is_on = not self.is_off and all(map(is_plain, self.layout.names))
+        self.names, self.codes = id(self.layout.names), id(RECENT_CODES)
         self.dict_type, self.str_type, self.none = id(dict), id(str), id(None)
         self.in_row = id(IN_ROW)
         self.number_types[:] = list(map(id, _NUMBERS))
@@ -50,7 +56,7 @@ class Reader(State):
         """Fill the row, and return how many of the event's keys have no column, or UNUSUAL."""
         if event == self.in_row:
             return 0
-        if self.is_off or objects.type_of(event) != self.dict_type:
+        if not self.is_on or objects.type_of(event) != self.dict_type:
             return UNUSUAL
         others = objects.dict_size(event)
         for j in range(len(row)):

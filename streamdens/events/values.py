@@ -21,6 +21,8 @@ FIRST_SECOND, LAST_SECOND = -62_135_596_800.0, 253_402_300_800.0  # the years 1 
 RECENT_CODES: dict[Hashable, float] = {}
 _MOST_REMEMBERED, _LONGEST_REMEMBERED = 4096, 100
 
+NUMPY_SCALARS = (np.bool_, np.integer, np.floating, np.str_)
+
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)
 _REAL = (numbers.Real, Decimal, np.bool_)
@@ -45,6 +47,13 @@ def is_missing(value: Any) -> bool:
     if isinstance(value, Decimal):
         return value.is_nan()
     return isinstance(value, (float, np.generic, dt.datetime)) and bool(value != value)
+
+
+def is_plain(name: Any) -> bool:
+    """Tell whether a label or a feature's name can be saved, and hashed without running Python."""
+    if type(name) is tuple:
+        return all(map(is_plain, name))
+    return type(name) in (str, int, float, bool, Decimal) or isinstance(name, NUMPY_SCALARS)
 
 
 def number(name: Hashable, value: Any) -> float:
@@ -75,7 +84,8 @@ def category(name: Hashable, value: Any) -> float:
         real = number(name, value)
         if math.isnan(real):
             return real
-        whole = value if isinstance(value, (int, np.integer)) else real
+        is_whole = isinstance(value, (int, np.integer, Decimal)) and value == int(value)
+        whole = value if is_whole else real
         text = str(int(whole)) if real.is_integer() else repr(real)
     data = text.encode(errors="surrogatepass")
     code = float(zlib.crc32(data) << 20 | zlib.adler32(data) % 1_048_573)
@@ -112,6 +122,11 @@ def event_time(name: Hashable, t: Any) -> float:
             f"within the years 1 to 9999, but got {show(t)}"
         )
     return seconds
+
+
+def show_time(seconds: float) -> str:
+    moment = _EPOCH + dt.timedelta(seconds=min(seconds, LAST_SECOND - 1))
+    return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
 
 
 def as_seconds(times: NDArray[Any]) -> NDArray[np.float64]:

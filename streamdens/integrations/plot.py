@@ -14,9 +14,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
+from streamdens import inspection
 from streamdens.compiled.fields import Floats
 from streamdens.events import arguments
-from streamdens.events.features import name_order
 from streamdens.events.frames import Frame
 from streamdens.events.values import show
 
@@ -54,10 +54,10 @@ def density(
     if len(names) == 1:
         values = _along(model, names[0], xlim, _ALONG)
         ax = _labelled(ax, names[0], "density")
-        ax.plot(values, np.exp(model._logpdf_many(_frame(model, {names[0]: values}), 0)), **style)
+        ax.plot(values, model.pdf(_frame(model, {names[0]: values})), **style)
         return _from_zero(ax)
     xs, ys, grid = _grid(model, names, xlim, ylim)
-    heights = np.exp(np.minimum(model._logpdf_many(grid, 0), 700)).reshape(len(ys), len(xs))
+    heights = model.pdf(grid).reshape(len(ys), len(xs))
     ax = _labelled(ax, *names)
     style = {"levels": 12, "cmap": "Blues", **style}
     ax.contourf(xs, ys, heights, **style)
@@ -72,13 +72,13 @@ def class_densities(
     xlim: Limits | None = None,
 ) -> Axes:
     """Draw one feature's density within each class of a histogram, Parzen or kNN classifier."""
-    if not hasattr(model, "logpdf") or not hasattr(model, "class_counts"):
+    if not hasattr(model, "logpdf") or not hasattr(model, "classes_"):
         raise TypeError(f"a {type(model).__name__} has no class densities")
     (name,) = _choose(model, None if feature is None else [feature], counts=(1,))
     values, ax = _along(model, name, xlim, _ALONG), _labelled(ax, name, "density within the class")
-    labels, colors = list(model.class_counts), _colors(len(model.class_counts))
-    for k, color in enumerate(colors):
-        heights = np.exp(model._logpdf_many(_frame(model, {name: values}), k))
+    labels, colors = model.classes_, _colors(len(model.classes_))
+    for label, color in zip(labels, colors, strict=True):
+        heights = np.exp(model.logpdf(_frame(model, {name: values}), label))
         ax.plot(values, heights, color=color)
         ax.fill_between(values, heights, color=color, alpha=0.15, linewidth=0)
     _legend(ax, labels, colors)
@@ -99,14 +99,14 @@ def decision_regions(
     """
     names = _choose(model, features, counts=(2,))
     xs, ys, grid = _grid(model, names, xlim, ylim)
-    posteriors = model._posteriors(grid).reshape(len(ys), len(xs), -1)
+    posteriors = model.predict_proba_many(grid).reshape(len(ys), len(xs), -1)
     colors = _colors(posteriors.shape[-1])
     chance = 1 / max(len(colors), 2)
     strength = 0.15 + 0.6 * (posteriors.max(axis=-1, keepdims=True) - chance) / (1 - chance)
     image = 1 - strength * (1 - colors[posteriors.argmax(axis=-1)])
     ax = _labelled(ax, *names)
     ax.imshow(image, origin="lower", extent=(xs[0], xs[-1], ys[0], ys[-1]), aspect="auto")
-    _legend(ax, list(model.class_counts), colors)
+    _legend(ax, model.classes_, colors)
     return ax
 
 
@@ -140,11 +140,11 @@ def running_metric(
 def _choose(
     model: Any, features: Sequence[Hashable] | None, counts: tuple[int, ...]
 ) -> list[Hashable]:
-    known = model._features
-    if not model._events:
+    is_nominal = inspection.is_nominal(model)
+    if not model.n_events:
         raise ValueError("the model has learnt nothing yet")
-    numeric = [name for name in known.names if not known.is_nominal(name, None)]
-    names = sorted(numeric, key=name_order) if features is None else list(features)
+    numeric = [name for name in model.features if not is_nominal[name]]
+    names = numeric if features is None else list(features)
     if len(names) not in counts or not set(names) <= set(numeric):
         wanted = " or ".join(map(str, counts))
         raise ValueError(
@@ -156,7 +156,7 @@ def _choose(
 def _along(model: Any, name: Hashable, limits: Limits | None, n: int) -> Floats:
     if limits is not None:
         return np.linspace(*arguments.interval("xlim and ylim", limits), n)
-    low, high = model._summary.extent(model._features.columns[name])
+    low, high = inspection.extent(model, name)
     margin = 0.08 * (high - low) or 1.0
     return np.linspace(low - margin, high + margin, n)
 
@@ -172,9 +172,7 @@ def _grid(
 def _frame(model: Any, columns: dict[Hashable, Floats]) -> Frame:
     """Return rows with these columns, in which all other features are missing."""
     gaps = np.full_like(next(iter(columns.values())), np.nan)
-    frame = Frame(np.column_stack([columns.get(name, gaps) for name in model._features.names]))
-    frame.rename(model._features.names)
-    return frame
+    return Frame.of_columns({name: columns.get(name, gaps) for name in model.features})
 
 
 def _labelled(ax: Axes | None, xlabel: Hashable, ylabel: Hashable) -> Axes:

@@ -68,15 +68,22 @@ class NeighborEngine(BaseNN):
 
     def append(self, item: Any, **kwargs: Any) -> None:
         """Store an item: a tuple that starts with its dict of features."""
-        with self._points._lock:
-            slot = self._points._events % self.window_size
-            self._points.learn_one(item[0])
-            self._items[slot : slot + 1] = [item]
+        points = self._points
+        with points._lock:
+            points._recover()
+            events = points._summary.clock.events
+            try:
+                points.learn_one(item[0])
+            finally:  # an interrupt may come after the point is stored
+                if points._summary.clock.events > events:
+                    slot = events % self.window_size
+                    self._items[slot : slot + 1] = [item]
 
     def search(self, item: Any, n_neighbors: int, **kwargs: Any) -> tuple[list[Any], list[float]]:
         """Return the nearest stored items and their distances, nearest first."""
         points, x = self._points, item[0]
         with points._lock:
+            points._recover()
             k = min(n_neighbors, len(self._items))
             if k < 1:
                 return [], []

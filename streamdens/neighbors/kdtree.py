@@ -10,7 +10,7 @@ from streamdens.compiled.arithmetic import FAR, clip, kth_smallest
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed
 from streamdens.compiled.jit import compiled
-from streamdens.compiled.state import Layout
+from streamdens.compiled.layout import Layout
 from streamdens.neighbors.distances import distance_to, square
 from streamdens.neighbors.scan import Scan
 from streamdens.neighbors.shortlist import TIE, Shortlist

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, cached, fixed
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 from streamdens.neighbors.distances import (
     add_category_costs,
     frequency,
@@ -22,7 +23,7 @@ class Scan(State):
     distances: Floats = cached("slots")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"slots": self.capacity if layout.classes else 0}
+        return {"slots": layout.up_to(self.capacity)}
 
     def prepare(self, store: Store, row: Floats, k: int) -> None:
         """Do the part of the next search that cannot be compiled."""

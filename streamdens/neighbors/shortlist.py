@@ -8,7 +8,8 @@ from streamdens.compiled.arithmetic import fill, kth_smallest
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Singles, cached, fixed
 from streamdens.compiled.jit import compiled
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 
 # Distances within this ratio are tied, so that rounding cannot split points that are equally far.
 TIE = 1 + 1e-12
@@ -25,7 +26,7 @@ class Shortlist(State):
     scratch: Floats = cached("slots")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"slots": self.capacity if layout.classes else 0}
+        return {"slots": layout.up_to(self.capacity)}
 
     @inner
     def append_if(self, is_wanted: bool, slot: int, distance: float) -> None:

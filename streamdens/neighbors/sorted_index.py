@@ -39,7 +39,7 @@ class SortedIndex(Scan):
         # The points just beyond may be tied with the k-th.
         reach = sorted(abs(value - x) for value, _ in near)[:k][-1] * (1 + 1e-9) + math.ulp(x)
         slots = [slot for _, slot in entries.irange((x - reach,), (x + reach, math.inf))]
-        self.found[: len(slots)], self.found_count, self.query = slots, len(slots), x
+        self.found[: len(slots)], self.query, self.found_count = slots, x, len(slots)
 
     @inner
     def search(self, store: Store, row: Floats, scales: Floats, k: int, out: Shortlist) -> None:
@@ -53,19 +53,21 @@ class SortedIndex(Scan):
             out.append_if(True, slot, distance_to(store, slot, row, scales))
 
     def _sync(self, store: Store) -> SortedList:
+        """Catch up with the store. If that is interrupted, the next call starts afresh."""
         line, behind = store.points[0], store.writes - self.synced_at
-        if self._entries is None or behind > len(store.journal):
+        entries, self._entries, self.found_count = self._entries, None, 0
+        if entries is None or behind > len(store.journal):
             self.listed[: store.size] = line[: store.size]
-            self._entries = SortedList(zip(line[: store.size].tolist(), itertools.count()))
+            entries = SortedList(zip(line[: store.size].tolist(), itertools.count()))
         elif behind:
             writes = np.arange(self.synced_at + 1, store.writes + 1)
             for slot in set(store.journal[writes % len(store.journal)].tolist()):
                 if not math.isnan(self.listed[slot]):
-                    self._entries.remove((float(self.listed[slot]), slot))
+                    entries.remove((float(self.listed[slot]), slot))
                 self.listed[slot] = line[slot]
-                self._entries.add((float(line[slot]), slot))
-        self.synced_at = store.writes
-        return self._entries
+                entries.add((float(line[slot]), slot))
+        self.synced_at, self._entries = store.writes, entries
+        return entries
 
     @property
     def nbytes(self) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, cached, fixed, saved
@@ -24,11 +24,14 @@ class Bandwidth(State):
     A tuned width is Scott's, adjusted for the kernel's shape and moved some steps either way.
     """
 
+    constants: ClassVar = {"bandwidth.step": _STEP}
+
     factor: float = fixed()
     by_root: bool = fixed()
     is_tuned: bool = fixed()
-    steps: int = saved(low=-_MOST_STEPS, high=_MOST_STEPS)
-    category_steps: int = saved(low=-_MOST_STEPS, high=_MOST_STEPS)
+    steps: int = saved("bandwidth.steps", low=-_MOST_STEPS, high=_MOST_STEPS)
+    category_steps: int = saved("bandwidth.category_steps", low=-_MOST_STEPS, high=_MOST_STEPS)
+    refreshes_to_go: int = saved("bandwidth.refreshes_to_go")  # until the next tuning
     given: Floats = cached("features")  # or 0
 
     def __init__(self, bandwidth: Any, factor: float) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from streamdens.compiled.arithmetic import FAR, exp
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, cached, fixed, part, saved, weight
 from streamdens.compiled.jit import compiled, vectorised
-from streamdens.compiled.state import Layout
+from streamdens.compiled.layout import Layout
 from streamdens.events.arguments import LARGEST
 from streamdens.events.values import show
 from streamdens.neighbors.distances import square
@@ -28,26 +29,29 @@ _MARKS = 7
 class Binned(Summary):
     """A Gaussian on each cell of the latest snapshot, mirrored at the bounds."""
 
+    constants: ClassVar = {"curve.marks": _MARKS}
+
     cells: Centroids = part()
     low: float = fixed()
     high: float = fixed()
-    mass: float = weight()
-    typical_weight: float = weight()  # Σw² / Σw, so that mass over it is the number of events
+    mass: float = weight("curve.mass")
+    # Σw² / Σw, so that mass over it is the number of events.
+    typical_weight: float = weight("curve.typical_weight")
 
-    size: int = saved(low=0)
-    centres: Floats = saved("bins", low=-LARGEST, high=LARGEST)
-    shares: Floats = saved("bins", low=0, high=1)
-    events: float = saved(fill=1, low=1, high=1e30)
+    size: int = saved("curve.size", low=0)
+    centres: Floats = saved("curve.centres", "bins", low=-LARGEST, high=LARGEST)
+    shares: Floats = saved("curve.shares", "bins", low=0, high=1)
+    events: float = saved("curve.events", fill=1, low=1, high=1e30)
     # The snapshot's octiles, its share below each, and the same for the events since.
-    marks: Floats = saved("marks")
-    expected: Floats = saved("marks", low=0, high=2)
-    below: Floats = weight("marks")
-    fresh: float = weight()
+    marks: Floats = saved("curve.marks", "marks")
+    expected: Floats = saved("curve.expected", "marks", low=0, high=2)
+    below: Floats = weight("curve.below", "marks")
+    fresh: float = weight("curve.fresh")
 
     scales: Floats = cached("bins")  # 1 / width
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"bins": self.cells.bins if layout.classes else 0, "marks": _MARKS}
+        return {"bins": layout.up_to(self.cells.bins), "marks": _MARKS}
 
     def check_layout(self, layout: Layout) -> None:
         if len(layout.names) > 1:

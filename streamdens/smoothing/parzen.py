@@ -9,7 +9,7 @@ import numpy as np
 from streamdens.compiled.arithmetic import exp, fill, log, total, total_by_class
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached, fixed, part
-from streamdens.compiled.state import Layout
+from streamdens.compiled.layout import Layout
 from streamdens.neighbors import distances
 from streamdens.smoothing.bandwidth import Bandwidth
 from streamdens.smoothing.kernels import Shape

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import Floats, Ints, cached, saved
+from streamdens.compiled.fields import Floats, Ints, cached
 from streamdens.smoothing.parzen import Parzen
 from streamdens.summaries.scale import resample
 
@@ -15,13 +15,12 @@ _TUNING_BUDGET = 4_000_000  # arithmetic for one trial of a width: about a milli
 class TunedParzen(Parzen):
     """Now and then moves to the width at which the stored points best predict one another."""
 
-    refreshes_to_go: int = saved()
     shares: Floats = cached("classes")
 
     def refresh(self) -> None:
         super().refresh()
-        self.refreshes_to_go -= 1
-        if self.refreshes_to_go <= 0:
+        self.bandwidth.refreshes_to_go -= 1
+        if self.bandwidth.refreshes_to_go <= 0:
             self._tune()
 
     def absorb(self, other: TunedParzen) -> None:  # type: ignore[override]
@@ -33,7 +32,7 @@ class TunedParzen(Parzen):
 
     def _tune(self) -> None:
         store = self.store
-        self.refreshes_to_go = 1 if store.size < 32 else 3
+        self.bandwidth.refreshes_to_go = 1 if store.size < 32 else 3
         affordable = _TUNING_BUDGET // (store.size * (len(self.row) + 8) + 1)
         if store.size:
             probes = resample(store.standing(), min(store.size, max(affordable, 32)))

@@ -9,7 +9,8 @@ from streamdens.compiled.arithmetic import exp, least
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, cached, fixed
 from streamdens.compiled.jit import compiled
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 from streamdens.events import arguments
 from streamdens.smoothing.kernels import KERNELS, Shape
 from streamdens.smoothing.tabulated import TabulatedKernel

@@ -1,7 +1,9 @@
 """The saved format and its migrations. It holds data only: loading never runs code."""
 
 from streamdens.storage.container import as_damage, pack, read, unpack, write_atomically
-from streamdens.storage.snapshot import FORMAT_VERSION, Snapshot, upgrade
+from streamdens.storage.migrations import upgrade
+from streamdens.storage.schema import FORMAT_VERSION
+from streamdens.storage.snapshot import Snapshot
 
 __all__ = [
     "FORMAT_VERSION",

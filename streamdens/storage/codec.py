@@ -8,17 +8,18 @@ from __future__ import annotations
 import datetime as dt
 import math
 from collections.abc import Mapping, Set
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdens.events.values import show
+from streamdens.events.values import NUMPY_SCALARS, is_plain, show
 from streamdens.smoothing.tabulated import TabulatedKernel
-from streamdens.storage.snapshot import Snapshot, upgrade
+from streamdens.storage.migrations import upgrade
+from streamdens.storage.snapshot import Snapshot
 
 _DTYPES = ("<f8", "<i8", "|b1")
-_NUMPY_SCALARS = (np.bool_, np.integer, np.floating, np.str_)
 
 
 class Encoder:
@@ -26,7 +27,7 @@ class Encoder:
         self.chunks: list[bytes] = []
 
     def encode(self, value: Any) -> Any:
-        if isinstance(value, _NUMPY_SCALARS):
+        if isinstance(value, NUMPY_SCALARS):
             value = value.item()
         if value is None or type(value) in (bool, int, str):
             return value
@@ -45,6 +46,8 @@ class Encoder:
                 return "set", sorted(self.encode(list(value)), key=repr)
             case Mapping():
                 return "dict", [self.encode(list(item)) for item in value.items()]
+            case Decimal():
+                return "decimal", str(value)
             case dt.datetime():
                 return "datetime", value.isoformat()
             case dt.timedelta():
@@ -58,10 +61,10 @@ class Encoder:
     def _snapshot(self, snapshot: Snapshot) -> dict[str, Any]:
         for role, names in ("label", snapshot.labels), ("feature name", snapshot.features):
             for name in names:
-                if not _is_plain(name):
+                if not is_plain(name):
                     raise TypeError(
                         f"cannot save the {role} {show(name)}, a {type(name).__name__}: only str, "
-                        "int, float, bool and tuples of those are saved. Pickle takes any"
+                        "int, float, bool, Decimal and tuples of those are saved. Pickle takes any"
                     )
         return {
             "estimator": snapshot.estimator,
@@ -70,6 +73,7 @@ class Encoder:
             "nominal": snapshot.nominal,
             "labels": self.encode(snapshot.labels),
             "arrays": {name: self._array(array) for name, array in snapshot.arrays.items()},
+            "values": {name: self.encode(value) for name, value in snapshot.values.items()},
         }
 
     def _array(self, array: NDArray[Any]) -> list[Any]:
@@ -100,6 +104,8 @@ class Decoder:
                 return set(self.decode(content))
             case "dict":
                 return dict(self.decode(content))
+            case "decimal":
+                return Decimal(content)
             case "datetime":
                 return dt.datetime.fromisoformat(content)
             case "timedelta":
@@ -118,6 +124,7 @@ class Decoder:
             nominal=content["nominal"],
             labels=self.decode(content["labels"]),
             arrays={name: self._array(*entry) for name, entry in content["arrays"].items()},
+            values={name: self.decode(value) for name, value in content.get("values", {}).items()},
         )
 
     def _array(self, dtype: str, *shape: int) -> NDArray[Any]:
@@ -129,9 +136,3 @@ class Decoder:
         chunk, self.data = self.data[:size], self.data[size:]
         array = np.frombuffer(chunk, dtype).reshape(shape)
         return array.astype(array.dtype.newbyteorder("="), copy=False)
-
-
-def _is_plain(name: Any) -> bool:
-    if type(name) is tuple:
-        return all(map(_is_plain, name))
-    return type(name) in (str, int, float, bool) or isinstance(name, _NUMPY_SCALARS)

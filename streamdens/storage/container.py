@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from streamdens.storage.codec import Decoder, Encoder
-from streamdens.storage.snapshot import FORMAT_VERSION, Snapshot, check_version
+from streamdens.storage.schema import FORMAT_VERSION, NewerFile, check_version
+from streamdens.storage.snapshot import Snapshot
 
 _MAGIC = b"\x89STRDENS"
 _PREFIX = struct.Struct("<8sIQQ")  # magic, version, bytes of header, bytes of arrays
@@ -49,6 +50,8 @@ def as_damage() -> Iterator[None]:
     """Report whatever goes wrong in making sense of a file as damage to the file."""
     try:
         yield
+    except NewerFile:
+        raise
     except (
         ValueError,
         TypeError,

@@ -1,42 +1,29 @@
-"""A model as plain data, and the versions of that data."""
+"""A model as plain data."""
 
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import NDArray
 
-FORMAT_VERSION = 1
-
 
 @dataclasses.dataclass
 class Snapshot:
-    """Everything that a model is. Files, pickles and copies all go through one."""
+    """Everything that a model is. Files, pickles and copies all go through one.
+
+    A model within a model is a snapshot among the `arguments`. `values` is for what fits no array.
+    """
 
     estimator: str
     arguments: dict[str, Any]
-    features: list[Any]
-    nominal: list[bool]
-    labels: list[Any]
-    arrays: dict[str, NDArray[Any]]
+    features: list[Any] = dataclasses.field(default_factory=list)
+    nominal: list[bool] = dataclasses.field(default_factory=list)
+    labels: list[Any] = dataclasses.field(default_factory=list)
+    arrays: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
+    values: dict[str, Any] = dataclasses.field(default_factory=dict)
 
-
-# For each past version, the function that turns one of its snapshots into the next version's.
-_MIGRATIONS: dict[int, Callable[[Snapshot], Snapshot]] = {}
-
-
-def check_version(version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise ValueError(
-            f"the model was saved in the newer format {version}, and this streamdens reads up to "
-            f"format {FORMAT_VERSION}: upgrade streamdens"
-        )
-
-
-def upgrade(snapshot: Snapshot, version: int) -> Snapshot:
-    check_version(version)
-    for past in range(version, FORMAT_VERSION):
-        snapshot = _MIGRATIONS[past](snapshot)
-    return snapshot
+    def walk(self) -> list[Snapshot]:
+        """Return this snapshot and all that lie within it."""
+        inside = [each for each in self.arguments.values() if isinstance(each, Snapshot)]
+        return [self, *(each for snapshot in inside for each in snapshot.walk())]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from streamdens.compiled.arithmetic import bisect, clip
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, cached, saved
 from streamdens.compiled.jit import compiled
-from streamdens.compiled.state import Layout, State
-from streamdens.summaries.axis_rules import AxisRules, Kind
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
+from streamdens.events.arguments import LARGEST
+from streamdens.summaries.axis_rules import INTEGER_CELLS, AxisKind, AxisRules
 from streamdens.summaries.vocabulary import admit, look_up, take_codes
 
 
@@ -22,8 +25,10 @@ class Axes(State):
     their order of arrival, and its last cell is for all those that came too late.
     """
 
-    edges: Floats = saved("edges", low=-1e160, high=1e160)
-    named: Ints = saved("features", low=0)  # how many categories have a cell
+    constants: ClassVar = {"axes.integer_cells": INTEGER_CELLS}
+
+    edges: Floats = saved("axes.edges", "edges", low=-1e10 * LARGEST, high=1e10 * LARGEST)
+    named: Ints = saved("axes.named", "features", low=0)  # how many categories have a cell
 
     kinds: Ints = cached("features")
     cells: Ints = cached("features")
@@ -46,9 +51,9 @@ class Axes(State):
         n, edges = self.cells[j], self.edges_of(j)
         if math.isnan(x):
             return n
-        if self.kinds[j] == Kind.EVEN:
+        if self.kinds[j] == AxisKind.EVEN:
             return _even_cell(x, edges[0], edges[n], n)
-        if self.kinds[j] == Kind.CATEGORIES:
+        if self.kinds[j] == AxisKind.CATEGORIES:
             return look_up(edges[: n - 1], self.named[j], x)
         return bisect(edges[1:n], x)
 
@@ -56,7 +61,7 @@ class Axes(State):
     def add_places(self, j: int, line: Floats, stride: int, places: Ints) -> None:
         """Accept many values, none of them missing, and add `stride` times the cell of each."""
         n, edges = self.cells[j], self.edges_of(j)
-        if self.kinds[j] == Kind.EVEN:
+        if self.kinds[j] == AxisKind.EVEN:
             low, high = edges[0], edges[n]
             for i in range(len(line)):
                 places[i] += stride * _even_cell(line[i], low, high, n)
@@ -67,17 +72,17 @@ class Axes(State):
 
     @inner
     def accept(self, j: int, x: float) -> bool:
-        """Make room for a value that is being learnt, and tell whether it still lies astray.
+        """Make room for a value that is being learnt, and tell whether it still lies outside.
 
         An axis that finds its range widens an outer cell, but not for a far outlier.
         """
         n, edges = self.cells[j], self.edges_of(j)
-        if self.kinds[j] == Kind.CATEGORIES:
+        if self.kinds[j] == AxisKind.CATEGORIES:
             self.named[j] = admit(edges[: n - 1], self.named[j], x)
-        if self.kinds[j] < Kind.FOUND or self.covers(j, x):
+        if self.kinds[j] < AxisKind.FOUND or self.covers(j, x):
             return False
         span = edges[n] - edges[0]
-        if self.kinds[j] == Kind.FOUND and edges[0] - span <= x <= edges[n] + span:
+        if self.kinds[j] == AxisKind.FOUND and edges[0] - span <= x <= edges[n] + span:
             edges[0], edges[n] = min(edges[0], x), max(edges[n], x)
             return False
         return True
@@ -85,15 +90,17 @@ class Axes(State):
     @inner
     def covers(self, j: int, x: float) -> bool:
         edges = self.edges_of(j)
-        return self.kinds[j] == Kind.CATEGORIES or not (x < edges[0] or x > edges[self.cells[j]])
+        return self.kinds[j] == AxisKind.CATEGORIES or not (
+            x < edges[0] or x > edges[self.cells[j]]
+        )
 
     @inner
     def length(self, j: int, first: int, last: int) -> float:
         """Return the length of a run of cells. A category adds no dimension to a volume."""
         edges = self.edges_of(j)
-        if self.kinds[j] == Kind.EVEN:
+        if self.kinds[j] == AxisKind.EVEN:
             return (last + 1 - first) * (edges[self.cells[j]] - edges[0]) / self.cells[j]
-        return 1.0 if self.kinds[j] == Kind.CATEGORIES else edges[last + 1] - edges[first]
+        return 1.0 if self.kinds[j] == AxisKind.CATEGORIES else edges[last + 1] - edges[first]
 
     def take_categories(self, j: int, other: Axes) -> Ints:
         """Add the other axis's categories, and return where each of its cells belongs here."""
@@ -105,7 +112,7 @@ class Axes(State):
         self._index()
         for j, axis in zip(columns, self.rules.axes(self.layout)[columns.start :], strict=True):
             self.edges_of(j)[:] = axis.first_edges()
-            if axis.kind == Kind.CATEGORIES and not math.isnan(self.layout.defaults[j]):
+            if axis.kind == AxisKind.CATEGORIES and not math.isnan(self.layout.defaults[j]):
                 self.edges_of(j)[0], self.named[j] = self.layout.defaults[j], 1
 
     def reorder(self, layout: Layout, features: Ints, classes: Ints) -> None:
@@ -117,9 +124,9 @@ class Axes(State):
 
     def _index(self) -> None:
         axes = self.rules.axes(self.layout)
-        self.kinds = np.array([axis.kind for axis in axes])
-        self.cells = np.array([axis.cells for axis in axes])
-        self.first = np.cumsum(self.cells + 1) - (self.cells + 1)
+        self.kinds[:] = [axis.kind for axis in axes]
+        self.cells[:] = [axis.cells for axis in axes]
+        self.first[:] = np.cumsum(self.cells + 1) - (self.cells + 1)
 
     def is_consistent(self) -> bool:
         self._index()
@@ -127,7 +134,7 @@ class Axes(State):
             edges = self.edges_of(j)
             if axis.given and not np.array_equal(edges, axis.first_edges()):
                 return False
-            if axis.kind >= Kind.FOUND and not (np.diff(edges) > 0).all():
+            if axis.kind >= AxisKind.FOUND and not (np.diff(edges) > 0).all():
                 return False
         return bool((self.named < self.cells).all())
 

@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamdens.compiled.fields import Floats
-from streamdens.compiled.state import Layout
+from streamdens.compiled.layout import Layout
 from streamdens.events import arguments
 from streamdens.events.values import show
 
 MOST_CELLS = 1_000_000
-_INTEGER_CELLS = 200  # for an integer axis that finds its own range
+INTEGER_CELLS = 200  # for an integer axis that finds its own range
 
 
-class Kind(enum.IntEnum):
+class AxisKind(enum.IntEnum):
     CATEGORIES = 0
     EVEN = 1
     UNEVEN = 2
@@ -29,14 +29,14 @@ class Kind(enum.IntEnum):
 class Axis(NamedTuple):
     """A kind of axis and its number of cells, with its bounds or its edges if they are given."""
 
-    kind: Kind
+    kind: AxisKind
     cells: int
     given: tuple[float, ...] = ()
 
     def first_edges(self) -> Floats:
-        if self.kind == Kind.UNEVEN:
+        if self.kind == AxisKind.UNEVEN:
             return np.array(self.given)
-        if self.kind == Kind.EVEN:
+        if self.kind == AxisKind.EVEN:
             return np.linspace(self.given[0], self.given[1], self.cells + 1)
         return np.arange(self.cells + 1, dtype=np.float64) - self.cells // 2 - 0.5
 
@@ -57,7 +57,7 @@ class AxisRules:
         self.joint = None if joint is None else arguments.flag("joint", joint)
         self.cell_limit = arguments.count("cell_limit", cell_limit, high=10**9)
         categories = arguments.count("category_limit", category_limit, high=MOST_CELLS)
-        self._categories = Axis(Kind.CATEGORIES, categories + 1)
+        self._categories = Axis(AxisKind.CATEGORIES, categories + 1)
         own_bins, bins = (bins, default_bins) if isinstance(bins, Mapping) else ({}, bins)
         own_bounds, bounds = (bounds, None) if isinstance(bounds, Mapping) else ({}, bounds)
         self._usual = _numeric_axis(bins, bounds)
@@ -91,15 +91,15 @@ def _numeric_axis(bins: Any, bounds: Any) -> Axis:
         is_valid = 2 <= len(bins) <= MOST_CELLS + 1 and all(map(arguments.is_real, bins))
         if not is_valid or (np.diff(np.asarray(bins, float)) <= 0).any():
             arguments.refuse("bins", bins, "at least two increasing edges")
-        return Axis(Kind.UNEVEN, len(bins) - 1, tuple(map(float, bins)))
+        return Axis(AxisKind.UNEVEN, len(bins) - 1, tuple(map(float, bins)))
     if not isinstance(bins, str):
         cells = arguments.count("bins", bins, high=MOST_CELLS)
-        return Axis(Kind.FOUND, cells) if limits is None else Axis(Kind.EVEN, cells, limits)
+        return Axis(AxisKind.FOUND, cells) if limits is None else Axis(AxisKind.EVEN, cells, limits)
     if bins != "integer":
         arguments.refuse("bins", bins, 'a count, a list of edges, "integer" or a dict of those')
     if limits is None:
-        return Axis(Kind.FOUND_INTEGER, _INTEGER_CELLS)
+        return Axis(AxisKind.FOUND_INTEGER, INTEGER_CELLS)
     low, high = math.ceil(limits[0]), math.floor(limits[1])
     if not 0 <= high - low < MOST_CELLS:
         arguments.refuse("bounds", bounds, f"a range of 1 to {MOST_CELLS:,} integers")
-    return Axis(Kind.EVEN, high - low + 1, (low - 0.5, high + 0.5))
+    return Axis(AxisKind.EVEN, high - low + 1, (low - 0.5, high + 0.5))

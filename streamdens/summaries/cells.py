@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from streamdens.compiled.arithmetic import fill
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, weight
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 
 Counts = NDArray[np.float64]  # a dimension for each axis of a table, and the last for the class
 
@@ -22,8 +23,9 @@ class Cells(State):
     A query is a box, which spans the slots `low[j]` to `high[j]` along each axis j.
     """
 
-    counts: Table = weight("cells", "classes")
-    complete: Table = weight("tables", "classes")  # of the events that had all a table's features
+    counts: Table = weight("cells.counts", "cells", "classes")
+    # Of the events that had all a table's features.
+    complete: Table = weight("cells.complete", "tables", "classes")
 
     sizes: Ints = cached("features")
     strides: Ints = cached("features")

@@ -10,7 +10,8 @@ from streamdens.compiled.arithmetic import bisect, kth_smallest, total
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, cached, fixed, saved, weight
 from streamdens.compiled.jit import compiled
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 from streamdens.events.arguments import LARGEST
 
 _HEAVIEST_CELL = 4.0  # in even shares of all weight
@@ -26,17 +27,17 @@ class Centroids(State):
     """
 
     bins: int = fixed()
-    size: int = saved(low=0)
-    centres: Floats = saved("room", low=-LARGEST, high=LARGEST)
-    weights: Floats = weight("room")
-    waiting: int = saved(low=0)
-    new_values: Floats = saved("buffer", low=-LARGEST, high=LARGEST)
-    new_weights: Floats = weight("buffer")
-    losses: Floats = cached("room")
+    size: int = saved("centroids.size", low=0)
+    centres: Floats = saved("centroids.centres", "centroids", low=-LARGEST, high=LARGEST)
+    weights: Floats = weight("centroids.weights", "centroids")
+    waiting: int = saved("centroids.waiting", low=0)
+    new_values: Floats = saved("centroids.new_values", "buffer", low=-LARGEST, high=LARGEST)
+    new_weights: Floats = weight("centroids.new_weights", "buffer")
+    losses: Floats = cached("centroids")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        buffer = self.bins // _WAITING_SHARE if layout.classes else 0
-        return {"buffer": buffer, "room": self.bins + buffer if layout.classes else 0}
+        buffer = self.bins // _WAITING_SHARE
+        return {"buffer": layout.up_to(buffer), "centroids": layout.up_to(self.bins + buffer)}
 
     @inner
     def add(self, value: float, weight: float) -> bool:
@@ -45,7 +46,7 @@ class Centroids(State):
         self.waiting += 1
         _push_front(self.new_values[place : self.waiting], value)
         _push_front(self.new_weights[place : self.waiting], weight)
-        return self.waiting == len(self.new_values)
+        return self.waiting == self.bins // _WAITING_SHARE
 
     @method
     def flush(self) -> None:
@@ -99,7 +100,7 @@ class Centroids(State):
     def absorb(self, other: Centroids) -> None:
         self.flush()
         other.flush()
-        step = len(self.new_values)
+        step = self.bins // _WAITING_SHARE
         passes = -(-other.size // step)
         for first in range(passes):  # each pass spans the whole range, so that none crowds a part
             cells = slice(first, other.size, passes)
@@ -110,9 +111,8 @@ class Centroids(State):
 
     def is_consistent(self) -> bool:
         in_order = (self.centres[: self.size], self.new_values[: self.waiting])
-        fits = self.size <= min(self.bins, len(self.centres)) and self.waiting < max(
-            len(self.new_values), 1
-        )
+        fits = self.size <= self.bins and self.waiting < self.bins // _WAITING_SHARE
+        fits &= self.size + self.waiting <= len(self.centres)
         return fits and all((np.diff(values) >= 0).all() for values in in_order)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 
 from streamdens.compiled.binding import inner
-from streamdens.compiled.fields import fixed, saved
+from streamdens.compiled.fields import cached, fixed, saved
 from streamdens.compiled.state import State
 from streamdens.events import arguments
 
@@ -21,9 +21,10 @@ class Clock(State):
 
     half_life: float = fixed()  # 0 never forgets
     timed: bool = fixed()
-    events: int = saved(low=0, high=2**62)
-    newest: float = saved()
-    landmark: float = saved()
+    events: int = saved("clock.events", low=0, high=2**62)
+    newest: float = saved("clock.newest")
+    landmark: float = saved("clock.landmark")
+    room: int = cached()  # the count of events at which the arrays must grow
 
     def __init__(self, half_life: float | dt.timedelta | None = None) -> None:
         timed = isinstance(half_life, dt.timedelta)
@@ -70,6 +71,9 @@ class Clock(State):
         """Move the landmark forward, and return the factor that all weights must be faded by."""
         elapsed, self.landmark = time - self.landmark, time
         return 2.0 ** (-elapsed / self.half_life) if self.half_life else 1.0
+
+    def rebuild(self) -> None:
+        self.room = max(self.layout.room, 1)
 
     def is_consistent(self) -> bool:
         is_in_step = self.timed or self.newest == self.events

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from streamdens.compiled.binding import method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, part
-from streamdens.compiled.state import Layout
+from streamdens.compiled.layout import Layout
 from streamdens.summaries import ranging
 from streamdens.summaries.axes import Axes
-from streamdens.summaries.axis_rules import AxisRules, Kind
+from streamdens.summaries.axis_rules import AxisKind, AxisRules
 from streamdens.summaries.cells import Counts
 from streamdens.summaries.store import Store
 
@@ -21,6 +21,8 @@ _MISFIT = 0.15  # moving counts blurs them, so edges stay until one is this shar
 
 class FoundAxes(Axes):
     """Axes, some of which take their edges from the sample. With none such, there is no sample."""
+
+    constants: ClassVar = {"axes.sample_size": _SAMPLE_SIZE}
 
     sample: Store = part()
     finds_ranges: bool = cached()
@@ -33,7 +35,7 @@ class FoundAxes(Axes):
         super().__init__(rules, sample=Store(_SAMPLE_SIZE, ring=0, seed=seed))
 
     def layout_of_parts(self, layout: Layout) -> Layout:
-        is_needed = any(axis.kind >= Kind.FOUND for axis in self.rules.axes(layout))
+        is_needed = any(axis.kind >= AxisKind.FOUND for axis in self.rules.axes(layout))
         return layout if is_needed else Layout()
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
@@ -44,7 +46,7 @@ class FoundAxes(Axes):
         self.finds_ranges = bool(self.found())
 
     def found(self) -> list[int]:
-        return np.flatnonzero(self.kinds >= Kind.FOUND).tolist()
+        return np.flatnonzero(self.kinds >= AxisKind.FOUND).tolist()
 
     def sampled(self) -> Sample:
         sample, n = self.sample, self.sample.size
@@ -67,13 +69,13 @@ class FoundAxes(Axes):
             order = orders[j * sample.size : (j + 1) * sample.size]
             n = ranging.distinct(sample.points[j], order, weights, self.values, self.levels)
             self.misfits[j] = 0.0
-            if n == 0 or self.kinds[j] < Kind.FOUND:
+            if n == 0 or self.kinds[j] < AxisKind.FOUND:
                 continue
             values, edges = self.values[:n], self.edges_of(j)
             proposal = self.proposal[self.first[j] : self.first[j] + len(edges)]
             median, fence = sample.scale.median[j], sample.scale.fence[j]
             low, high = max(values[0], median - fence), min(values[-1], median + fence)
-            if self.kinds[j] == Kind.FOUND_INTEGER:
+            if self.kinds[j] == AxisKind.FOUND_INTEGER:
                 ranging.integer_edges(values, low, high, proposal)
             else:
                 ranging.blended_edges(values, self.levels[:n], low, high, proposal)
@@ -87,7 +89,7 @@ class FoundAxes(Axes):
             edges, new = self.edges_of(j), proposals[j]
             if self.misfits[j] > _MISFIT:
                 moves[j] = new
-            elif self.kinds[j] == Kind.FOUND:
+            elif self.kinds[j] == AxisKind.FOUND:
                 if new[0] < edges[1 if shrink else 0]:
                     edges[0] = new[0]
                 if new[-1] > edges[-2 if shrink else -1]:

@@ -10,15 +10,15 @@ import numpy as np
 from streamdens.compiled.arithmetic import fill, has_nan, total
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, part, weight
-from streamdens.compiled.state import Layout
-from streamdens.summaries.axis_rules import AxisRules, Kind
+from streamdens.compiled.layout import Layout
+from streamdens.summaries.axis_rules import AxisKind, AxisRules
 from streamdens.summaries.cells import Cells, Counts
 from streamdens.summaries.clock import Clock
 from streamdens.summaries.found_axes import FoundAxes, Sample
 from streamdens.summaries.pooling import Pooling
 from streamdens.summaries.summary import Summary
 
-_ASTRAY = 0.02  # of all weight: how much may fall outside the axes before they are looked at again
+_OUTSIDE = 0.02  # of all weight: how much may fall outside the axes before they are looked at again
 
 
 class Histogram(Summary):
@@ -27,8 +27,8 @@ class Histogram(Summary):
     axes: FoundAxes = part()
     cells: Cells = part()
     pooling: Pooling = part()
-    totals: Floats = weight("classes")
-    astray: float = weight()
+    totals: Floats = weight("histogram.totals", "classes")
+    outside: float = weight("histogram.outside")
 
     inside: Floats = cached("classes")
     observed: Floats = cached("classes")
@@ -47,21 +47,20 @@ class Histogram(Summary):
     @inner
     def add(self, label: int, weight: float, time: float) -> bool:
         self.totals[label] += weight
-        is_astray = False
+        is_outside = False
         for j in range(len(self.row)):
-            is_astray |= self.axes.accept(j, self.row[j])
+            is_outside |= self.axes.accept(j, self.row[j])
             self.cells.low[j] = self.axes.locate(j, self.row[j])
         self.cells.add(label, weight)
         if not self.axes.finds_ranges:
             return False
-        self.astray += weight * is_astray
+        self.outside += weight * is_outside
         is_due = self.axes.sample.add(self.row, label, weight, time)
-        return is_due or (is_astray and self.astray > _ASTRAY * total(self.totals))
+        return is_due or (is_outside and self.outside > _OUTSIDE * total(self.totals))
 
-    def learn_block(self, rows: Table, labels: Ints, weights: Floats, times: Floats) -> None:
+    def learn_at_once(self, rows: Table, labels: Ints, weights: Floats) -> bool:
         is_plain = not (self.axes.finds_ranges or self.clock.half_life) and len(rows) > 0
-        if not is_plain or not self._fill(rows, labels, weights, np.empty_like(labels)):
-            super().learn_block(rows, labels, weights, times)
+        return is_plain and self._fill(rows, labels, weights, np.empty_like(labels))
 
     @method
     def _fill(self, rows: Table, labels: Ints, weights: Floats, places: Ints) -> bool:
@@ -146,7 +145,7 @@ class Histogram(Summary):
             self.pooling.targets[j] = -1
             if not math.isnan(row[j]):
                 cell = self.axes.locate(j, row[j])
-                if self.pooling.min_count and self.axes.kinds[j] != Kind.CATEGORIES:
+                if self.pooling.min_count and self.axes.kinds[j] != AxisKind.CATEGORIES:
                     self.pooling.targets[j] = cell
                 else:
                     cells.low[j] = cells.high[j] = cell
@@ -155,7 +154,7 @@ class Histogram(Summary):
         cells.sum_box(table, self.inside)
 
     def refresh(self) -> None:
-        self.astray = 0.0
+        self.outside = 0.0
         self.axes.propose()
         if self.axes.sample.size == self.clock.events:
             self._recount()
@@ -185,7 +184,7 @@ class Histogram(Summary):
     def absorb(self, other: Histogram) -> None:  # type: ignore[override]
         if self.axes.finds_ranges:
             self._agree_on_edges(other)
-        for j in np.flatnonzero(self.axes.kinds == Kind.CATEGORIES).tolist():
+        for j in np.flatnonzero(self.axes.kinds == AxisKind.CATEGORIES).tolist():
             places = self.axes.take_categories(j, other.axes)
             other.cells.transform(j, functools.partial(_gather, places))
         self.totals[:] += other.totals
@@ -203,12 +202,12 @@ class Histogram(Summary):
 
     def is_sufficient(self) -> bool:
         axes = self.axes
-        cells = np.where(axes.kinds == Kind.CATEGORIES, np.maximum(axes.named, 1), axes.cells)
+        cells = np.where(axes.kinds == AxisKind.CATEGORIES, np.maximum(axes.named, 1), axes.cells)
         largest = cells.reshape(self.factors(), self.cells.width).prod(axis=1).max()
         return bool(self.totals.sum() / self.clock.unit() >= 8 * largest)
 
     def extent(self, j: int) -> tuple[float, float]:
-        if self.axes.kinds[j] >= Kind.FOUND:
+        if self.axes.kinds[j] >= AxisKind.FOUND:
             return self.axes.sample.extent(j)
         return self.axes.edges_of(j)[0], self.axes.edges_of(j)[-1]
 
@@ -216,7 +215,8 @@ class Histogram(Summary):
         self.axes.rules.plan(layout)
 
     def resize(self, layout: Layout) -> None:
-        if not self.layout.classes:
+        is_alike = (layout.names, layout.classes) == (self.layout.names, self.layout.classes)
+        if is_alike or not self.layout.classes:
             super().resize(layout)
             return
         past, totals, old = self.cells.tables(), self.totals, len(self.layout.names)

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from streamdens.compiled.arithmetic import total
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, cached, fixed
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 from streamdens.summaries.cells import Cells
 
 

@@ -14,43 +14,44 @@ import numpy as np
 from streamdens.compiled.arithmetic import fill
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, cached, fixed, weight
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 
 NOWHERE = -1
 
 
 class Reservoir(State):
-    """Hands out `seats` slots, from `first` on. Half of them are split evenly among the classes.
+    """Hands out `capacity` slots, from `first` on. Half of them are split evenly among the classes.
 
     A class keeps its share whatever its priorities, and lends what it does not fill.
     """
 
     first: int = fixed()
-    seats: int = fixed()
-    priorities: Floats = weight("slots")
-    thresholds: Floats = weight("classes")
+    capacity: int = fixed()
+    priorities: Floats = weight("reservoir.priorities", "slots")
+    thresholds: Floats = weight("reservoir.thresholds", "classes")
 
     evictions: int = cached()
     # One skew heap a class, over the slots, so that the weakest point is always at hand.
-    seated: Ints = cached("classes")
+    members: Ints = cached("classes")
     weakest: Ints = cached("classes", fill=NOWHERE)
     left: Ints = cached("slots")
     right: Ints = cached("slots")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"slots": self.first + self.seats if layout.classes else 0}
+        return {"slots": layout.up_to(self.first + self.capacity)}
 
     @inner
     def share(self) -> int:
         classes = len(self.thresholds)
-        return max(self.seats // (2 * classes), 1) if classes <= self.seats else 0
+        return max(self.capacity // (2 * classes), 1) if classes <= self.capacity else 0
 
     @inner
-    def seat(self, label: int, priority: float, size: int) -> int:
+    def offer(self, label: int, priority: float, size: int) -> int:
         """Return the slot for a newcomer, which is `size` while there is room, or NOWHERE."""
         if priority <= self.thresholds[label]:
             return NOWHERE
-        slot = size if size < self.first + self.seats else self._evict(label, priority)
+        slot = size if size < self.first + self.capacity else self._evict(label, priority)
         if slot != NOWHERE:
             self.priorities[slot] = priority
             self._push(label, slot)
@@ -60,15 +61,15 @@ class Reservoir(State):
     def _push(self, label: int, slot: int) -> None:
         self.left[slot] = self.right[slot] = NOWHERE
         self.weakest[label] = self._meld(self.weakest[label], slot)
-        self.seated[label] += 1
+        self.members[label] += 1
 
     @inner
     def _evict(self, label: int, priority: float) -> int:
         """Drop the weakest point of any class that is over its share, the newcomer included."""
         share, loser, slot = self.share(), label, NOWHERE
-        lowest = priority if self.seated[label] >= share else math.inf
-        for k in range(len(self.seated)):
-            if self.seated[k] and self.seated[k] + (k == label) > share:
+        lowest = priority if self.members[label] >= share else math.inf
+        for k in range(len(self.members)):
+            if self.members[k] and self.members[k] + (k == label) > share:
                 candidate = self.weakest[k]
                 if self.priorities[candidate] < lowest:
                     loser, slot, lowest = k, candidate, self.priorities[candidate]
@@ -76,7 +77,7 @@ class Reservoir(State):
         self.thresholds[loser] = max(self.thresholds[loser], lowest)
         if slot != NOWHERE:
             self.weakest[loser] = self._meld(self.left[slot], self.right[slot])
-            self.seated[loser] -= 1
+            self.members[loser] -= 1
         return slot
 
     @inner
@@ -105,7 +106,7 @@ class Reservoir(State):
     @method
     def index(self, labels: Ints) -> None:
         """Build the heaps for the slots in use, which have these labels."""
-        fill(self.seated, 0)
+        fill(self.members, 0)
         fill(self.weakest, NOWHERE)
         for slot in range(self.first, len(labels)):
             self._push(labels[slot], slot)
@@ -118,6 +119,6 @@ class Reservoir(State):
         is_protected = np.zeros(len(order), bool)
         for k in range(len(self.thresholds)):
             is_protected[np.flatnonzero(labels[order] == k)[: self.share()]] = True
-        stays = is_protected | (np.cumsum(~is_protected) <= self.seats - is_protected.sum())
+        stays = is_protected | (np.cumsum(~is_protected) <= self.capacity - is_protected.sum())
         np.maximum.at(self.thresholds, labels[order[~stays]], priorities[order[~stays]])
         return order[stays]

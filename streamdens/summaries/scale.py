@@ -25,19 +25,24 @@ class Scale(State):
     feature that is constant, nominal or not yet measured.
     """
 
-    median: Floats = saved("features", low=-LARGEST, high=LARGEST)
-    fence: Floats = saved("features", low=0)  # how far from the median values are clipped
-    mean: Floats = saved("features", low=-2 * LARGEST, high=2 * LARGEST)
-    spread: Floats = saved("features", low=0, high=4 * LARGEST)  # standard deviation
-    deviation: Floats = saved("features", low=0, high=4 * LARGEST)  # mean distance from the median
+    median: Floats = saved("scale.median", "features", low=-LARGEST, high=LARGEST)
+    # How far from the median values are clipped.
+    fence: Floats = saved("scale.fence", "features", low=0)
+    mean: Floats = saved("scale.mean", "features", low=-2 * LARGEST, high=2 * LARGEST)
+    # Standard deviation.
+    spread: Floats = saved("scale.spread", "features", low=0, high=4 * LARGEST)
+    # Mean distance from the median.
+    deviation: Floats = saved("scale.deviation", "features", low=0, high=4 * LARGEST)
 
     # Each count starts at a quarter of what was measured, and a refresh is due when it runs out.
-    points_to_go: int = saved()
-    values_to_go: Ints = saved("features")  # values off the median: few, if a feature is sparse
-    weight_measured: float = weight()
-    weight_since: float = weight()
-    events_to_wait: int = saved()  # keeps the last two rules from firing on every event
-    is_stale: bool = saved()
+    points_to_go: int = saved("scale.points_to_go")
+    # Values off the median: few, if a feature is sparse.
+    values_to_go: Ints = saved("scale.values_to_go", "features")
+    weight_measured: float = weight("scale.weight_measured")
+    weight_since: float = weight("scale.weight_since")
+    # Keeps the last two rules from firing on every event.
+    events_to_wait: int = saved("scale.events_to_wait")
+    is_stale: bool = saved("scale.is_stale")
 
     @inner
     def observe(self, row: Floats, nominal: Ints) -> None:
@@ -74,8 +79,12 @@ class Scale(State):
             line = points[j, : len(shares)]
             median = self.median[j] = _median(line, picks, scratch)
             fence = self.fence[j] = 0.0 if nominal[j] else _fence(line, median, picks, scratch)
-            shift, square, deviation, count = _clipped_moments(line, shares, median, fence)
+            shift, square, deviation, count = _clipped_moments(line, shares, median, fence, 1.0)
             spread = math.sqrt(max(square - shift**2, 0.0))
+            if deviation and not (deviation > 1e-100 and square < 1e200):  # squares are unsafe
+                square = _clipped_moments(line, shares, median, fence, deviation)[1]
+                spread = deviation * math.sqrt(max(square - (shift / deviation) ** 2, 0.0))
+                spread = min(spread, fence, 2 * LARGEST)
             varies = spread > 1 / LARGEST
             self.mean[j], self.values_to_go[j] = median + shift, count // 4
             self.spread[j], self.deviation[j] = spread * varies, deviation * varies
@@ -114,16 +123,21 @@ def _fence(line: Floats, median: float, picks: Ints, scratch: Floats) -> float:
 
 @vectorised
 def _clipped_moments(
-    line: Floats, shares: Floats, median: float, fence: float
+    line: Floats, shares: Floats, median: float, fence: float, unit: float
 ) -> tuple[float, float, float, int]:
-    """Return the mean offset from the median, square and size, and how many offsets are not 0."""
+    """Return the mean offset from the median, square and size, and how many offsets are not 0.
+
+    The square is of the offsets in multiples of `unit`.
+    """
     mass, first, second, size, count = 1e-300, 0.0, 0.0, 0.0, 0
+    factor = 1 / max(unit, 1 / LARGEST)
     for i in range(len(line)):
         is_gap, share = math.isnan(line[i]), shares[i]
         offset = 0.0 if is_gap else clip(line[i] - median, -fence, fence)
         mass += 0.0 if is_gap else share
         first += share * offset
-        second += share * (offset * offset)
+        scaled = min(abs(offset) * factor, 1e150)
+        second += share * (scaled * scaled)
         size += share * abs(offset)
         count += offset != 0
     return first / mass, second / mass, size / mass, count

@@ -8,10 +8,11 @@ import numpy as np
 
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part, saved, weight
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 from streamdens.events.arguments import LARGEST
-from streamdens.summaries.dice import Dice
 from streamdens.summaries.reservoir import NOWHERE, Reservoir
+from streamdens.summaries.rng import Rng
 from streamdens.summaries.scale import Scale
 
 
@@ -23,18 +24,20 @@ class Store(State):
 
     capacity: int = fixed()
     ring: int = fixed()
-    dice: Dice = part()
+    rng: Rng = part()
     reservoir: Reservoir = part()
     scale: Scale = part()
 
-    size: int = saved(low=0)
-    head: int = saved(low=0)  # the ring's next slot
-    points: Table = saved("features", "slots", fill=math.nan, low=-LARGEST, high=LARGEST)
-    labels: Ints = saved("slots", low=0, high="classes")
-    weights: Floats = weight("slots")
-    born: Floats = saved("slots")  # the clock's time
-    counts: Floats = weight("classes")  # of the window, or else of the whole stream
-    heaviest: Floats = weight("classes")
+    size: int = saved("store.size", low=0)
+    head: int = saved("store.head", low=0)  # the ring's next slot
+    points: Table = saved(
+        "store.points", "features", "slots", fill=math.nan, low=-LARGEST, high=LARGEST
+    )
+    labels: Ints = saved("store.labels", "slots", low=0, high="classes")
+    weights: Floats = weight("store.weights", "slots")
+    born: Floats = saved("store.born", "slots")  # the clock's time
+    counts: Floats = weight("store.counts", "classes")  # of the window, or else of the whole stream
+    heaviest: Floats = weight("store.heaviest", "classes")
 
     nominal: Ints = cached("features")
     gaps: Ints = cached("features")
@@ -45,13 +48,13 @@ class Store(State):
     written: Ints = cached("slots")
 
     def __init__(self, capacity: int, ring: int, seed: int) -> None:
-        reservoir = Reservoir(first=ring, seats=capacity - ring)
+        reservoir = Reservoir(first=ring, capacity=capacity - ring)
         super().__init__(
-            capacity=capacity, ring=ring, dice=Dice(seed=seed), reservoir=reservoir, scale=Scale()
+            capacity=capacity, ring=ring, rng=Rng(seed=seed), reservoir=reservoir, scale=Scale()
         )
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        slots = self.capacity if layout.classes else 0
+        slots = layout.up_to(self.capacity)
         return {"slots": slots, "journal": journal_length(slots)}
 
     @inner
@@ -59,15 +62,15 @@ class Store(State):
         """Offer an event to the store, and tell whether a refresh is due."""
         self.counts[label] += weight
         self.heaviest[label] = max(self.heaviest[label], weight)
-        self.dice.stir(row, label, self.nominal, self.scale)
-        priority = weight / self.dice.roll()
+        self.rng.mix_in(row, label, self.nominal, self.scale)
+        priority = weight / self.rng.uniform()
         if self.ring:
             slot, self.head = self.head, (self.head + 1) % self.ring
             if slot < self.size:
                 self._retire(slot)
             self.reservoir.priorities[slot] = priority
         else:
-            slot = self.reservoir.seat(label, priority, self.size)
+            slot = self.reservoir.offer(label, priority, self.size)
         if slot != NOWHERE:
             self._write(slot, row, label, weight, time)
             self.on_arrival(slot)
@@ -79,7 +82,7 @@ class Store(State):
         """Let a subclass fill in what it keeps for each point."""
 
     @inner
-    def on_move(self, slot: int, seat: int) -> None:
+    def on_move(self, slot: int, target: int) -> None:
         """Let a subclass follow a point from the ring to the reservoir."""
 
     @inner
@@ -91,10 +94,10 @@ class Store(State):
         """Pass the ring's oldest point to the reservoir or, if there is none, forget it."""
         label, weight = self.labels[slot], self.weights[slot]
         if self.ring < self.capacity:
-            seat = self.reservoir.seat(label, self.priority_of(slot), self.size)
-            if seat != NOWHERE:
-                self._write(seat, self.points[:, slot], label, weight, self.born[slot])
-                self.on_move(slot, seat)
+            target = self.reservoir.offer(label, self.priority_of(slot), self.size)
+            if target != NOWHERE:
+                self._write(target, self.points[:, slot], label, weight, self.born[slot])
+                self.on_move(slot, target)
             return
         self.counts[label] -= weight
         if self.counts[label] < 1e-3 * self.heaviest[label]:  # what is left may be mostly rounding
@@ -173,7 +176,7 @@ class Store(State):
         else:
             kept = latest
             self.counts[:] = np.bincount(labels[kept], weights[kept], self.layout.classes)
-        self.dice.trail ^= other.dice.trail
+        self.rng.state ^= other.rng.state
         self.heaviest = np.maximum(self.heaviest, other.heaviest)
         self.size, self.head = len(kept), len(latest) % max(self.ring, 1)
         for column, values in zip(self.columns(), union, strict=True):

@@ -7,14 +7,16 @@ from typing import Any
 
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part
+from streamdens.compiled.layout import Layout
 from streamdens.compiled.objects import Object, address
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.state import State
 from streamdens.events.arguments import LARGEST
 from streamdens.events.reader import IN_ROW, UNUSUAL, Reader
 from streamdens.summaries.clock import Clock
 
-# What compiled code leaves to Python, because it is rare and reads better in NumPy.
-NOTHING, REFRESH, MOVE_LANDMARK, READ_EVENT = range(4)
+# What compiled code leaves to Python, because it is rare and reads better in NumPy. The event has
+# been learnt in the first two cases, and not in the others.
+NOTHING, MAINTAIN, MOVE_LANDMARK, READ_EVENT = range(4)
 ANY_KEYS = 2**62  # a query may have any number of features that were never learnt
 
 
@@ -29,7 +31,8 @@ class Summary(State):
     reader: Reader = part()
     skips_empty: bool = fixed()  # an event with no values says nothing about a density
     row: Floats = cached("features")
-    chore: int = cached()
+    left_to_do: int = cached()
+    is_refresh_due: bool = cached()
 
     def __init__(self, **values: Any) -> None:
         super().__init__(reader=Reader(), **values)
@@ -38,6 +41,10 @@ class Summary(State):
     def add(self, label: int, weight: float, time: float) -> bool:
         """Count the row, and tell whether a refresh is due."""
         raise NotImplementedError
+
+    def learn_at_once(self, rows: Table, labels: Ints, weights: Floats) -> bool:
+        """Learn a whole block in one compiled call, if there is a faster way than row by row."""
+        return False
 
     def check_layout(self, layout: Layout) -> None:
         """Raise if these features would take the summary past a limit."""
@@ -72,6 +79,11 @@ class Summary(State):
         raise NotImplementedError
 
     @inner
+    def predict(self, out: Floats) -> None:
+        """Write P(class | row), if the summary has its own way to that in place of Bayes' rule."""
+        raise NotImplementedError
+
+    @inner
     def clip_row(self) -> bool:
         """Bring the row's values within range, and tell whether it has any."""
         row, has_values = self.row, False
@@ -88,8 +100,22 @@ class Summary(State):
 
     @inner
     def take_event(self, x: Object, spare_keys: int) -> bool:
-        """Read `x` into the row, and tell whether that worked."""
-        return UNUSUAL < self.reader.read(address(x), self.row) <= spare_keys
+        """Read `x` into the row, and tell whether it can be used without a look from Python."""
+        others = self.reader.read(address(x), self.row)
+        is_ordinary = UNUSUAL < others <= spare_keys and (others == 0 or self.clip_row())
+        return is_ordinary and not self.needs_maintenance()
+
+    @inner
+    def needs_maintenance(self) -> bool:
+        return self.is_refresh_due or self.clock.events >= self.clock.room
+
+    def maintain(self) -> None:
+        """Refresh and grow, as far as the last event has made that due."""
+        if self.is_refresh_due:
+            self.refresh()
+            self.is_refresh_due = False
+        if self.clock.events >= self.clock.room:
+            self.resize(self.layout.with_room_after(self.clock.events))
 
     @method
     def learn_event(self, x: Object, spare_keys: int, label: int, w: float, t: float) -> int:
@@ -101,31 +127,28 @@ class Summary(State):
 
     @inner
     def learn(self, label: int, w: float, t: float) -> int:
-        self.chore = NOTHING
+        self.left_to_do = NOTHING
         if self.clip_row() or not self.skips_empty:
             time = self.clock.time_of_next(t)
             if self.clock.is_behind(time):
-                self.chore = MOVE_LANDMARK
-            elif self.add(label, w * self.clock.tick(time), time):
-                self.chore = REFRESH
-        return self.chore
+                self.left_to_do = MOVE_LANDMARK
+            else:
+                self.is_refresh_due = self.add(label, w * self.clock.tick(time), time)
+                self.left_to_do = MAINTAIN if self.needs_maintenance() else NOTHING
+        return self.left_to_do
 
     def finish(self, label: int, w: float, t: float) -> None:
-        if self.chore == MOVE_LANDMARK:
+        """Do what `learn` has left to Python."""
+        if self.left_to_do == MOVE_LANDMARK:
             self.move_landmark(self.clock.time_of_next(t))
             self.learn_event(IN_ROW, 0, label, w, t)
-        if self.chore == REFRESH:
-            self.refresh()
-
-    def learn_block(self, rows: Table, labels: Ints, weights: Floats, times: Floats) -> None:
-        i = -1
-        while (i := self.learn_until_chore(rows, labels, weights, times, i + 1)) < len(labels):
-            self.finish(labels[i], weights[i], times[i])
+        self.maintain()
 
     @method
-    def learn_until_chore(
+    def learn_rows(
         self, rows: Table, labels: Ints, weights: Floats, times: Floats, start: int
     ) -> int:
+        """Learn from row `start` on. Return the first row that must be finished, or their count."""
         for i in range(start, len(labels)):
             self.take_row(rows, i)
             if self.learn(labels[i], weights[i], times[i]) != NOTHING:
@@ -148,19 +171,11 @@ class Summary(State):
             self.take_row(rows, i)
             out[i] = self.logpdf(label)
 
-    def test_then_learn_block(self, block: tuple[Table, Ints, Floats, Floats], out: Floats) -> None:
-        """Like `learn_block`, but first write each row's log density."""
-        _, labels, weights, times = block
-        self.catch_up()
-        i = -1
-        while (i := self.test_until_chore(*block, i + 1, out)) < len(labels):
-            self.finish(labels[i], weights[i], times[i])
-            self.catch_up()
-
     @method
-    def test_until_chore(
+    def test_then_learn_rows(
         self, rows: Table, labels: Ints, weights: Floats, times: Floats, start: int, out: Floats
     ) -> int:
+        """Like `learn_rows`, but first write each row's log density."""
         for i in range(start, len(labels)):
             self.take_row(rows, i)
             out[i] = self.logpdf(labels[i]) if self.clock.events else -math.inf
@@ -181,6 +196,7 @@ class Summary(State):
         events = mine.events + theirs.events
         now = max(mine.newest, theirs.newest) if mine.timed else float(events)
         for side in self, other:
+            side.resize(side.layout.with_room_after(events))
             side.move_landmark(now if mine.timed else side.clock.newest)
             if not mine.timed:
                 side.stretch(events / side.clock.events)

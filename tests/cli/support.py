@@ -62,7 +62,7 @@ def saved_bytes(path):
 
 
 def events_saved(path):
-    return load_state(path).model._events if path.exists() else 0
+    return load_state(path).model.n_events if path.exists() else 0
 
 
 def wait_until(condition, process=None):

@@ -28,4 +28,4 @@ def test_a_date_in_the_future(classify, time):
     assert classify(as_csv(rows[::-1]), *options).err == ""
     rows[10]["at"] = "2042-01-01T00:10"
     (message,) = classify(as_csv(rows), *options).err.splitlines()
-    assert "line 13: the model has learnt an event of 2042-01-01 00:10 UTC" in message
+    assert "line 13: the model has learnt an event of 2042-01-01 00:10:00 UTC" in message

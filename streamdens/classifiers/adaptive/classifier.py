@@ -2,30 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+import dataclasses
 from typing import Any
 
-from streamdens.base.learner import with_arguments
-from streamdens.base.options import ManyFeatures
+from streamdens.adaptive.estimator import Adaptive
+from streamdens.adaptive.memory import Memory
+from streamdens.base.arguments import with_arguments
+from streamdens.base.transactions import exclusive
 from streamdens.classifiers.adaptive.ensemble import Ensemble
 from streamdens.classifiers.adaptive.explanation import explain
 from streamdens.classifiers.adaptive.margins import Margins
-from streamdens.classifiers.adaptive.memory import Memory
-from streamdens.classifiers.adaptive.metric import Metric
 from streamdens.classifiers.adaptive.pool import Pool
-from streamdens.classifiers.adaptive.search import Search
-from streamdens.classifiers.adaptive.trust import Trust
 from streamdens.classifiers.adaptive.vote import Vote
 from streamdens.classifiers.classifier import Classifier
-from streamdens.events import arguments
 from streamdens.events.features import Event
-from streamdens.neighbors.shortlist import Shortlist
-from streamdens.summaries.clock import Clock
-from streamdens.summaries.last_query import LastQuery
 
 
 @with_arguments
-class AdaptiveClassifier(ManyFeatures, Classifier):
+class AdaptiveClassifier(Adaptive, Classifier):
     """The classifier to try first. It needs no scaler, no encoder and no tuning.
 
     It is a vote of the nearest stored points that learns from its own mistakes which features
@@ -56,39 +50,16 @@ class AdaptiveClassifier(ManyFeatures, Classifier):
     True
     """
 
-    recency: bool = True
-    label_delay: int = 0
-    capacity: int = 2000
-    category_limit: int = 64
+    _summary: Ensemble = dataclasses.field(init=False)
 
     def _make_summary(self) -> Ensemble:
-        capacity = arguments.count("capacity", self.capacity, low=2)
-        recency = arguments.flag("recency", self.recency)
-        delay = arguments.count("label_delay", self.label_delay, low=0, high=10**12) * recency
-        categories = arguments.count("category_limit", self.category_limit, high=100_000)
-        return Ensemble(
-            clock=Clock(),
-            store=Memory(capacity, ring=max(capacity // 4, 1) * recency, seed=self._seed),
-            metric=Metric(),
-            trust=Trust(is_used=recency and not delay),
-            search=Search(nearest=Shortlist(capacity=capacity), uses_age=recency),
-            vote=Vote(),
-            margins=Margins(copies=2 if delay else 1, category_limit=categories),
-            pool=Pool(),
-            last_query=LastQuery(),
-            delay=delay,
-        )
+        shared = self._head_parts(Memory)
+        margins = Margins(copies=2 if shared["delay"] else 1, category_limit=self.category_limit)
+        return Ensemble(**shared, vote=Vote(), margins=margins, pool=Pool())
 
-    @property
-    def feature_weights(self) -> dict[Hashable, float]:
-        """How much each feature counts in a distance, as learnt so far. The weights sum to 1."""
-        with self._lock:
-            weights = self._summary.metric.weights(self._summary.store)
-            return dict(zip(self._features.names, weights.tolist(), strict=True))
-
+    @exclusive
     def debug_one(self, x: Event, t: Any = None) -> str:
         """Return a report of the classes, neighbours and features behind the prediction for `x`."""
-        with self._lock:
-            if not self.predict_proba_one(x):
-                return "The model has learnt nothing yet."
-            return explain(self._summary, x, self._labels.names)
+        if not self.predict_proba_one(x):
+            return "The model has learnt nothing yet."
+        return explain(self._summary, x, self._classes.names)

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
-from streamdens.classifiers.adaptive.memory import Memory
-from streamdens.classifiers.adaptive.steps import step
+from streamdens.adaptive.memory import Memory
+from streamdens.adaptive.steps import step
 from streamdens.compiled.arithmetic import clip, softmax
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, saved
 from streamdens.compiled.jit import compiled
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 from streamdens.summaries.vocabulary import admit, look_up, take_codes
 
-_CELLS = 16
+_CELLS, _STEEPNESS = 16, 1.2
 _RATE = 0.5
 _FIRST_SQUARES = 0.1
 _LARGEST = 1e3
@@ -27,16 +29,26 @@ class Margins(State):
     With late labels there is a second copy of both, which learns that much later again.
     """
 
+    constants: ClassVar = {"margins.cells": _CELLS, "margins.steepness": _STEEPNESS}
+
     copies: int = fixed()
     category_limit: int = fixed()
-    codes: Table = saved("features", "categories")
-    named: Ints = saved("features", low=0)
-    ratios: Floats = saved("copies", "features", "cells", "classes", low=-_LARGEST, high=_LARGEST)
-    ratio_squares: Floats = saved("copies", "features", "cells", "classes", low=0, high=1e5)
-    slopes: Floats = saved("copies", "features", "classes", low=-_LARGEST, high=_LARGEST)
-    slope_squares: Floats = saved("copies", "features", "classes", low=0, high=1e5)
-    biases: Table = saved("copies", "classes", low=-_LARGEST, high=_LARGEST)
-    bias_squares: Table = saved("copies", "classes", low=0, high=1e5)
+    codes: Table = saved("margins.codes", "features", "categories")
+    named: Ints = saved("margins.named", "features", low=0)
+    ratios: Floats = saved(
+        "margins.ratios", "copies", "features", "cells", "classes", low=-_LARGEST, high=_LARGEST
+    )
+    ratio_squares: Floats = saved(
+        "margins.ratio_squares", "copies", "features", "cells", "classes", low=0, high=1e5
+    )
+    slopes: Floats = saved(
+        "margins.slopes", "copies", "features", "classes", low=-_LARGEST, high=_LARGEST
+    )
+    slope_squares: Floats = saved(
+        "margins.slope_squares", "copies", "features", "classes", low=0, high=1e5
+    )
+    biases: Table = saved("margins.biases", "copies", "classes", low=-_LARGEST, high=_LARGEST)
+    bias_squares: Table = saved("margins.bias_squares", "copies", "classes", low=0, high=1e5)
 
     cells: Ints = cached("features")  # of the event at hand, or -1 where it has a gap
     inputs: Floats = cached("features")
@@ -44,7 +56,7 @@ class Margins(State):
     by_line: Floats = cached("classes")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        categories = self.category_limit * any(layout.nominal)
+        categories = layout.up_to(self.category_limit) * any(layout.nominal)
         return {
             "copies": self.copies,
             "categories": categories,
@@ -59,16 +71,20 @@ class Margins(State):
 
     @inner
     def locate(self, memory: Memory, row: Floats) -> None:
-        """Find the row's cells. A number's lie along a sigmoid of its standard score."""
+        """Find the row's cells. A number's lie along a sigmoid of its standard score.
+
+        The categories that have no cell of their own share the first.
+        """
         for j in range(len(row)):
             self.cells[j], self.inputs[j] = -1, 0.0
             if math.isnan(row[j]):
                 continue
             if memory.nominal[j]:
-                self.cells[j] = look_up(self.codes[j], self.named[j], row[j])
+                place = look_up(self.codes[j], self.named[j], row[j])
+                self.cells[j] = place + 1 if place < self.named[j] else 0
             else:
                 score = self.inputs[j] = clip(memory.score(j, row[j]), -4.0, 4.0)
-                self.cells[j] = int(_CELLS / (1 + math.exp(-1.2 * score)))
+                self.cells[j] = int(_CELLS / (1 + math.exp(-_STEEPNESS * score)))
 
     @inner
     def score(self, copy: int) -> None:
@@ -105,10 +121,10 @@ class Margins(State):
             codes = other.codes[j, : other.named[j]]
             self.named[j], places = take_codes(self.codes[j], self.named[j], codes)
             for table in other.ratios, other.ratio_squares:
-                theirs = table[:, j, : len(places)].copy()
-                table[:, j, : self.category_limit] = 0.0
-                fits = places < self.category_limit
-                table[:, j, places[fits]] = theirs[:, fits]
+                named = table[:, j, 1:]
+                theirs, fits = named[:, : len(places)].copy(), places < self.codes.shape[1]
+                named[...] = 0.0
+                named[:, places[fits]] = theirs[:, fits]
         for name, field in self.fields.items():
             if "copies" in field.dims:
                 mine = getattr(self, name)

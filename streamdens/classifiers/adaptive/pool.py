@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import enum
+from typing import ClassVar
 
-from streamdens.classifiers.adaptive.steps import step
+from streamdens.adaptive.steps import step
 from streamdens.compiled.arithmetic import clip, dot, fill, softmax
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Table, cached, saved
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 
 
 class Expert(enum.IntEnum):
@@ -26,8 +28,10 @@ _RATE = 0.1
 class Pool(State):
     """P(k) ∝ exp(Σ power_e · opinion_e(k)), with each power from 0 to 2."""
 
-    powers: Floats = saved("experts", low=0, high=2)
-    squares: Floats = saved("experts", low=0, high=1e5)
+    constants: ClassVar = {"pool.experts": [each.name for each in Expert]}
+
+    powers: Floats = saved("pool.powers", "experts", low=0, high=2)
+    squares: Floats = saved("pool.squares", "experts", low=0, high=1e5)
     opinions: Table = cached("experts", "classes")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from streamdens.classifiers.adaptive.memory import Memory
+from streamdens.adaptive.memory import Memory
 from streamdens.compiled.arithmetic import fill, total
 from streamdens.compiled.fields import Singles
 from streamdens.compiled.jit import compiled
@@ -25,7 +25,7 @@ def secluded_point(memory: Memory, scratch: Singles) -> int:
     limit, candidates = _RARE * total(memory.counts), 0
     for k in range(len(memory.counts)):
         candidates += memory.members[k] * (memory.counts[k] < limit)
-    to_skip = math.ceil(memory.dice.roll() * candidates)
+    to_skip = math.ceil(memory.rng.uniform() * candidates)
     for slot in range(memory.size if candidates else 0):
         to_skip -= memory.counts[memory.labels[slot]] < limit
         if to_skip == 0:
@@ -35,7 +35,7 @@ def secluded_point(memory: Memory, scratch: Singles) -> int:
 
 @compiled
 def _is_secluded(memory: Memory, slot: int, distances: Singles) -> bool:
-    """Judge by the plain L1 distance, since the learnt one may have lost sight of the class."""
+    """Go by the plain L1 distance, since the learnt one may have lost sight of the class."""
     fill(distances, 0.0)
     for j in range(len(memory.scores)):
         line, most = memory.scores[j], np.float32(1 if memory.nominal[j] else math.inf)

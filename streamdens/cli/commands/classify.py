@@ -11,13 +11,13 @@ from streamdens.cli.errors import UserError
 from streamdens.cli.job import Figure, Job, Setting, unused_name
 from streamdens.cli.models import CLASSIFIERS, Recipe, parse_settings
 from streamdens.cli.options import COLUMNS, Answering, AsJson, Reading, Settings, option
-from streamdens.cli.outcome import count_figure
+from streamdens.cli.outcome import count_figure, score_figures
 from streamdens.cli.reading.parser import Observation
 from streamdens.cli.run import Run
-from streamdens.cli.scores import Scores, likeliest
 from streamdens.cli.sources.base import Record
-from streamdens.cli.state import Lesson
 from streamdens.cli.terminal import say
+from streamdens.evaluation.delay import DelayLine, Example
+from streamdens.evaluation.scores import Scores, likeliest
 
 Model = StrEnum("Model", list(CLASSIFIERS))  # type: ignore[misc]
 
@@ -54,6 +54,7 @@ class Classification(Job):
         super().__init__(setting)
         self._delay = delay
         self._held = setting.state.held
+        self._line = DelayLine(self._held, delay, self._learn_late)
         self._scores = Scores()
         self._unlabelled = 0
         self._last_label: Hashable = None
@@ -72,7 +73,7 @@ class Classification(Job):
         last_label = self._last_label
         if setting.learning and (self._delay or self._held):
             mark, text, _ = record
-            self._hold(None if y is None else Lesson(x, y, w, t, setting.source.place(mark), text))
+            self._hold(None if y is None else Example(x, y, w, t, setting.source.place(mark), text))
         elif y is not None:
             if setting.learning:
                 self.model.learn_one(x, y, w, t)
@@ -85,26 +86,23 @@ class Classification(Job):
             is_json = setting.output.format == "jsonl"
             setting.output.write(self._answer(event_id, probabilities, is_json))
 
-    def _hold(self, lesson: Lesson | None) -> None:
+    def _hold(self, example: Example | None) -> None:
         """Learn the events whose labels are now due, and put this one behind the others."""
-        while self._held and len(self._held) >= self._delay:
-            if self._held[0]:
-                self._learn_late(self._held[0])
-            self._held.popleft()
+        self._line.release()
         if self._delay:
-            self._held.append(lesson)
-        elif lesson:
-            self._learn(lesson)
+            self._held.append(example)
+        elif example:
+            self._learn(example)
 
-    def _learn_late(self, lesson: Lesson) -> None:
+    def _learn_late(self, example: Example) -> None:
         try:
-            self._learn(lesson)
+            self._learn(example)
         except (ValueError, TypeError) as reason:
-            self.setting.rejects.add(lesson.place, reason, lesson.text)
+            self.setting.rejects.add(example.place, reason, example.text)
 
-    def _learn(self, lesson: Lesson) -> None:
-        self.model.learn_one(lesson.x, lesson.y, lesson.w, lesson.t)
-        self._last_label = lesson.y
+    def _learn(self, example: Example) -> None:
+        self.model.learn_one(example.x, example.y, example.w, example.t)
+        self._last_label = example.y
 
     def _answer(self, event_id: object, shares: dict[Any, float], in_full: bool) -> dict[str, Any]:
         prediction = likeliest(shares)
@@ -119,7 +117,7 @@ class Classification(Job):
         return list(self._answer(None, {}, in_full=False))
 
     def figures(self) -> list[Figure]:
-        return [*self._scores.figures(), count_figure("unlabelled", self._unlabelled)]
+        return [*score_figures(self._scores.means()), count_figure("unlabelled", self._unlabelled)]
 
 
 def _json_key(label: Hashable) -> Hashable:

@@ -8,8 +8,8 @@ from streamdens.cli import terminal
 from streamdens.cli.job import Figure
 from streamdens.cli.models import CLASSIFIERS, Recipe
 from streamdens.cli.options import AsJson
-from streamdens.cli.outcome import cost_figures, print_figures
-from streamdens.cli.scores import Scores
+from streamdens.cli.outcome import cost_figures, print_figures, score_figures
+from streamdens.evaluation.scores import Scores
 
 Stream = Sequence[tuple[dict[str, float], Hashable]]
 WARM_UP_EVENTS = 200
@@ -42,7 +42,11 @@ def _evaluate(recipe: Recipe, stream: Stream) -> list[Figure]:
     started = time.perf_counter()
     scores = _test_then_train(model, stream)
     speed = len(stream) / (time.perf_counter() - started)
-    return [("events", len(stream), None), *scores.figures(), *cost_figures(speed, model)]
+    return [
+        ("events", len(stream), None),
+        *score_figures(scores.means()),
+        *cost_figures(speed, model),
+    ]
 
 
 def _test_then_train(model: Any, stream: Stream) -> Scores:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Exit
 
+from streamdens import inspection
 from streamdens.cli.chart import chart_lines
 from streamdens.cli.errors import UserError, import_extra
 from streamdens.cli.job import Figure, Job, Setting
@@ -40,7 +41,7 @@ def density(
     outcome.figures.extend(quantile_figures(outcome.model))
     outcome.print(as_json)
     console = outcome.console
-    if outcome.model._events and not as_json:
+    if outcome.model.n_events and not as_json:
         lines = chart_lines(outcome.model, console.width, console.options.ascii_only)
         console.print("", *lines, sep="\n")
     if figure:
@@ -56,10 +57,10 @@ class Estimation(Job):
         self._column = column
         self._missing = 0
         # A model that was taught bare numbers in Python has a name of its own for them.
-        [self._feature, *others] = self.model._features.names or [column]
+        [self._feature, *others] = self.model.features or [column]
         is_other = isinstance(self._feature, str) and name_key(self._feature) != name_key(column)
-        if others or is_other or any(self.model._features.nominal):
-            names = ", ".join(map(repr, self.model._features.names))
+        if others or is_other or any(inspection.is_nominal(self.model).values()):
+            names = ", ".join(map(repr, self.model.features))
             raise UserError(f"the saved model is of {names}, not of the numbers in {column!r}")
         kinds.setdefault(column, NUMERIC)
 
@@ -88,6 +89,6 @@ def _blank_figure(path: Path) -> Any:
 def _draw(model: Any, figure: Any) -> None:
     from streamdens.integrations import plot
 
-    if not model._events:
+    if not model.n_events:
         raise UserError("there is nothing to plot: no value was learnt")
     plot.density(model, ax=figure.subplots())

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument
 
+from streamdens import inspection
 from streamdens.cli import terminal
 from streamdens.cli.job import Figure
 from streamdens.cli.models import QUANTILE_DENSITIES, arguments_of
@@ -29,12 +30,12 @@ def _model_figures(model: Any) -> list[Figure]:
     kind, arguments = type(model).__name__, arguments_of(model)
     features = {
         str(name): "category" if is_nominal else "number"
-        for name, is_nominal in zip(model._features.names, model._features.nominal, strict=True)
+        for name, is_nominal in inspection.is_nominal(model).items()
     }
     figures: list[Figure] = [
         ("model", kind, ("model", kind)),
         _listing("arguments", arguments, (f"{name}={arguments[name]}" for name in arguments)),
-        ("events", model._events, ("events learnt", f"{model._events:,}")),
+        ("events", model.n_events, ("events learnt", f"{model.n_events:,}")),
         _listing("features", features, (f"{name} ({features[name]})" for name in features)),
     ]
     if hasattr(model, "class_counts"):

@@ -1,16 +1,14 @@
 """`streamdens merge`."""
 
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument
 
+from streamdens import inspection
 from streamdens.cli.errors import UserError
 from streamdens.cli.options import option
-from streamdens.cli.reading.cells import name_key
-from streamdens.cli.reading.labels import LabelSpellings
 from streamdens.cli.state import Checkpoint, load_state, locked, save_state
 from streamdens.cli.terminal import say
 
@@ -39,40 +37,25 @@ def merge(
         # No one position stands for a source that several of the models were reading.
         merged.positions = {key: at for key, at in merged.positions.items() if readers[key] == 1}
         save_state(merged, output)
-    say(f"merged {len(files)} models, of {merged.model._events:,} events in all, into {output}")
+    say(f"merged {len(files)} models, of {merged.model.n_events:,} events in all, into {output}")
 
 
 def _respell(state: Checkpoint, like: Checkpoint) -> None:
     """Give classes and features the spellings that they would have got in one run."""
-    classes = LabelSpellings(like.labels, limit=0)
-    usual, own = like.model._features.names, state.model._features.names
-    by_key = {name_key(name): name for name in usual if name not in own}
-
-    def spell(feature: Any) -> Any:
-        return feature if feature in usual else by_key.get(name_key(feature), feature)
-
-    state.labels = list(map(classes.spelling_of, state.labels))
-    state.kinds = {spell(name): kind for name, kind in state.kinds.items()}
-    for model in filter(None, [state.model, getattr(state.model, "density", None)]):
-        snapshot = model._snapshot()
-        snapshot.features = _respelt(snapshot.features, spell)
-        snapshot.labels = _respelt(snapshot.labels, classes.spelling_of)
-        model._restore(snapshot)
-
-
-def _respelt(names: list[Any], spell: Callable[[Any], Any]) -> list[Any]:
-    """Names that a model tells apart must stay apart."""
-    new = list(map(spell, names))
-    return new if len(set(new)) == len(names) else names
+    feature = inspection.feature_speller(like.model.features, state.model.features)
+    label = inspection.label_speller(like.labels)
+    state.labels = list(map(label, state.labels))
+    state.kinds = {feature(name): kind for name, kind in state.kinds.items()}
+    inspection.respell(state.model, feature, label)
 
 
 def _load_and_catch_up(path: Path) -> Checkpoint:
     """Learn the labels that `--label-delay` held, since no later event will release them."""
     state = load_state(path)
-    for lesson in filter(None, state.held):
+    for example in filter(None, state.held):
         try:
-            state.model.learn_one(lesson.x, lesson.y, lesson.w, lesson.t)
+            state.model.learn_one(example.x, example.y, example.w, example.t)
         except (ValueError, TypeError) as error:
-            raise UserError(f"{path} holds a bad event, from {lesson.place}: {error}") from error
+            raise UserError(f"{path} holds a bad event, from {example.place}: {error}") from error
     state.held.clear()
     return state

@@ -2,15 +2,14 @@
 
 import math
 import re
-import unicodedata
 from datetime import UTC, datetime
 
 from streamdens.cli.errors import BadEvent, excerpt
+from streamdens.events.spelling import TRUTH, name_key, normalised  # noqa: F401
 
 _MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"])
 # These can be real categories and labels, but they cannot be numbers.
 _NO_NUMBER = _MISSING | {"none", "nil", "missing", "n.a.", ".", "-", "--", "–", "—"}
-TRUTH = {"true": 1.0, "false": 0.0}
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
 _COMMA_NUMBER = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?([eE][-+]?\d+)?")
@@ -36,12 +35,7 @@ def tidy(text: str) -> str:
         text.encode()
     except UnicodeEncodeError:
         raise BadEvent(f"{excerpt(text)} is not valid Unicode") from None
-    return unicodedata.normalize("NFC", text).replace("\xa0", " ").replace("\u202f", " ").strip()
-
-
-def name_key(name: object) -> str:
-    """Give what two spellings of one column's name have in common."""
-    return tidy(str(name)).casefold()
+    return normalised(text)
 
 
 def is_missing(cell: object) -> bool:

@@ -1,22 +1,19 @@
 """Class labels: each keeps the spelling and type that it first came with."""
 
-import re
 import unicodedata
 from collections.abc import Hashable, Iterable
-from decimal import Decimal
 
 from streamdens.cli.errors import excerpt
 from streamdens.cli.reading import cells
 from streamdens.cli.terminal import say
-
-_PLAIN_NUMBER = re.compile(r"[-+]?(0|[1-9]\d*)(\.\d+)?")
+from streamdens.events.spelling import label_key
 
 
 class LabelSpellings:
     """Maps 1, "1" and "1.0" to one class, and likewise true, "True" and "TRUE"."""
 
     def __init__(self, known: Iterable[Hashable], limit: int) -> None:
-        self._by_identity = {_identity(label): label for label in known}
+        self._by_identity = {label_key(label): label for label in known}
         self._limit = limit
         self.by_spelling: dict[object, Hashable] = {}
         self.proposed: Hashable | None = None
@@ -25,14 +22,11 @@ class LabelSpellings:
     def known(self) -> list[Hashable]:
         return list(self._by_identity.values())
 
-    def spelling_of(self, label: Hashable) -> Hashable:
-        return self._by_identity.get(_identity(label), label)
-
     def convert(self, cell: Hashable) -> Hashable | None:
         """Give the class that a tidy cell names, or None if it is unlabelled."""
         if cells.is_missing(cell):
             return None
-        label = self._by_identity.get(_identity(cell))
+        label = self._by_identity.get(label_key(cell))
         if label is None:
             self.proposed = label = cell
         elif len(self.by_spelling) < 4 * self._limit:
@@ -47,14 +41,7 @@ class LabelSpellings:
         for other in self._by_identity.values():
             if _looks(other) == _looks(label):
                 say(f"labels {excerpt(other)} and {excerpt(label)} look alike but are two classes")
-        self._by_identity[_identity(label)] = label
-
-
-def _identity(label: Hashable) -> Hashable:
-    text = str(label)
-    if _PLAIN_NUMBER.fullmatch(text):
-        return Decimal(text)
-    return cells.TRUTH.get(text.lower(), text)
+        self._by_identity[label_key(label)] = label
 
 
 def _looks(label: Hashable) -> str:

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Hashable
 
-from streamdens.cli.job import Figure
-
 PROBABILITY_FLOOR = 1e-6
 
 
@@ -31,15 +29,9 @@ class Scores:
             self._unchanged += 1
         self._loss -= math.log(share if share > PROBABILITY_FLOOR else PROBABILITY_FLOOR)
 
-    def figures(self) -> list[Figure]:
-        return [
-            self._mean("accuracy", "accuracy", self._right, ".2%"),
-            self._mean("log_loss", "log-loss", self._loss, ".4f"),
-            self._mean("no_change_accuracy", "no-change accuracy", self._unchanged, ".2%"),
-        ]
-
-    def _mean(self, key: str, title: str, total: float, style: str) -> Figure:
-        if not self.labelled:
-            return key, None, (title, "unknown: no labels")
-        mean = total / self.labelled
-        return key, mean, (title, format(mean, style))
+    def means(self) -> dict[str, float | None]:
+        totals = {"accuracy": self._right, "log_loss": self._loss}
+        totals["no_change_accuracy"] = self._unchanged
+        return {
+            key: total / self.labelled if self.labelled else None for key, total in totals.items()
+        }

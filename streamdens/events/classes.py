@@ -8,7 +8,7 @@ from typing import Any
 from streamdens.events.values import check_label, show
 
 
-class Labels:
+class Classes:
     """Numbers the classes in their order of arrival. A density has the single class 0."""
 
     def __init__(self, limit: int = 1, allowed: Collection[Hashable] | None = None) -> None:
@@ -37,3 +37,8 @@ class Labels:
         for label in new:
             self.index[label] = len(self.names)
             self.names.append(label)
+
+    def keep_first(self, n: int) -> None:
+        """Take back all admissions after the first n."""
+        del self.names[n:]
+        self.index = {label: k for k, label in enumerate(self.names)}

@@ -11,30 +11,30 @@ from streamdens.compiled.state import State
 from streamdens.summaries.scale import Scale
 
 
-class Dice(State):
+class Rng(State):
     """Shards that share a seed draw different numbers, because their events differ.
 
     Of a number, only its side of the median is hashed. So a change of units changes no draw.
     """
 
     seed: int = fixed()
-    trail: int = saved()
+    state: int = saved("rng.state")
 
     @inner
-    def stir(self, row: Floats, label: int, nominal: Ints, scale: Scale) -> None:
+    def mix_in(self, row: Floats, label: int, nominal: Ints, scale: Scale) -> None:
         signs = np.uint64(label)
         for j in range(len(row)):
             if nominal[j] and row[j] >= 0:
                 signs += np.uint64(row[j])
             is_above = scale.spread[j] > 0 and row[j] > scale.median[j]
             signs = np.uint64(3) * signs + np.uint64(is_above)
-        self.trail = _mix(self.trail ^ int(np.int64(signs)))
+        self.state = _mix(self.state ^ int(np.int64(signs)))
 
     @inner
-    def roll(self) -> float:
+    def uniform(self) -> float:
         """Return a number that is uniform on (0, 1]."""
-        self.trail = _mix(self.trail ^ self.seed)
-        return ((self.trail & (2**53 - 1)) + 1) * 2.0**-53
+        self.state = _mix(self.state ^ self.seed)
+        return ((self.state & (2**53 - 1)) + 1) * 2.0**-53
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""The scan for the points with the strongest votes. It only shortlists, so float32 will do."""
+"""The scan for the points with the greatest weights. It only shortlists, so float32 will do."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ import math
 
 import numpy as np
 
-from streamdens.classifiers.adaptive.memory import Memory
-from streamdens.classifiers.adaptive.metric import Dial, Metric, is_active
+from streamdens.adaptive.memory import Memory
+from streamdens.adaptive.metric import Metric, Parameter, is_active
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Singles, cached, fixed, part
 from streamdens.compiled.jit import compiled, fused
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 from streamdens.neighbors.distances import frequency, is_comparable
 from streamdens.neighbors.shortlist import Shortlist
 
@@ -45,10 +46,10 @@ class Search(State):
                 self.gap_costs[j] = 1 - frequency(memory.points[j], row[j], weights)
 
     @inner
-    def find(self, memory: Memory, metric: Metric, now: float, blind: float, left_out: int) -> None:
-        """List the neighbours among the points born more than `blind` from `now`."""
+    def find(self, memory: Memory, metric: Metric, now: float, lag: float, left_out: int) -> None:
+        """List the neighbours among the points born more than `lag` from `now`."""
         distances = self.distances[: memory.size]
-        self._start_from_age_and_trust(memory, metric, now, blind)
+        self._start_from_age_and_trust(memory, metric, now, lag)
         if left_out >= 0:
             distances[left_out] = _HIDDEN
         for j in range(len(self.query)):
@@ -67,15 +68,15 @@ class Search(State):
 
     @inner
     def _start_from_age_and_trust(
-        self, memory: Memory, metric: Metric, now: float, blind: float
+        self, memory: Memory, metric: Metric, now: float, lag: float
     ) -> None:
-        distances, born, reputations = self.distances, memory.born, memory.reputations
-        recency = np.float32(math.exp(metric.dials[Dial.RECENCY]) * self.uses_age)
-        width = np.float32(math.exp(-metric.dials[Dial.SHARPNESS]))
+        distances, born, trusts = self.distances, memory.born, memory.trusts
+        recency = np.float32(metric.recency() * self.uses_age)
+        width = np.float32(math.exp(-metric.parameters[Parameter.SHARPNESS]))
         for i in range(memory.size):
-            age = np.float32(abs(now - born[i]) - blind)
+            age = np.float32(abs(now - born[i]) - lag)
             distance = recency * _rough_log(np.float32(1) + age)
-            distance -= width * np.float32(reputations[i])
+            distance -= width * np.float32(trusts[i])
             distances[i] = distance if age > 0 else np.float32(_HIDDEN)
 
     @inner

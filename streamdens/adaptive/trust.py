@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from streamdens.classifiers.adaptive.memory import Memory
+from typing import ClassVar
+
+from streamdens.adaptive.memory import Memory
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, fixed, saved
 from streamdens.compiled.jit import compiled
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 
 _EPOCHS, _EPOCH_LENGTH = 256, 128
 _POINT_RATE, _EPOCH_RATE, _EPOCH_DECAY = 0.6, 0.5, 0.995
@@ -21,31 +24,33 @@ class Trust(State):
     With late labels both would flatter the points nearest in time, so neither is used.
     """
 
+    constants: ClassVar = {"trust.epochs": _EPOCHS, "trust.epoch_length": _EPOCH_LENGTH}
+
     is_used: bool = fixed()
-    epochs: Floats = saved("epochs", low=-4, high=4)
+    epochs: Floats = saved("trust.epochs", "epochs", low=-4, high=4)
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         return {"epochs": _EPOCHS if layout.classes else 0}
 
     @inner
     def of(self, memory: Memory, slot: int, boost: float) -> float:
-        """Return the ln of the factor on a point's vote."""
+        """Return the ln of the factor on a point's weight."""
         earned = clip(_POINT_RATE * memory.credits[slot], -3.0, 3.0)
         earned += self.epochs[_epoch(memory.born[slot])]
         return memory.log_weights[slot] + boost * memory.surprises[slot] + earned * self.is_used
 
     @inner
     def review(self, memory: Memory, events: int, boost: float) -> None:
-        """Renew the reputations of the newest point and of some others, in turn.
+        """Renew the trusts of the newest point and of some others, in turn.
 
         The scan reads those: working out every point's trust took longer than all its features.
         """
         part = events % _REVIEW_PERIOD
         start, stop = part * memory.size, (part + 1) * memory.size
         for slot in range(start // _REVIEW_PERIOD, stop // _REVIEW_PERIOD):
-            memory.reputations[slot] = self.of(memory, slot, boost)
+            memory.trusts[slot] = self.of(memory, slot, boost)
         newest = memory.journal[memory.writes % len(memory.journal)]
-        memory.reputations[newest] = self.of(memory, newest, boost)
+        memory.trusts[newest] = self.of(memory, newest, boost)
 
     @inner
     def credit(self, memory: Memory, slot: int, gradient: float) -> None:

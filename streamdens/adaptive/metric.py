@@ -1,73 +1,86 @@
-"""What the vote has learnt: which features matter, how far to smooth, how much age counts."""
+"""What has been learnt: which features matter, how far to smooth, how much age counts."""
 
 from __future__ import annotations
 
 import enum
 import math
+from typing import ClassVar
 
 import numpy as np
 
-from streamdens.classifiers.adaptive.steps import step
+from streamdens.adaptive.steps import step
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, cached, saved
 from streamdens.compiled.jit import compiled
-from streamdens.compiled.state import Layout, State
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
 from streamdens.summaries.store import Store
 
 
-class Dial(enum.IntEnum):
+class Parameter(enum.IntEnum):
     RECENCY = 0  # ln λ
     SHARPNESS = 1  # ln β
-    SMOOTHING = 2  # ln ε
-    BOOST = 3  # θ, the power of a point's surprise in its vote
+    BOOST = 2  # θ, the power of a point's surprise in its weight
 
 
-_STARTS = (-2.0, 1.0, -4.0, 0.2)
-_LOWEST = (-12.0, -1.0, -12.0, -2.0)
-_HIGHEST = (0.0, 9.0, 0.0, 1.0)
-_RATES = (0.4, 0.4, 0.4, 0.08)
+_STARTS = (-2.0, 1.0, 0.2)
+_LOWEST = (-12.0, -1.0, -2.0)
+_HIGHEST = (0.0, 9.0, 1.0)
+_RATES = (0.4, 0.4, 0.08)
 _WEIGHT_RATE = 0.4
 _LOWEST_WEIGHT = -8.0
-_LEAST_SQUARES = 1e-12  # a weight's gradient shrinks with it, and it must be able to come back
+LEAST_SQUARES = 1e-12  # a weight's gradient shrinks with it, and it must be able to come back
 
 
 class Metric(State):
-    """The parameters of d = Σ w_j · |x_j − s_j| / σ_j + λ · ln(1 + age), and of the vote."""
+    """The parameters of d = Σ w_j · |x_j − s_j| / σ_j + λ · ln(1 + age), and of the window."""
 
-    log_weights: Floats = saved("features", low=-50, high=50)
-    weight_squares: Floats = saved("features", fill=0.01, low=0, high=1e5)
-    dials: Floats = saved("dials", low=-12, high=9)
-    dial_squares: Floats = saved("dials", fill=0.01, low=0, high=1e5)
+    constants: ClassVar = {"metric.parameters": [each.name for each in Parameter]}
+
+    log_weights: Floats = saved("metric.log_weights", "features", low=-50, high=50)
+    weight_squares: Floats = saved("metric.weight_squares", "features", fill=0.01, low=0, high=1e5)
+    parameters: Floats = saved("metric.parameters", "parameters", low=-12, high=9)
+    parameter_squares: Floats = saved(
+        "metric.parameter_squares", "parameters", fill=0.01, low=0, high=1e5
+    )
 
     weight_gradients: Floats = cached("features")
-    dial_gradients: Floats = cached("dials")
+    parameter_gradients: Floats = cached("parameters")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"dials": len(Dial) if layout.classes else 0}
+        return {"parameters": len(Parameter) if layout.classes else 0}
 
     def resize(self, layout: Layout) -> None:
         is_first = layout.classes and not self.layout.classes
         super().resize(layout)
         if is_first:
-            self.dials[:] = _STARTS
+            self.parameters[:] = _STARTS
 
     def backfill(self, columns: range) -> None:
         self.log_weights[columns] = -math.log(max(columns.stop, 1))
+
+    @inner
+    def recency(self) -> float:
+        return math.exp(self.parameters[Parameter.RECENCY])
+
+    @inner
+    def sharpness(self) -> float:
+        return math.exp(self.parameters[Parameter.SHARPNESS])
 
     @inner
     def climb(self, store: Store, importance: float) -> None:
         """Take one step up the gradients."""
         for j in range(len(self.log_weights)):
             change, self.weight_squares[j] = step(
-                importance * self.weight_gradients[j], self.weight_squares[j], _LEAST_SQUARES
+                importance * self.weight_gradients[j], self.weight_squares[j], LEAST_SQUARES
             )
             self.log_weights[j] += _WEIGHT_RATE * change
-        for d in range(len(self.dials)):
-            change, self.dial_squares[d] = step(
-                importance * self.dial_gradients[d], self.dial_squares[d], _LEAST_SQUARES
+        for d in range(len(self.parameters)):
+            change, self.parameter_squares[d] = step(
+                importance * self.parameter_gradients[d], self.parameter_squares[d], LEAST_SQUARES
             )
-            self.dials[d] += _RATES[d] * change
+            self.parameters[d] += _RATES[d] * change
         self._normalise(store)
 
     @inner
@@ -85,14 +98,14 @@ class Metric(State):
                 log_weights[j] = max(log_weights[j] - excess, _LOWEST_WEIGHT)
             else:
                 log_weights[j] = -math.log(len(log_weights))
-        self.dials[Dial.RECENCY] -= excess
-        self.dials[Dial.SHARPNESS] += excess
-        for d in range(len(self.dials)):
-            self.dials[d] = clip(self.dials[d], _LOWEST[d], _HIGHEST[d])
+        self.parameters[Parameter.RECENCY] -= excess
+        self.parameters[Parameter.SHARPNESS] += excess
+        for d in range(len(self.parameters)):
+            self.parameters[d] = clip(self.parameters[d], _LOWEST[d], _HIGHEST[d])
 
     def blend(self, other: Metric, share: float) -> None:
         """Move `share` of the way towards another metric."""
-        for name in "log_weights", "weight_squares", "dials", "dial_squares":
+        for name in "log_weights", "weight_squares", "parameters", "parameter_squares":
             mine = getattr(self, name)
             mine += share * (getattr(other, name) - mine)
 

@@ -1,8 +1,9 @@
-"""The adaptive classifier's points: the latest, and those of the past that have proved useful."""
+"""The neighbourhood's points: the latest, and those of the past that have proved useful."""
 
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Singles, cached, saved, weight
 from streamdens.summaries.store import Store
 
+_RING_PARTS = 4
 _FARTHEST = 1e4  # in spreads: float32 still resolves the other features beside this
 _PATIENCE = 1000  # events: a point's credit is averaged over its age plus this
 _MERIT = 2e4  # nats of priority for a credit of 1 an event
@@ -19,20 +21,26 @@ _MERIT = 2e4  # nats of priority for a credit of 1 an event
 class Memory(Store):
     """A store whose reservoir prefers points that came as a surprise, and then helped others.
 
-    Without a ring the order of events means nothing, and it is a plain fair sample.
+    Without a ring the order of events means nothing, and it is a plain fair sample. The store's
+    classes are only strata here, each sure of a share of the reservoir.
     """
 
-    # ln of how unexpected each point's label was, and the sum of its gradients as a neighbour.
-    surprises: Floats = saved("slots", low=-10, high=1)
-    credits: Floats = saved("slots", low=-1e18, high=1e18)
-    luck: Floats = weight("slots")  # the priority that it drew
-    reputations: Floats = saved("slots", low=-1e3, high=1e3)  # its trust, when last reviewed
+    constants: ClassVar = {"memory.ring_share": 1 / _RING_PARTS}
+
+    # ln of how unexpected each point's target was, and the sum of its gradients as a neighbour.
+    surprises: Floats = saved("memory.surprises", "slots", low=-10, high=1)
+    credits: Floats = saved("memory.credits", "slots", low=-1e18, high=1e18)
+    drawn_priorities: Floats = weight("memory.drawn_priorities", "slots")
+    trusts: Floats = saved("memory.trusts", "slots", low=-1e3, high=1e3)  # at the last review
 
     # The scan reads float32, which halves its time: standard scores, or 24 bits of a category.
     scores: Singles = cached("features", "slots")
     log_weights: Floats = cached("slots")
     surprise: float = cached()  # of the event that is about to be added
     now: float = cached()
+
+    def __init__(self, capacity: int, has_ring: bool, seed: int) -> None:
+        super().__init__(capacity, ring=max(capacity // _RING_PARTS, 1) * has_ring, seed=seed)
 
     @inner
     def score(self, j: int, value: float) -> float:
@@ -46,23 +54,24 @@ class Memory(Store):
     def on_arrival(self, slot: int) -> None:
         self.surprises[slot], self.credits[slot] = self.surprise, 0.0
         self.now = self.born[slot]
-        self.luck[slot] = self.reservoir.priorities[slot] * math.exp(self.surprise)
+        self.drawn_priorities[slot] = self.reservoir.priorities[slot] * math.exp(self.surprise)
         self.log_weights[slot] = math.log(self.weights[slot])
         for j in range(len(self.scores)):
             self.scores[j, slot] = self.score(j, self.points[j, slot])
 
     @inner
-    def on_move(self, slot: int, seat: int) -> None:
-        self.surprises[seat], self.credits[seat] = self.surprises[slot], self.credits[slot]
-        self.luck[seat], self.log_weights[seat] = self.luck[slot], self.log_weights[slot]
-        self.reputations[seat] = self.reputations[slot]
+    def on_move(self, slot: int, target: int) -> None:
+        self.surprises[target], self.credits[target] = self.surprises[slot], self.credits[slot]
+        self.drawn_priorities[target] = self.drawn_priorities[slot]
+        self.log_weights[target] = self.log_weights[slot]
+        self.trusts[target] = self.trusts[slot]
         for j in range(len(self.scores)):
-            self.scores[j, seat] = self.scores[j, slot]
+            self.scores[j, target] = self.scores[j, slot]
 
     @inner
     def priority_of(self, slot: int) -> float:
         merit = _MERIT * self.credits[slot] / (abs(self.now - self.born[slot]) + _PATIENCE)
-        return self.luck[slot] * math.exp(clip(merit, -150.0, 150.0))
+        return self.drawn_priorities[slot] * math.exp(clip(merit, -150.0, 150.0))
 
     def refresh(self) -> None:
         weights = self.weights[: self.size] if self.ring else self.standing()
@@ -93,7 +102,7 @@ class Memory(Store):
         super().absorb(other)
 
     def columns(self) -> list[np.ndarray]:
-        own = self.surprises, self.credits, self.luck, self.reputations
+        own = self.surprises, self.credits, self.drawn_priorities, self.trusts
         return [*super().columns(), *(column[: self.size] for column in own)]
 
     def rebuild(self) -> None:

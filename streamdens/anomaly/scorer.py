@@ -10,8 +10,8 @@ from streamdens.anomaly.ranks import Ranks
 from streamdens.anomaly.remoteness import Remoteness, share_alike
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached, fixed, part
+from streamdens.compiled.layout import Layout
 from streamdens.compiled.objects import Object
-from streamdens.compiled.state import Layout
 from streamdens.neighbors.distances import is_comparable
 from streamdens.summaries.last_query import LastQuery
 from streamdens.summaries.stored import Stored
@@ -20,7 +20,7 @@ from streamdens.summaries.summary import ANY_KEYS
 _IMPOSSIBLE = 1e6  # in nats: ranks above any event to which a bounded density gives a chance
 
 
-class Watch(Stored):
+class Scorer(Stored):
     """Ranks an event by its remoteness or, if it `has_density`, by that density's −log p.
 
     Remoteness then only orders the events of density 0. The log density comes in `log_p`, or as
@@ -95,15 +95,15 @@ class Watch(Stored):
             if is_comparable(self.store, self.row, j):
                 self.remoteness.add_feature(self.store, j, self.row[j], parts[j])
 
-    def reset_caches(self, layout: Layout) -> None:
+    def resize(self, layout: Layout) -> None:
         log_p = self.log_p  # of the event whose new features are being made room for
-        super().reset_caches(layout)
+        super().resize(layout)
         self.log_p = log_p
 
     def refresh(self) -> None:
         super().refresh()
         self.last_query.is_valid = False
 
-    def absorb(self, other: Watch) -> None:  # type: ignore[override]
+    def absorb(self, other: Scorer) -> None:  # type: ignore[override]
         self.ranks.absorb(other.ranks, other.clock.events / self.clock.events)
         super().absorb(other)

@@ -1,0 +1,49 @@
+"""The arguments that the adaptive estimators share, and what those build."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Hashable
+from typing import Any
+
+from streamdens.adaptive.head import Head
+from streamdens.adaptive.memory import Memory
+from streamdens.adaptive.neighborhood import Neighborhood
+from streamdens.base.arguments import with_arguments
+from streamdens.base.options import ManyFeatures
+from streamdens.base.transactions import exclusive
+from streamdens.events import arguments
+from streamdens.summaries.clock import Clock
+from streamdens.summaries.last_query import LastQuery
+
+
+@with_arguments
+class Adaptive(ManyFeatures):
+    """An estimator whose summary is a head on a neighbourhood."""
+
+    recency: bool = True
+    label_delay: int = 0
+    capacity: int = 2000
+    category_limit: int = 64
+    _summary: Head = dataclasses.field(init=False)
+
+    def _head_parts(self, memory: type[Memory]) -> dict[str, Any]:
+        """Check the arguments, and return the fields that every head has."""
+        capacity = arguments.count("capacity", self.capacity, low=2)
+        recency = arguments.flag("recency", self.recency)
+        delay = arguments.count("label_delay", self.label_delay, low=0, high=10**12) * recency
+        arguments.count("category_limit", self.category_limit, high=100_000)
+        neighborhood = Neighborhood(memory(capacity, recency, self._seed), uses_trust=not delay)
+        return {
+            "clock": Clock(),
+            "neighborhood": neighborhood,
+            "last_query": LastQuery(),
+            "delay": delay,
+        }
+
+    @property
+    @exclusive
+    def feature_weights(self) -> dict[Hashable, float]:
+        """How much each feature counts in a distance, as learnt so far. The weights sum to 1."""
+        weights = self._summary.neighborhood.feature_weights()
+        return dict(zip(self._features.names, weights.tolist(), strict=True))

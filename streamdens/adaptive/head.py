@@ -1,0 +1,58 @@
+"""What a vote and a regression on the neighbourhood do alike."""
+
+from __future__ import annotations
+
+from streamdens.adaptive.neighborhood import Neighborhood
+from streamdens.compiled.arithmetic import total
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, fixed, part
+from streamdens.summaries.last_query import LastQuery
+from streamdens.summaries.summary import Summary
+
+UNTUNED_EVENTS = 6  # the first steps are the longest, and should not rest on less
+
+
+class Head(Summary):
+    """A summary that answers from weighted neighbours, and tells them how well they did.
+
+    With a `delay`, an answer is taken to have been given that many events before its target came.
+    """
+
+    neighborhood: Neighborhood = part()
+    last_query: LastQuery = part()
+    delay: int = fixed()
+
+    @inner
+    def importance(self, weight: float, events: float) -> float:
+        """Return a new event's weight as a multiple of the mean."""
+        return weight * events / (total(self.neighborhood.memory.counts) + weight)
+
+    @inner
+    def stored_importance(self, slot: int) -> float:
+        """Return how much to learn from a stored point that was drawn at random."""
+        memory = self.neighborhood.memory
+        if memory.ring:
+            return 1.0
+        return memory.standing_of(slot) * memory.size / total(memory.counts)
+
+    @inner
+    def random_slot(self) -> int:
+        memory = self.neighborhood.memory
+        return int(memory.rng.uniform() * memory.size) % memory.size
+
+    @inner
+    def class_weights(self) -> Floats:
+        return self.neighborhood.memory.counts
+
+    def refresh(self) -> None:
+        self.neighborhood.memory.refresh()
+        self.last_query.is_valid = False
+
+    def absorb(self, other: Head) -> None:  # type: ignore[override]
+        self.neighborhood.absorb(other.neighborhood, other.clock.events / self.clock.events)
+
+    def extent(self, j: int) -> tuple[float, float]:
+        return self.neighborhood.memory.extent(j)
+
+    def stretch(self, factor: float) -> None:
+        self.neighborhood.memory.born[:] *= factor

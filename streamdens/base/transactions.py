@@ -1,0 +1,95 @@
+"""Keeps a model whole through threads, forks and exceptions, Ctrl-C among them.
+
+A compiled call cannot be interrupted, so learning one ordinary event needs nothing from here. A
+change that takes several steps in Python is a transaction: it is undone unless it finishes.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import threading
+import weakref
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+Steps = list[Callable[[], object]]
+
+# A `WeakSet` runs Python code when an entry dies, and a Ctrl-C that landed there would be lost.
+_ALIVE: set[weakref.ref[Transactional]] = set()
+
+
+def exclusive(method: Method) -> Method:
+    """Let a public method have the model to itself, with nothing left half done in it."""
+
+    @functools.wraps(method)
+    def guarded(self: Transactional, /, *arguments: Any, **keywords: Any) -> Any:
+        with self._lock:
+            self._recover()
+            return method(self, *arguments, **keywords)
+
+    return guarded  # type: ignore[return-value]
+
+
+class Transactional:
+    """Take `_lock` only by `with`: an interrupt can come between `acquire` and `try`."""
+
+    def _start_transactions(self) -> None:
+        self._make_lock()
+        self._undo: Steps | None = None
+        _ALIVE.add(weakref.ref(self, _ALIVE.discard))
+
+    def _make_lock(self) -> None:
+        # Compiled code shares one row and one set of scratch arrays, so calls take turns.
+        self._lock = threading.RLock()
+        self._is_changing = False
+
+    def _backup(self) -> Steps:
+        """Return the steps that put the model back as it is now. They may be run many times."""
+        attributes = {name: value for name, value in vars(self).items() if name not in _OWN}
+        return [functools.partial(vars(self).update, attributes)]
+
+    def _atomically(self, change: Callable[..., Any], *arguments: Any) -> Any:
+        """Make a change, whole or not at all. It must call no `exclusive` method of this model."""
+        if self._is_changing:
+            return change(*arguments)
+        self._undo = self._backup()
+        try:
+            self._is_changing = True
+            result = change(*arguments)
+            self._is_changing = False
+        except BaseException:
+            self._is_changing = False
+            self._roll_back()
+            raise
+        self._undo = None
+        return result
+
+    def _roll_back(self) -> None:
+        for step in self._undo or ():
+            step()
+        self._undo = None
+
+    def _recover(self) -> None:
+        """Finish what an exception or a fork has cut short, such as a rollback."""
+        if self._undo is not None:
+            if self._is_changing:
+                raise RuntimeError(
+                    "the model is in the middle of a change, so a signal handler cannot use it: "
+                    "set a flag there, and act on it between events"
+                )
+            self._roll_back()
+
+
+_OWN = ("_lock", "_is_changing", "_undo")
+
+
+def _unlock_all() -> None:
+    for reference in list(_ALIVE):
+        if (model := reference()) is not None:
+            model._make_lock()
+
+
+if hasattr(os, "register_at_fork"):  # a child has none of the threads that held its locks
+    os.register_at_fork(after_in_child=_unlock_all)

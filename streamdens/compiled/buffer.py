@@ -1,0 +1,89 @@
+"""Where a state's fields lie in memory."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+_CACHE_LINE = 64  # a long array starts on one, so that no vector load straddles two
+_LONG = 4 * _CACHE_LINE
+_NO_MEMORY = np.empty(0, np.uint8)
+
+
+class Placement(NamedTuple):
+    """Where one array lies, and the word that tells compiled code so."""
+
+    word: int
+    offset: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+class Plan(NamedTuple):
+    """Where all of a state's arrays lie. States of the same sizes share one."""
+
+    arrays: dict[str, Placement]
+    nbytes: int
+
+    @classmethod
+    def of(cls, arrays: Iterable[tuple[str, int, tuple[int, ...], np.dtype[Any]]]) -> Plan:
+        placed, end = {}, 0
+        for name, word, shape, dtype in arrays:
+            size = math.prod(shape) * dtype.itemsize
+            end += -end % (_CACHE_LINE if size >= _LONG else 8)
+            placed[name] = Placement(word, end, shape, dtype)
+            end += size
+        return cls(placed, end)
+
+
+_NO_PLAN = Plan({}, 0)
+
+
+class Buffer(bytearray):
+    """The 8-byte words of one state, which compiled code reads, and the memory that they point to.
+
+    A scalar is one word, an array is its address followed by its shape, and a part is the address
+    of the part's words. The arrays share one allocation, and get a NumPy view only when Python asks
+    for one: an object for each would outweigh the data of a small model.
+    """
+
+    __slots__ = ("memory", "parts", "plan", "start", "views")
+
+    def __init__(self, words: int) -> None:
+        super().__init__(8 * words)
+        self.memory, self.start, self.plan = _NO_MEMORY, 0, _NO_PLAN
+        self.views: dict[str, NDArray[Any]] = {}
+        self.parts: tuple[Buffer, ...] = ()
+
+    def attach(self, word: int, part: Buffer) -> None:
+        self.parts += (part,)
+        struct.pack_into("Q", self, 8 * word, np.frombuffer(part, np.uint8).ctypes.data)
+
+    def allocate(self, plan: Plan) -> None:
+        """Give the arrays new memory, full of zeros."""
+        memory = np.zeros(plan.nbytes + _CACHE_LINE, np.uint8) if plan.nbytes else _NO_MEMORY
+        address = memory.ctypes.data
+        start = -address % _CACHE_LINE if plan.nbytes else 0
+        self.memory, self.start, self.plan, self.views = memory, start, plan, {}
+        for word, offset, shape, _ in plan.arrays.values():
+            struct.pack_into(f"{1 + len(shape)}Q", self, 8 * word, address + start + offset, *shape)
+
+    def view(self, name: str) -> NDArray[Any]:
+        _, offset, shape, dtype = self.plan.arrays[name]
+        return np.ndarray(shape, dtype, self.memory, self.start + offset)
+
+    def backup(self) -> Callable[[], None]:
+        """Return a function that puts everything back as it is now, without allocating an array."""
+        words, memory, start, plan = bytes(self), self.memory, self.start, self.plan
+        content = memory.copy()
+
+        def roll_back() -> None:
+            self.memory, self.start, self.plan, self.views = memory, start, plan, {}
+            self[:], memory[:] = words, content
+
+        return roll_back

@@ -1,0 +1,32 @@
+"""Warnings that a call cannot mean what it says. A model gives each kind once.
+
+Python's filters turn one off, or make it an error that leaves the model as it was:
+
+>>> import warnings
+>>> from streamdens.exceptions import UnknownFeaturesWarning
+>>> with warnings.catch_warnings():
+...     warnings.simplefilter("error", UnknownFeaturesWarning)
+"""
+
+__all__ = [
+    "StaleEventWarning",
+    "StreamdensWarning",
+    "UnknownFeaturesWarning",
+    "UnnamedColumnsWarning",
+]
+
+
+class StreamdensWarning(UserWarning):
+    """The base of all the warnings of streamdens."""
+
+
+class UnknownFeaturesWarning(StreamdensWarning):
+    """A query has values only for features that the model has never learnt."""
+
+
+class UnnamedColumnsWarning(StreamdensWarning):
+    """An array's columns have no names, and were taken to be the model's `features`, in order."""
+
+
+class StaleEventWarning(StreamdensWarning):
+    """An event is so many half-lives older than the newest that it counts for almost nothing."""

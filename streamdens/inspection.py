@@ -1,0 +1,63 @@
+"""What the command and the plots need to know of any model, and how they match one to events."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from streamdens.events.spelling import label_key, name_key
+
+if TYPE_CHECKING:  # importing a model takes a second, which `streamdens --help` should not pay
+    from streamdens.base.learner import Learner
+    from streamdens.base.model import Model
+
+
+def arguments(model: Model) -> dict[str, Any]:
+    return model._arguments()
+
+
+def is_nominal(model: Model) -> dict[Any, bool]:
+    """Return whether each feature is a category, in the order in which they were met."""
+    features = model._known_features()
+    return dict(zip(features.names, features.nominal, strict=True))
+
+
+def extent(model: Learner, feature: Hashable) -> tuple[float, float]:
+    """Return a range that holds nearly all of a numeric feature's values."""
+    with model._lock:
+        model._recover()
+        return model._summary.extent(model._features.columns[feature])
+
+
+def absent_features(model: Model, names: Iterable[str]) -> list[Hashable]:
+    """Return the model's features that are not among these names, in any spelling."""
+    present = set(map(name_key, names))
+    return [feature for feature in model.features if name_key(feature) not in present]
+
+
+def feature_speller(usual: Iterable[Hashable], own: Iterable[Hashable]) -> Callable[[Any], Any]:
+    """Return a function that gives one model's features the spellings that another has for them."""
+    exact, own = set(usual), set(own)
+    by_key = {name_key(name): name for name in usual if name not in own}
+    return lambda name: name if name in exact else by_key.get(name_key(name), name)
+
+
+def label_speller(usual: Iterable[Hashable]) -> Callable[[Any], Any]:
+    by_key = {label_key(label): label for label in usual}
+    return lambda label: by_key.get(label_key(label), label)
+
+
+def respell(model: Model, feature: Callable[[Any], Any], label: Callable[[Any], Any]) -> None:
+    """Rename the features and classes of a model, and of all within it."""
+    with model._lock:
+        snapshot = model._take_snapshot()
+        for each in snapshot.walk():
+            each.features = _respelt(each.features, feature)
+            each.labels = _respelt(each.labels, label)
+        model._atomically(model._restore, snapshot)
+
+
+def _respelt(names: list[Any], spell: Callable[[Any], Any]) -> list[Any]:
+    """Names that a model tells apart must stay apart."""
+    new = list(map(spell, names))
+    return new if len(set(new)) == len(names) else names

@@ -1,0 +1,69 @@
+"""Uses every estimator once, in each form that has machine code of its own."""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from streamdens import catalog
+from streamdens.compiled import cache
+from streamdens.events.frames import Frame
+
+# The arguments that give an estimator other parts, and so other machine code.
+_FORMS: dict[str, list[dict[str, Any]]] = {
+    "bandwidth": [{"bandwidth": "scott"}],
+    "index": [{"index": "kdtree"}, {"index": "sorted"}],
+    "joint": [{"bounds": [-3, 3]}],
+}
+_QUESTIONS = ("predict_proba_one", "score_one", "causes_one", "debug_one", "pdf", "cdf")
+_QUESTIONS_OF_MANY = ("predict_proba_many", "predict_interval_many", "score_many", "pdf")
+_EVENTS = 600
+
+
+def folders_used() -> list[str]:
+    """Return where this process has found or left machine code, or nothing if any was lost."""
+    return [] if None in cache.FOLDERS_USED else sorted(map(str, cache.FOLDERS_USED))
+
+
+def _exercise_forms(cls: Any) -> None:
+    taken = cls()._get_params()
+    with warnings.catch_warnings(action="ignore"):
+        for arguments in [{}, *(form for name in _FORMS if name in taken for form in _FORMS[name])]:
+            _exercise(cls(**arguments))
+        if hasattr(cls, "pdf"):
+            _exercise(catalog.DensityDetector(cls()))
+
+
+def _exercise(model: Any) -> None:
+    values = np.random.default_rng(0).normal(size=_EVENTS)
+    rows, other = Frame.of_columns({"x": values}), model.clone()
+    targets = [(values > 0) * 1.0] if model._supervised else []
+    learn = getattr(model, "learn_one", None) or model.update
+    for value in values[:50].tolist():
+        learn({"x": value}, *[1.0] * len(targets))
+    if hasattr(model, "learn_many"):
+        other.learn_many(rows, *targets)
+    model.merge(other)
+    _ask(model, _QUESTIONS, {"x": 0.5})
+    _ask(model, _QUESTIONS_OF_MANY, rows)
+    _ask(model, ("quantile",), 0.5)
+    if targets and hasattr(model, "logpdf"):
+        model.logpdf({"x": 0.5}, 1.0)
+        model.logpdf(rows, 1.0)
+    catalog.from_bytes(model.to_bytes())
+
+
+def _ask(model: Any, questions: tuple[str, ...], argument: Any) -> None:
+    for name in filter(functools.partial(hasattr, model), questions):
+        getattr(model, name)(argument)
+
+
+EXERCISES: dict[str, Callable[[], None]] = {
+    name: functools.partial(_exercise_forms, getattr(catalog, name))
+    for name in catalog.__all__
+    if name[0].isupper()
+}

@@ -1,0 +1,145 @@
+"""The cache of machine code, the linking shortcut, and Ctrl-C while compiling."""
+
+import errno
+import importlib
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numba
+import numpy as np
+import pytest
+from llvmlite.binding import ExecutionEngine
+from numba.core import codegen
+
+from streamdens.compiled import arithmetic, cache, jit, linking
+
+ROOT = Path(__file__).parent.parent
+VALUES = np.array([3.0, -2.0, 5.0])
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(cache, "FOLDERS_USED", set())
+    return tmp_path / "streamdens"
+
+
+def compiles():
+    """Run a function as a new process would, and tell whether that had to compile it."""
+    least = jit.Compiled(arithmetic.least.function)
+    assert least(VALUES) == -2
+    return bool(least.dispatcher.stats.cache_misses)
+
+
+def python(*arguments, **environment):
+    command, options = [sys.executable, *arguments], {"cwd": ROOT, "text": True}
+    return subprocess.Popen(
+        command, env=os.environ | environment, stderr=subprocess.PIPE, **options
+    )
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"", lambda data: data[:-50], lambda data: data[:999] + data[999:][::-1]],
+)
+def test_a_damaged_cache_is_rebuilt(folder, damage):
+    assert compiles()
+    assert not compiles()
+    (file,) = folder.iterdir()
+    file.write_bytes(damage(file.read_bytes()))
+    assert compiles()
+    assert not compiles()
+
+
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
+def test_a_disk_that_takes_nothing_only_means_no_new_cache(folder, monkeypatch, code):
+    def refuse(*_, **__):
+        raise OSError(code, os.strerror(code))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", refuse)
+        assert compiles()
+    assert not list(folder.iterdir())
+    assert compiles()
+    monkeypatch.setattr(Path, "write_bytes", refuse)
+    monkeypatch.setattr(Path, "mkdir", refuse)
+    assert not compiles()
+
+
+def test_processes_that_compile_at_once_leave_a_sound_cache(folder):
+    script = (
+        "import sys, numpy as np; from streamdens.compiled.arithmetic import fill\n"
+        "for kind in sys.argv[1:]: a = np.zeros(9, kind); fill(a, 2.0); assert a.sum() == 18"
+    )
+    for orders in (
+        [("f8", "f4", "i8"), ("f4", "i8", "f8"), ("i8", "f8", "f4")],
+        [("f4", "f8", "i8")],
+    ):
+        for process in [python("-c", script, *order) for order in orders]:
+            assert (process.communicate()[1], process.returncode) == ("", 0)
+    assert len(list(folder.iterdir())) == 3
+
+
+def test_the_cache_notices_a_change_in_what_a_module_imports(monkeypatch):
+    importlib.import_module("streamdens.catalog")
+    modules = "streamdens.neighbors.distances", "streamdens.summaries.clock"
+    before, read = list(map(cache.fingerprint, modules)), Path.read_bytes
+    monkeypatch.setattr(cache, "fingerprint", cache.functools.cache(cache.fingerprint.__wrapped__))
+    monkeypatch.setattr(Path, "read_bytes", lambda p: read(p) + b"#" * (p.name == "arithmetic.py"))
+    assert [cache.fingerprint(name) in before for name in modules] == [False, True]
+
+
+def test_the_shortcut_fits_this_numba_and_has_a_fallback(folder, monkeypatch):
+    assert linking.callee_options()
+    monkeypatch.setattr(codegen, "JITCodeLibrary", object)
+    assert linking.callee_options.__wrapped__() == {}
+    monkeypatch.undo()
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(folder))
+    monkeypatch.setattr(jit, "callee_options", dict)
+    monkeypatch.setattr(arithmetic._in_order, "_callee", None)
+    assert compiles()
+
+
+@pytest.mark.filterwarnings("error")
+def test_ctrl_c_in_a_callback_from_llvm_is_not_lost(folder, monkeypatch):
+    find = ExecutionEngine._find_module_ptr
+
+    def interrupted(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        return find(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ExecutionEngine, "_find_module_ptr", interrupted)
+        patch.setattr(arithmetic._in_order, "_callee", None)
+        with pytest.raises(KeyboardInterrupt):
+            compiles()
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    compiles()
+    assert not compiles()
+
+
+def test_running_without_the_compiler_is_refused_in_one_line():
+    process = python("-m", "streamdens", "demo", NUMBA_DISABLE_JIT="1")
+    (line,) = process.communicate()[1].splitlines()
+    assert (process.returncode, "NUMBA_DISABLE_JIT" in line) == (1, True)
+
+
+@pytest.mark.skipif(bool(numba.config.BOUNDSCHECK), reason="once is enough for all that compiling")
+def test_after_the_compile_command_no_estimator_compiles():
+    assert python("-m", "streamdens", "compile").wait() == 0
+    script = (
+        "from numba.core import event; from tests.cases import *; import pandas as pd\n"
+        "with event.install_recorder('numba:compile') as compilations:\n"
+        "    for case in CASES:\n"
+        "        model, (xs, ys) = case.trained(700), zip(*case.stream(99))\n"
+        "        learn_many(model, pd.DataFrame(xs), ys), ask_many(model, pd.DataFrame(xs))\n"
+        "        model.merge(case.trained(20)), case.answers(model)\n"
+        "assert not compilations.buffer, compilations.buffer[0][1].data"
+    )
+    process = python("-c", script)
+    errors = process.communicate()[1]
+    assert process.returncode == 0, errors
