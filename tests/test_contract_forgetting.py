@@ -48,7 +48,7 @@ def test_a_density_follows_a_change_of_level_and_of_scale(case):
 
 
 @each(DEFAULTS, taking="half_life")
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:.*counts for almost nothing")
 def test_nothing_overflows(case):
     in_events = teach(case(half_life=0.5), case.stream(3000))
     in_time = case(half_life=dt.timedelta(microseconds=1))

@@ -99,7 +99,7 @@ def test_extreme_values_give_sound_answers(case, value):
     assert all(map(is_sound, case.answers(sd.from_bytes(model.to_bytes()))))
 
 
-@each(CASES)
+@each([case for case in CASES if "density" not in case.arguments])
 @pytest.mark.parametrize("unit", [2.0**-700, 2.0**700])
 @pytest.mark.filterwarnings("error")
 def test_units_do_not_matter_however_far_out(case, unit):

@@ -38,8 +38,8 @@ def interrupted(work, at, again=None):
                 sys.settrace(second)
             raise KeyboardInterrupt
 
-    def second(*_):
-        if next(points) == at + again:
+    def second(frame, *_):
+        if not frame.f_code.co_flags & inspect.CO_GENERATOR and next(points) == at + again:
             raise KeyboardInterrupt
 
     sys.setprofile(interrupt)

@@ -141,6 +141,11 @@ class Model(Transactional, base.Estimator):
                     f"{show(getattr(self, name))} and {show(getattr(other, name))}"
                 )
 
+    @property
+    def _raw_memory_usage(self) -> int:
+        """river's own measure would follow a compiled method into all of Numba."""
+        return self.nbytes
+
     def _save(self, path: str | os.PathLike[str], notes: Any) -> None:
         data = storage.pack(self._take_snapshot(), notes)
         try:

@@ -16,6 +16,7 @@ import numpy as np
 from streamdens.compiled.arithmetic import bisect
 from streamdens.compiled.fields import Floats
 from streamdens.compiled.jit import compiled, fused
+from streamdens.events.arguments import LARGEST
 
 _SENSITIVITIES = (0.25, 0.6, 1.0)  # powers of the local scale. One half is Abramson's rule
 _WIDENING = 1.3  # the change shows only part of the noise, and so is least a little early
@@ -38,7 +39,7 @@ def choose_widths(
     widest = (bounds[1] - bounds[0]) / 8  # so that one reflection at each bound is enough
     if len(centres) == 1:
         return np.array([min(_lone_width(centres[0], events), widest)])
-    gaps = np.maximum(np.diff(centres), 1e-150)
+    gaps = np.maximum(np.diff(centres), 1 / LARGEST)
     # Half the way to the nearest value joins integers up.
     narrowest = np.minimum(np.append(gaps[0], gaps), np.append(gaps, gaps[-1])) / 2
     # A value that towers over its neighbours, such as a common 0, has no say in the width.
@@ -65,7 +66,7 @@ def choose_widths(
 
 def _lone_width(value: float, events: float) -> float:
     """A single value has no scale. Take it for an integer, and narrow in as it repeats."""
-    size = max(abs(value), 1e-150) if value else 1.0
+    size = max(abs(value), 1 / LARGEST) if value else 1.0
     return max(min(size, 1.0) / 2 / math.sqrt(events), 1e-12 * size)
 
 

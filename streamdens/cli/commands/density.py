@@ -78,7 +78,7 @@ class Estimation(Job):
 
 def _blank_figure(path: Path) -> Any:
     """Find out before the run, not after it, whether the picture can be made."""
-    figure = import_extra("matplotlib.figure", "matplotlib").Figure(column_map="constrained")
+    figure = import_extra("matplotlib.figure", "matplotlib").Figure(layout="constrained")
     if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
         raise UserError(f"--plot {path}: end the name in .png, .svg or .pdf")
     if not path.parent.is_dir():
