@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-from streamdens.cli.output import Output, Rejects
+from streamdens.cli.output import Output
 from streamdens.cli.reading.columns import Columns
 from streamdens.cli.reading.parser import Observation
+from streamdens.cli.rejects import Rejects
 from streamdens.cli.sources.base import Record, Source
 from streamdens.cli.state import Checkpoint
 

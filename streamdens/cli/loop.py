@@ -36,7 +36,8 @@ class Loop:
         self._outputs = [each for each in (setting.rejects.output, setting.output) if each]
         self._status = StatusLine(not any(each.is_terminal for each in self._outputs))
         self._has_checked_columns = False
-        self._read = self._saved = 0
+        self._read = self._saved = self._refused = 0
+        self._starts_file = not setting.source.is_live and setting.source.position is None
         self._busy_at = self._clock = (0, time.monotonic())
 
     @property
@@ -81,6 +82,8 @@ class Loop:
         self._refuse_if_all_was_in_vain()
         self._mention_unseen_columns()
         self._save()
+        if self._has_rejected_all:
+            raise UserError(f"every event was rejected; {self._setting.rejects.commonest()}")
 
     def _feed(self, records: Iterator[Record]) -> None:
         source, parser, stop = self._setting.source, self._parser, self._stop
@@ -96,6 +99,7 @@ class Loop:
             except (ValueError, TypeError) as reason:
                 parser.settle(accepted=False)
                 self._setting.rejects.add(source.place(mark), reason, text)
+                self._refused += 1
             if parser.unsettled:
                 parser.settle(accepted=True)
             advance(mark)
@@ -109,8 +113,19 @@ class Loop:
         return self._setting.source.place(self._record[0])
 
     def _flush(self, durably: bool = False) -> None:
-        for output in self._outputs:
-            output.flush(durably and self._state_path is not None)
+        try:
+            for output in self._outputs:
+                output.flush(durably and self._state_path is not None)
+        except OSError as error:
+            if self._is_resumable and not isinstance(error, BrokenPipeError):
+                for output in self._outputs:
+                    output.take_back()
+            raise
+
+    @property
+    def _is_resumable(self) -> bool:
+        """Tell whether the next run will answer again what came after the last checkpoint."""
+        return bool(self._setting.source.key and self._state_path and self._state_path.exists())
 
     def _checkpoint(self) -> None:
         """Save the state, after the answers: a crash then repeats answers, and loses none."""
@@ -120,11 +135,18 @@ class Loop:
     def _save(self) -> None:
         state, source = self._setting.state, self._setting.source
         self._saved = self._read
-        if self._state_path is not None:
+        # If a wrong option spoils every row, the run that mends it must start at the top again.
+        if self._state_path is not None and not (self._starts_file and self._has_rejected_all):
             if source.key and source.position:
                 state.positions[source.key] = source.position
             state.labels = self._parser.labels.known
             save_state(state, self._state_path)
+            for output in self._outputs:
+                output.keep()
+
+    @property
+    def _has_rejected_all(self) -> bool:
+        return self._read > 0 and self._refused == self._read
 
     def _refuse_if_all_was_in_vain(self) -> None:
         needed = self._setting.columns.target or self._setting.columns.only

@@ -43,8 +43,8 @@ class Reading:
         str,
         Argument(
             metavar="SOURCE",
-            help="A CSV, TSV or JSON Lines file, gzipped or not; - for standard input; "
-            "kafka://HOST:PORT/TOPIC; or redis://HOST:PORT/DB?stream=KEY.",
+            help="A CSV, TSV, JSON Lines, ARFF or Parquet file, compressed or not; "
+            "- for standard input; kafka://HOST:PORT/TOPIC; or redis://HOST:PORT/DB?stream=KEY.",
         ),
     ]
     time: Annotated[
@@ -60,6 +60,17 @@ class Reading:
     decimal: Annotated[
         DecimalMark, option("--decimal", "MARK", INPUT, "The decimal mark: a point or a comma.")
     ] = DecimalMark.POINT
+    missing: Annotated[
+        list[str] | None,
+        option("--missing", "TEXT", INPUT, "One more spelling of a missing value. Repeatable."),
+    ] = None
+    date_format: Annotated[
+        str | None,
+        option("--date-format", "FORMAT", INPUT, "How dates are written, such as %d/%m/%Y."),
+    ] = None
+    no_header: Annotated[
+        bool, option("--no-header", None, INPUT, "The table has no header: columns are 1, 2, 3...")
+    ] = False
     broker_settings: Annotated[
         Path | None,
         option("--broker-settings", "FILE", INPUT, "NAME=VALUE lines for the broker's client."),

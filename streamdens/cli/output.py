@@ -6,50 +6,67 @@ import json
 import os
 import stat
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
-from streamdens.cli.errors import UserError
+from streamdens.cli.errors import UserError, excerpt
 from streamdens.cli.reading.cells import to_number
 from streamdens.cli.terminal import printable, say
 
 _FORMATS = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_UNWRITTEN = {
+    **dict.fromkeys([".gz", ".bz2", ".xz", ".zip", ".zst"], "not compressed; pipe - into gzip"),
+    **dict.fromkeys([".parquet", ".arff", ".xlsx"], "CSV, TSV or JSON Lines"),
+}
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+class _Rows(list[str]):
+    """Collects the rows of a `csv` writer, each ending in a bare line feed."""
+
+    # The writer quotes only those line breaks that its own line end is made of.
+    LINE_END = "\r\n"
+
+    def write(self, row: str) -> None:
+        self.append(row.removesuffix(self.LINE_END) + "\n")
 
 
 class Output:
     """Rows on their way to a file, or to standard output for "-".
 
     Rows are held until `flush`, which writes them whole. So writing cannot fail halfway through
-    an event, and a killed run leaves no half row.
+    an event, and neither a killed run nor a full disk leaves half a row.
     """
 
     def __init__(self, path: str, chosen_format: str | None = None) -> None:
-        if path.lower().endswith(".gz"):
-            raise UserError(f"cannot write {path}: output is not compressed; pipe - into gzip")
+        suffix = Path(path).suffix.lower()
+        if suffix in _UNWRITTEN:
+            raise UserError(f"cannot write {path}: output is {_UNWRITTEN[suffix]}")
         self.path = path
-        self.format = chosen_format or _FORMATS.get(Path(path).suffix.lower())
-        self._pending = io.StringIO()
-        self._file: BinaryIO | None = None
+        self.format = chosen_format or _FORMATS.get(suffix)
+        self._pending = _Rows()
+        self._file: io.FileIO | None = None
         self._table: csv.DictWriter[str] | None = None
+        self._written = self._kept = 0
 
     def open(self, default_format: str, append: bool) -> None:
         self.format = self.format or default_format
         if self.path == "-":
-            self._file = open(1, "wb", closefd=False)  # noqa: SIM115
+            self._file = io.FileIO(1, "w", closefd=False)
             return
         if append and os.path.isfile(self.path) and os.path.getsize(self.path):
             self._continue_file()
-        self._file = open(self.path, "ab" if append else "wb")  # noqa: SIM115
+        self._file = io.FileIO(self.path, "a" if append else "w")
 
     def _continue_file(self) -> None:
-        with open(self.path, "rb") as file:
-            header = file.readline().decode("utf-8-sig", errors="replace")
-            file.seek(-1, os.SEEK_END)
-            if file.read() != b"\n":
-                self._pending.write("\n")
+        if cut := _remove_cut_row(self.path, is_table=self.format != "jsonl"):
+            say(f"removed an unfinished row, {excerpt(cut)}, from the end of {self.path}")
         if self.format != "jsonl":
-            self._start_table(next(csv.reader([header], delimiter=self._separator)))
+            with open(self.path, encoding="utf-8-sig", errors="replace", newline="") as file:
+                if header := next(csv.reader(file, delimiter=self._separator), None):
+                    self._start_table(header)
 
     @property
     def _separator(self) -> str:
@@ -57,7 +74,7 @@ class Output:
 
     def _start_table(self, names: Sequence[str]) -> "csv.DictWriter[str]":
         self._table = csv.DictWriter(
-            self._pending, names, delimiter=self._separator, lineterminator="\n"
+            self._pending, names, delimiter=self._separator, lineterminator=_Rows.LINE_END
         )
         return self._table
 
@@ -68,7 +85,7 @@ class Output:
 
     def write(self, row: dict[str, Any]) -> None:
         if self.format == "jsonl":
-            self._pending.write(json.dumps(row, ensure_ascii=False) + "\n")
+            self._pending.append(json.dumps(row, ensure_ascii=False) + "\n")
             return
         self.expect(list(row))
         assert self._table is not None
@@ -88,42 +105,77 @@ class Output:
         """Write the rows that are held. `durably` waits until a file has them on its disk."""
         if self._file is None:
             return
-        if text := self._pending.getvalue():
-            if self._file.isatty():
-                text = "\n".join(printable(line.expandtabs()) for line in text.split("\n"))
-            self._pending.seek(0)
-            self._pending.truncate()
-            self._file.write(text.encode(errors="backslashreplace"))
-            self._file.flush()
-        if durably and stat.S_ISREG(os.fstat(self._file.fileno()).st_mode):
-            os.fsync(self._file.fileno())
+        try:
+            if self._pending:
+                self._write_pending(self._file)
+            if durably and stat.S_ISREG(os.fstat(self._file.fileno()).st_mode):
+                os.fsync(self._file.fileno())
+        except OSError as error:
+            error.filename = "standard output" if self.path == "-" else self.path
+            raise
+
+    def _write_pending(self, file: io.FileIO) -> None:
+        texts = map(_shown, self._pending) if file.isatty() else self._pending
+        rows = [text.encode(errors="backslashreplace") for text in texts]
+        self._pending.clear()
+        data, start = memoryview(b"".join(rows)), self._written
+        try:
+            while (done := self._written - start) < len(data):
+                self._written += os.write(file.fileno(), data[done:])
+        except OSError:
+            whole = max(end for end in accumulate(map(len, rows), initial=0) if end <= done)
+            self._cut_back(start + whole)
+            raise
+
+    def keep(self) -> None:
+        """Note that a checkpoint covers all the rows that are written."""
+        self._kept = self._written
+
+    def take_back(self) -> None:
+        """Remove from a named file the rows that the next run will write again."""
+        if self.path != "-":
+            self._cut_back(self._kept)
+
+    def _cut_back(self, written: int) -> None:
+        if self._file is not None and written < self._written:
+            with suppress(OSError):  # Only a regular file can be cut.
+                self._file.truncate(self._file.seek(written - self._written, os.SEEK_CUR))
+                self._written = written
 
     def close(self) -> None:
         if self._file is not None:
             self._file.close()
 
 
+def _remove_cut_row(path: str, is_table: bool) -> str:
+    """Remove what a crash left after the last whole row, and give the start of it."""
+    with open(path, "r+b") as file:
+        file.seek(-1, os.SEEK_END)
+        if file.read() == b"\n":
+            return ""
+        file.seek(0)
+        whole = quotes = 0
+        for line in file:
+            quotes += line.count(b'"') if is_table else 0
+            if line.endswith(b"\n") and quotes % 2 == 0:
+                whole = file.tell()
+        file.seek(whole)
+        cut = file.read(200)
+        file.truncate(whole)
+    return cut.decode(errors="replace")
+
+
+def _shown(row: str) -> str:
+    return "\n".join(printable(line.expandtabs()) for line in row.split("\n"))
+
+
 def _inert(value: Any) -> Any:
     """Keep a spreadsheet from running text as a formula."""
     if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
-    is_risky = isinstance(value, str) and value.startswith(_FORMULA_STARTS)
+    if not isinstance(value, str):
+        return value
+    is_risky = value.startswith(("\t", "\r")) or value.lstrip().startswith(_FORMULA_STARTS)
     if is_risky and all(to_number(value, decimal) is None for decimal in ".,"):
         return f"'{value}"
     return value
-
-
-class Rejects:
-    """Where bad events go: into a file if the user gave one, or else they end the run."""
-
-    def __init__(self, path: str | None) -> None:
-        self.output = None if path is None else Output(path)
-        self.count = 0
-
-    def add(self, place: str, reason: Exception, text: str) -> None:
-        if self.output is None:
-            raise UserError(f"{place}: {reason}. To set such events aside, pass --rejects FILE")
-        if not self.count:
-            say(f"{place}: {reason}. This and later bad events go to {self.output.path}")
-        self.count += 1
-        self.output.write({"where": place, "reason": str(reason), "event": text})

@@ -14,13 +14,15 @@ from streamdens.cli.mismatches import check_columns
 from streamdens.cli.models import Recipe, arguments_of
 from streamdens.cli.options import Answering, Reading
 from streamdens.cli.outcome import Outcome, cost_figures, count_figure
-from streamdens.cli.output import Output, Rejects
+from streamdens.cli.output import Output
 from streamdens.cli.reading.columns import Columns
 from streamdens.cli.reading.kinds import ColumnKinds
 from streamdens.cli.reading.labels import LabelSpellings
+from streamdens.cli.reading.notation import Notation
 from streamdens.cli.reading.parser import RecordParser
+from streamdens.cli.rejects import Rejects
 from streamdens.cli.signals import StopRequest
-from streamdens.cli.sources import open_source
+from streamdens.cli.sources import FileOptions, open_source
 from streamdens.cli.sources.base import Record
 from streamdens.cli.state import Checkpoint, load_state, locked
 
@@ -48,8 +50,15 @@ class Run:
         )
         output = Output(answering.output, answering.output_format) if answering.output else None
         rejects = Rejects(reading.rejects)
-        wanted = columns.required(learning)
-        source = open_source(reading.source, wanted, reading.encoding, reading.broker_settings)
+        notation = Notation(reading.decimal.value, reading.missing or (), reading.date_format)
+        file_options = FileOptions(
+            wanted=[name for name in columns.required(learning) if name],
+            encoding=reading.encoding,
+            decimal=notation.decimal,
+            has_header=not reading.no_header,
+            may_grow=reading.resume,
+        )
+        source = open_source(reading.source, file_options, reading.broker_settings)
         with closing(source), ExitStack() as stack:
             resumes = source.always_resumes or reading.resume
             state_path = reading.state if learning or resumes else None
@@ -60,10 +69,10 @@ class Run:
             if resumes and source.key:
                 source.position = state.positions.get(source.key)
             job = self.make_job(Setting(source, columns, state, output, rejects, learning))
-            parser = self._make_parser(job.setting)
+            parser = self._make_parser(job.setting, notation)
             loop = Loop(job, parser, stop, state_path, reading.checkpoint_every)
             continues = not is_new and (resumes or source.is_live)
-            loop.run(lambda: _records(job, loop, continues, stack))
+            loop.run(lambda: _records(job, parser, loop, continues, stack))
         return Outcome(
             model=state.model,
             figures=_figures(job, loop),
@@ -103,8 +112,8 @@ class Run:
         self.recipe.check(state.model, path)
         return state, False
 
-    def _make_parser(self, setting: Setting) -> RecordParser:
-        state, decimal = setting.state, self.reading.decimal.value
+    def _make_parser(self, setting: Setting, notation: Notation) -> RecordParser:
+        state = setting.state
         arguments = {
             name.removeprefix("density."): value
             for name, value in arguments_of(state.model).items()
@@ -116,18 +125,20 @@ class Run:
         declared = list(arguments.get("nominal_attributes", ()))
         limit = arguments.get("feature_limit", 1024)
         kinds = ColumnKinds(
-            state.kinds, declared, decimal, limit, takes_categories=self.only is None
+            state.kinds, declared, notation, limit, takes_categories=self.only is None
         )
         labels = LabelSpellings(state.labels, arguments.get("class_limit", 0))
-        parser = RecordParser(setting.columns, kinds, labels, decimal, setting.learning)
-        parser.survey(setting.source.preview())
-        return parser
+        return RecordParser(setting.columns, kinds, labels, notation, setting.learning)
 
 
-def _records(job: Job, loop: Loop, append: bool, stack: ExitStack) -> Iterator[Record]:
+def _records(
+    job: Job, parser: RecordParser, loop: Loop, append: bool, stack: ExitStack
+) -> Iterator[Record]:
     """Open the outputs only when the source has proved readable, so a mistake erases nothing."""
     setting = job.setting
+    sample = setting.source.preview()
     records = setting.source.records(loop.pause)
+    parser.survey(setting.source.kinds, sample)
     check_columns(setting)
     if setting.rejects.output:
         stack.enter_context(closing(setting.rejects.output)).open("jsonl", append)

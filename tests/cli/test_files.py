@@ -1,7 +1,9 @@
 """A file as people save it gives the model that the clean file gives, or a message."""
 
+import bz2
 import csv
 import gzip
+import lzma
 import re
 import unicodedata
 from pathlib import Path
@@ -20,6 +22,8 @@ DECIMAL_COMMAS = CLEAN.replace(",", ";").replace(".", ",")
 FORMS = {
     "clean": CLEAN,
     "gzip": gzip.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
     "semicolons": CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
@@ -32,13 +36,13 @@ FORMS = {
     "mac line ends": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN.rstrip(),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n  \n,,,\n , , , \n"),
-    "title": "Pets, by weight\n\nExported,2024-01-31\n" + CLEAN,
-    "title that is the target": "Label\n" + CLEAN,
-    "line for excel": "sep=;\n" + CLEAN.replace(",", ";"),
+    "spaces as separators": CLEAN.replace(",", " "),
+    "columns lined up": re.sub("(?m)^|,", "   ", CLEAN),
     "capital target": CLEAN.replace("label", "LABEL"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "unnamed index": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
     "header repeated": CLEAN + HEADER + "\n",
+    "tabs and quotes": as_csv(ROWS, quoting=csv.QUOTE_ALL, delimiter="\t"),
     "columns reversed": as_csv([dict(reversed(row.items())) for row in ROWS]),
     "decomposed accents": unicodedata.normalize("NFD", CLEAN),
     "typographic minus": CLEAN.replace("-", "−"),

@@ -40,9 +40,15 @@ class Detection(Job):
         super().__init__(setting)
         self._threshold = threshold
         self._unusual = 0
+        # On a pipe, only the first row shows whether the rows have names.
+        self._awaits_columns = setting.source.is_live
 
     def handle(self, event: Observation, record: Record) -> None:
         x, _, w, t, _ = event
+        if self._awaits_columns:
+            self._awaits_columns = False
+            if self.setting.output and (names := self.output_columns()):
+                self.setting.output.expect(names)
         score = self.model.score_one(x)
         if self.setting.learning:
             self.model.learn_one(x, w, t)
@@ -61,7 +67,7 @@ class Detection(Job):
         self.setting.output.write(row | {unused_name("score", row): score})
 
     def output_columns(self) -> list[str] | None:
-        header = self.setting.source.header
+        header = None if self._awaits_columns else self.setting.source.header
         return [*dict.fromkeys(header), unused_name("score", header)] if header else None
 
     def figures(self) -> list[Figure]:

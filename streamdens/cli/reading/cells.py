@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime
 
 from streamdens.cli.errors import BadEvent, excerpt
-from streamdens.events.spelling import TRUTH, name_key, normalised  # noqa: F401
+from streamdens.events.spelling import TRUTH, name_key, normalised
 
 _MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"])
 # These can be real categories and labels, but they cannot be numbers.
@@ -36,6 +36,11 @@ def tidy(text: str) -> str:
     except UnicodeEncodeError:
         raise BadEvent(f"{excerpt(text)} is not valid Unicode") from None
     return normalised(text)
+
+
+def option_key(name: str) -> str:
+    """Give what an option must share with a column's name. A space stands for a line break."""
+    return " ".join(name_key(name).split())
 
 
 def is_missing(cell: object) -> bool:
@@ -75,13 +80,17 @@ def to_number(cell: object, decimal: str = ".") -> float | None:
 
 
 def to_seconds(cell: object) -> float | None:
-    """Read an ISO 8601 time as Unix seconds, in UTC if it names no zone. Else give None."""
+    """Read an ISO 8601 time as Unix seconds. Else give None."""
     if not (isinstance(cell, str) and _ISO_TIME.fullmatch(cell)):
         return None
     try:
-        moment = datetime.fromisoformat(cell)
+        return seconds_of(datetime.fromisoformat(cell))
     except ValueError:
         return None
+
+
+def seconds_of(moment: datetime) -> float:
+    """Give Unix seconds. A moment that names no zone is in UTC."""
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
@@ -96,7 +105,7 @@ def number_advice(text: str, decimal: str) -> str | None:
     if decimal == "," and to_number(text) is not None:
         return "it has a decimal point, but --decimal is a comma"
     if looks_like_date(text):
-        return "write dates as in 2024-01-31T12:00:00"
+        return "write dates as in 2024-01-31T12:00:00, or pass --date-format, such as %d/%m/%Y"
     if _DRESSED_NUMBER.fullmatch(text.replace("−", "-")):
         return "write plain numbers, without units, brackets or thousands separators"
     return None

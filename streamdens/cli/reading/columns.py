@@ -4,7 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from streamdens.cli.errors import BadEvent, excerpt
-from streamdens.cli.reading.cells import name_key, tidy
+from streamdens.cli.reading.cells import name_key, option_key, tidy
+
+# The column that a source adds to a row which carries a weight of its own, as ARFF's can.
+OWN_WEIGHT = "{weight}"
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,10 @@ class ColumnMap:
         self.names = names
         self._tidy = [tidy(name) for name in names]
         self._keys = [name.casefold() for name in self._tidy]
+        self._option_keys = [option_key(name) for name in self._tidy]
         self.target = self.find(columns.target)
         self.time = self.find(columns.time)
-        self.weight = self.find(columns.weight)
+        self.weight = self.find(OWN_WEIGHT if columns.weight is None else columns.weight)
         self.id = self.find(columns.id)
         self.features = self._features(columns, known)
 
@@ -45,15 +49,16 @@ class ColumnMap:
             return None
         if name in self._tidy:
             return self._tidy.index(name)
-        key = name_key(name)
-        return self._keys.index(key) if key in self._keys else None
+        key = option_key(name)
+        return self._option_keys.index(key) if key in self._option_keys else None
 
     def _features(self, columns: Columns, known: Iterable[str]) -> list[tuple[str, int]]:
         """Pair each feature's position with its name, spelt as the model knows it."""
         if columns.only is not None:
             position = self.find(columns.only)
             return [] if position is None else [(columns.only, position)]
-        taken = {self.target, self.time, self.weight, self.id, *map(self.find, columns.ignore)}
+        ignored = map(self.find, [*columns.ignore, OWN_WEIGHT])
+        taken = {self.target, self.time, self.weight, self.id, *ignored}
         present, known = set(self._tidy), list(known)
         respelt = {name_key(name): name for name in known if name not in present}
         exact = present.intersection(known)

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable
 
 from streamdens.cli.errors import BadEvent, excerpt
 from streamdens.cli.reading import cells
+from streamdens.cli.reading.notation import Notation
 from streamdens.cli.terminal import say
 
 NUMBER, TIME, TEXT = "number", "time", "text"
@@ -29,17 +30,22 @@ class ColumnKinds:
         self,
         known: dict[str, ColumnKind],
         declared: Collection[str],
-        decimal: str,
+        notation: Notation,
         limit: int,
         takes_categories: bool,
     ) -> None:
         self.known = known
         self.declared = declared
         self.proposed: dict[str, ColumnKind] = {}
-        self._decimal = decimal
+        self._notation = notation
         self.limit = limit
         self._takes_categories = takes_categories
         self._mixed: set[str] = set()
+
+    def adopt(self, name: str, kind: str) -> None:
+        """Give a new column the kind that its file declares."""
+        if len(self.known) < self.limit:
+            self.known.setdefault(name, kind)
 
     def survey(self, sample: Iterable[tuple[str, object]]) -> None:
         """Give each new column the kind of most of its cells in a sample."""
@@ -52,11 +58,16 @@ class ColumnKinds:
             if kind and len(self.known) < self.limit:
                 self.known[name] = kind
 
-    def convert(self, name: str, cell: object) -> float | str | None:
-        """Give the feature value of a tidy cell, or None for a missing one."""
+    def convert(self, name: str, cell: object, is_category: bool) -> float | str | None:
+        """Give the feature value of a tidy cell, or None for a missing one.
+
+        If its file says that it `is_category`, it is one, though it may read 7 or None.
+        """
+        kind = self.known.get(name)
+        if is_category and kind == TEXT:
+            return str(cell)
         if name in self.declared:
             return _declared_category(cell)
-        kind = self.known.get(name)
         if kind == TEXT or isinstance(kind, int):
             return None if cells.is_missing(cell) else self._category(name, cell, kind)
         if cells.is_missing_number(cell):
@@ -64,21 +75,20 @@ class ColumnKinds:
         if kind is None:
             return self._first_value(name, cell)
         if kind == NUMERIC:
-            self.proposed[name] = kind = NUMBER if cells.to_seconds(cell) is None else TIME
-        value = cells.to_seconds(cell) if kind == TIME else None
-        if value is None:
-            value = cells.to_number(cell, self._decimal)
-        if value is None:
+            self.proposed[name] = kind = TIME if self._notation.is_date(cell) else NUMBER
+        if kind == TIME:
+            return self._notation.to_time(cell)
+        if (value := self._notation.to_number(cell)) is None:
             raise self._not_a(kind, name, cell)
         return value
 
     def _kind_of(self, cell: object) -> str | None:
         """Give None for text that was meant as a number or a date but cannot be read as one."""
-        if cells.to_number(cell, self._decimal) is not None:
-            return NUMBER
-        if cells.to_seconds(cell) is not None:
+        if self._notation.is_date(cell):
             return TIME
-        return None if cells.number_advice(str(cell), self._decimal) else TEXT
+        if self._notation.to_number(cell) is not None:
+            return NUMBER
+        return None if self._notation.advice(cell) else TEXT
 
     def _first_value(self, name: str, cell: object) -> float | str | None:
         kind = self._kind_of(cell)
@@ -89,11 +99,11 @@ class ColumnKinds:
         self.proposed[name] = 1 if kind == TEXT else kind
         if kind == TEXT:
             return str(cell)
-        return cells.to_seconds(cell) if kind == TIME else cells.to_number(cell, self._decimal)
+        return self._notation.to_date(cell) if kind == TIME else self._notation.to_number(cell)
 
     def _category(self, name: str, cell: object, kind: ColumnKind) -> str:
         text = str(cell)
-        if text[-1].isdigit() and cells.to_number(cell, self._decimal) is not None:
+        if text[-1].isdigit() and self._notation.to_number(cell) is not None:
             if isinstance(kind, int):
                 raise BadEvent(
                     f"{excerpt(cell)} is a number, but the column began with text; mend that "
@@ -107,7 +117,7 @@ class ColumnKinds:
         return text
 
     def _not_a(self, kind: str, name: str, cell: object) -> BadEvent:
-        advice = cells.number_advice(str(cell), self._decimal) or "leave a missing value empty"
+        advice = self._notation.advice(cell) or "leave a missing value empty, or pass --missing"
         if self._takes_categories:
             advice += f" (for a column of categories, pass --set nominal_attributes={name})"
         return BadEvent(f"{excerpt(cell)} is not a {kind}; {advice}")

@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Hashable, Iterable
 
 from streamdens.cli.errors import excerpt
-from streamdens.cli.reading import cells
 from streamdens.cli.terminal import say
 from streamdens.events.spelling import label_key
 
@@ -22,10 +21,8 @@ class LabelSpellings:
     def known(self) -> list[Hashable]:
         return list(self._by_identity.values())
 
-    def convert(self, cell: Hashable) -> Hashable | None:
-        """Give the class that a tidy cell names, or None if it is unlabelled."""
-        if cells.is_missing(cell):
-            return None
+    def convert(self, cell: Hashable) -> Hashable:
+        """Give the class that a tidy cell names."""
         label = self._by_identity.get(label_key(cell))
         if label is None:
             self.proposed = label = cell

@@ -1,9 +1,8 @@
 """Turns records into events."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,13 +11,13 @@ from streamdens.cli.reading import cells
 from streamdens.cli.reading.columns import ColumnMap, Columns
 from streamdens.cli.reading.kinds import NUMBER, TEXT, ColumnKinds
 from streamdens.cli.reading.labels import LabelSpellings
+from streamdens.cli.reading.notation import Notation
 from streamdens.cli.terminal import say
 
 # Features, label, weight, time and ID. Building a NamedTuple would cost as much as reading a row.
 Observation = tuple[dict[str, Any], Hashable | None, float, float | None, object]
 Fields = tuple[Sequence[str], Sequence[Any]]
 
-EARLIEST, LATEST = (each.replace(tzinfo=UTC).timestamp() for each in (datetime.min, datetime.max))
 # How many cells of a column of categories are remembered, and up to what length.
 FAMILIAR_COUNT, FAMILIAR_LENGTH = 256, 64
 PLAN_COUNT = 256
@@ -42,7 +41,7 @@ class RecordParser:
         columns: Columns,
         kinds: ColumnKinds,
         labels: LabelSpellings,
-        decimal: str,
+        notation: Notation,
         learning: bool,
     ) -> None:
         self.kinds = kinds
@@ -50,7 +49,10 @@ class RecordParser:
         self.unseen = columns.required(learning)
         self.unsettled = False
         self._columns = columns
-        self._decimal = decimal
+        self._notation = notation
+        self._codes = notation.missing_numbers
+        self._categories: set[str] = set()
+        self._counts_seconds: bool | None = None
         self._learning = learning
         self._has_met_strangers = False
         self._surveyed: dict[str, None] = {}
@@ -58,9 +60,17 @@ class RecordParser:
         self._plans: dict[Sequence[str], Plan] = {}
         self._follow(())
 
-    def survey(self, sample: Iterable[Fields]) -> None:
-        """Settle the kinds of columns from the top of a file, ahead of the first event."""
+    def survey(self, declared: Mapping[str, str], sample: Sequence[Fields]) -> None:
+        """Settle the kinds of columns from what a file declares, and from its first records."""
+        self._categories = {name for name in declared if declared[name] == TEXT}
+        names = tuple(declared)
+        with suppress(BadEvent):  # It is reported when the run gets there.
+            for name, at in ColumnMap(names, self._columns, self._known_names).features:
+                if self._learning:
+                    self.kinds.adopt(name, declared[names[at]])
         self.kinds.survey(self._feature_cells(sample))
+        if doubts := [self._notation.could_be_date(cell) for cell in self._time_cells(sample)]:
+            self._counts_seconds = sum(doubts) <= len(doubts) / 2
         self._surveyed.clear()
         self._forget_plans()
 
@@ -74,13 +84,18 @@ class RecordParser:
                 x[name] = float(row[at])
             except (ValueError, TypeError, OverflowError):
                 x[name] = self._feature(name, row, at)
+        if self._codes:
+            for name, at in self._numeric:
+                if x[name] in self._codes:
+                    x[name] = self._feature(name, row, at)
         for name, at, familiar in self._other:
             try:
                 x[name] = familiar[row[at]]
             except (KeyError, TypeError):
                 x[name] = self._feature(name, row, at)
         y = None if column_map.target is None else self._label(row, column_map.target)
-        w = 1.0 if self._columns.weight is None else self._weight(row, y)
+        has_weight = column_map.weight is not None or self._columns.weight is not None
+        w = self._weight(row, y) if has_weight else 1.0
         t = None if column_map.time is None else self._read(self._to_time, row, column_map.time)
         return x, y, w, t, None if column_map.id is None else self._read(_same, row, column_map.id)
 
@@ -95,6 +110,10 @@ class RecordParser:
         self.labels.proposed = None
         self.unsettled = False
 
+    @property
+    def _known_names(self) -> list[str]:
+        return [*self.kinds.known, *self.kinds.declared, *self._surveyed]
+
     def _follow(self, names: Sequence[str]) -> None:
         """Switch to the plan for these columns. JSON events may each have different ones."""
         if names not in self._plans:
@@ -105,7 +124,7 @@ class RecordParser:
 
     def _make_plan(self, names: Sequence[str]) -> Plan:
         known, declared = self.kinds.known, self.kinds.declared
-        plan = Plan(ColumnMap(names, self._columns, [*known, *declared, *self._surveyed]), [], [])
+        plan = Plan(ColumnMap(names, self._columns, self._known_names), [], [])
         self.unseen = [name for name in self.unseen if plan.column_map.find(name) is None]
         features = [pair for pair in plan.column_map.features if self._learning or pair[0] in known]
         if plan.column_map.features and not features and not self._has_met_strangers:
@@ -114,7 +133,7 @@ class RecordParser:
         for name, at in features:
             if name in declared or known.get(name) == TEXT:
                 plan.other.append((name, at, self._familiar.setdefault(name, {})))
-            elif known.get(name) == NUMBER and self._decimal == ".":
+            elif known.get(name) == NUMBER and self._notation.decimal == ".":
                 plan.numeric.append((name, at))
             else:
                 plan.other.append((name, at, {}))
@@ -124,14 +143,26 @@ class RecordParser:
         self._plans.clear()
         self._follow(())
 
-    def _feature_cells(self, sample: Iterable[Fields]) -> Iterator[tuple[str, object]]:
+    def _feature_cells(self, sample: Sequence[Fields]) -> Iterator[tuple[str, object]]:
         for names, row in sample:
             with suppress(BadEvent):  # It is reported when the run gets there.
                 self._follow(names)
                 for name, at, _ in self._other[: self.kinds.limit]:
                     if len(self._surveyed) < self.kinds.limit:
                         self._surveyed[name] = None
-                    yield name, self._read(_same, row, at)
+                    if not self._notation.means_missing(cell := self._read(_same, row, at)):
+                        yield name, cell
+
+    def _time_cells(self, sample: Sequence[Fields]) -> Iterator[object]:
+        """Yield the numbers that a sample has as times."""
+        for names, row in sample:
+            with suppress(BadEvent):
+                self._follow(names)
+                if (at := self._column_map.time) is not None:
+                    cell = self._read(_same, row, at)
+                    is_number = self._notation.to_number(cell) is not None
+                    if is_number and not self._notation.means_missing(cell):
+                        yield cell
 
     def _read(self, convert: Callable[[Any], Any], row: Sequence[Any], at: int) -> Any:
         """Convert one cell with care, naming its column if that fails."""
@@ -147,7 +178,7 @@ class RecordParser:
             raise BadEvent(f"column {excerpt(self._column_map.names[at])}: {error}") from None
 
     def _feature(self, name: str, row: Sequence[Any], at: int) -> object:
-        cell, value = row[at], self._read(partial(self.kinds.convert, name), row, at)
+        cell, value = row[at], self._read(partial(self._to_feature, name, at), row, at)
         familiar = self._familiar.get(name)
         is_short_text = isinstance(cell, str) and len(cell) <= FAMILIAR_LENGTH
         if familiar is not None and is_short_text and len(familiar) < FAMILIAR_COUNT:
@@ -158,7 +189,7 @@ class RecordParser:
         try:
             return self.labels.by_spelling[row[at]]
         except (KeyError, TypeError):
-            return self._read(self.labels.convert, row, at)
+            return self._read(partial(self._to_label, at), row, at)
 
     def _weight(self, row: Sequence[Any], y: Hashable | None) -> float:
         if not self._learning or (self._columns.target is not None and y is None):
@@ -167,25 +198,32 @@ class RecordParser:
             raise BadEvent(f"column {self._columns.weight!r}: the weight is missing")
         return self._read(self._to_weight, row, self._column_map.weight)
 
+    def _to_feature(self, name: str, at: int, cell: object) -> object:
+        if cell is None or self._notation.means_missing(cell):
+            return None
+        return self.kinds.convert(name, cell, self._column_map.names[at] in self._categories)
+
+    def _to_label(self, at: int, cell: Hashable) -> Hashable | None:
+        is_declared = cell is not None and self._column_map.names[at] in self._categories
+        if self._notation.means_missing(cell) or (cells.is_missing(cell) and not is_declared):
+            return None
+        return self.labels.convert(cell)
+
     def _to_weight(self, cell: object) -> float:
-        weight = cells.to_number(cell, self._decimal)
-        if weight is None or not 0 <= weight < math.inf:
-            advice = cells.number_advice(str(cell), self._decimal) or "give a number, 0 or more"
+        weight = self._notation.to_number(cell)
+        if weight is None or not 0 <= weight < math.inf or self._notation.means_missing(cell):
+            advice = self._notation.advice(cell) or "give a number, 0 or more"
             raise BadEvent(f"{excerpt(cell)} is not a weight; {advice}")
         return weight
 
     def _to_time(self, cell: object) -> float | None:
-        if cells.is_missing_number(cell):
+        notation = self._notation
+        if cells.is_missing_number(cell) or notation.means_missing(cell):
             return None
-        seconds = cells.to_seconds(cell)
-        if seconds is None:
-            seconds = cells.to_number(cell, self._decimal)
-        if seconds is None:
-            advice = cells.number_advice(str(cell), self._decimal) or "give ISO 8601 or seconds"
-            raise BadEvent(f"{excerpt(cell)} is not a time; {advice}")
-        if not EARLIEST <= seconds <= LATEST:
-            raise BadEvent(f"{excerpt(cell)} is no date; give Unix seconds, not milliseconds")
-        return seconds
+        # A count of seconds passes through numbers such as 20240131, so its start decides.
+        if self._counts_seconds is None and notation.to_number(cell) is not None:
+            self._counts_seconds = not notation.could_be_date(cell)
+        return notation.to_time(cell, bool(self._counts_seconds))
 
 
 def _same(cell: object) -> object:

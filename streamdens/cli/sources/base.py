@@ -1,7 +1,8 @@
 """What every source of events offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any
 
 from streamdens.cli.errors import BadEvent
@@ -32,6 +33,8 @@ class Source(ABC):
     always_resumes = True
     header: Sequence[str] | None = None
     """The names of the columns, once they are known, if all records share them."""
+    kinds: Mapping[str, str] = MappingProxyType({})
+    """The kinds that it declares for its columns, once `records` has been called."""
 
     @abstractmethod
     def records(self, pause: Pause) -> Iterator[Record]:

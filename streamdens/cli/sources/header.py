@@ -1,97 +1,149 @@
-"""Finds the header of a table, and with it the separator, without reading ahead of it."""
+"""Finds the header of a table, and with it the separator, reading no further than it must."""
 
-import csv
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 from streamdens.cli.errors import UserError, excerpt
 from streamdens.cli.reading import cells
-from streamdens.cli.sources.lines import Line
+from streamdens.cli.sources.files import Tell
+from streamdens.cli.sources.lines import Lookahead
+from streamdens.cli.sources.quotes import SPACE, split_first_row, split_line
+from streamdens.cli.sources.values import could_be_event, is_event, is_number, is_value
 
 # A table of one column gets the first, which leaves a decimal comma in its cell.
 SEPARATORS = "\t;,|"
 SEARCHED_LINES = 50
+NO_HEADER = "pass --no-header, and name the columns 1, 2, 3 and so on"
+# As R's write.table gives them.
+_QUOTED_NAMES = re.compile(r'"[^"]*"( "[^"]*")+ *')
 
 
 class Header(NamedTuple):
     line: int
     separator: str
     names: tuple[str, ...]
+    cell_count: int
+    """How many cells the header has, with empty ones at its end. 0 if the file has no header."""
+    span: range = range(0)
+    """Where its lines are among those that were looked at."""
+
+    @property
+    def has_row_names(self) -> bool:
+        return 0 < self.cell_count < len(self.names)
 
 
-def find_header(lines: Iterator[Line], wanted: Sequence[str]) -> tuple[Header, Iterator[Line]]:
-    """Give the first row that holds the wanted columns, and the lines below it.
+def find_header(lines: Lookahead, wanted: Sequence[str], tell: Tell) -> Header:
+    """Take the lines up to the first row that holds the wanted columns, and give that row.
 
     With none wanted, it is the first row that is mostly filled in, unless a wider row of names
     follows. A lone name may be a title, so there too the line below it decides.
     """
     passed: list[Header] = []
-    lone: Header | None = None
-    for line in islice(lines, SEARCHED_LINES):
-        (number, _), text, fault = line
+    header = _search(lines, wanted, passed) or _search_spaced(lines, wanted)
+    if header is None:
+        if not passed:
+            lines.raise_ending()
+        raise UserError(_not_found(passed, wanted))
+    looked_at = islice(lines.peek(), header.span.start)
+    above = [(mark[0], text) for mark, text, _ in looked_at if text.strip(SEPARATORS + SPACE)]
+    _check(header, [split_line(text, header.separator) for _, text in above], wanted)
+    if above:
+        (first, text), (last, _) = above[0], above[-1]
+        skipped = f"line {first}" if first == last else f"{len(above)} lines, {first} to {last},"
+        tell(f"skipped {skipped} above the header on line {header.line}: {excerpt(text)}")
+    if could_be_event(header.names, wanted):
+        tell(f"line {header.line} is taken for the header; if it is an event, {NO_HEADER}")
+    lines.drop(header.span.stop)
+    return header
+
+
+def require_columns(wanted: Sequence[str], names: Sequence[str], holder: str) -> None:
+    if _absent(wanted, names):
+        raise UserError(_lacks(wanted, names, holder))
+
+
+def filled_lines(lines: Lookahead, start: int = 0) -> Iterator[tuple[int, str]]:
+    """Yield the index and text of each line near the top that is not blank."""
+    for index, ((number, _), text, fault) in enumerate(islice(lines.peek(start), SEARCHED_LINES)):
         if fault:
             raise UserError(f"line {number}: {fault}")
         if "\0" in text:
             raise UserError(
                 f"line {number} is not text; if it is UTF-16, pass --encoding utf-16-le"
             )
-        if not text.strip():
-            continue
-        readings = _readings(number, text)
+        if text.strip():
+            yield start + index, text
+
+
+def _search(lines: Lookahead, wanted: Sequence[str], passed: list[Header]) -> Header | None:
+    lone: Header | None = None
+    for index, text in filled_lines(lines):
+        readings = _readings(lines, index, text)
         fitting = [reading for reading in readings if _fits(reading.names, wanted)]
         widest = max(fitting or readings, key=_width)
-        if lone and (_is_number(text.strip()) or (wanted and not fitting)):
-            return _checked(lone, wanted), chain([line], lines)
+        if lone and index < lone.span.stop:
+            continue
+        if lone and (is_number(text.strip()) or (wanted and not fitting)):
+            return lone
         if fitting and _width(widest) > 1:
-            if not wanted:
-                widest, lines = _past_titles(widest, lines)
-            return _checked(widest, wanted), lines
+            return widest if wanted else _past_titles(widest, lines)
         lone = widest if _width(widest) == 1 and (fitting or not wanted) else None
         passed.append(widest)
-    if lone and wanted:
-        return lone, lines
-    raise UserError(_not_found(passed, wanted))
+    return lone if wanted else None
 
 
-def _past_titles(header: Header, lines: Iterator[Line]) -> tuple[Header, Iterator[Line]]:
+def _search_spaced(lines: Lookahead, wanted: Sequence[str]) -> Header | None:
+    """Try spaces last, since every title has them."""
+    above: Header | None = None
+    for index, text in filled_lines(lines):
+        row = _reading(lines, index, SPACE)
+        if above and _width(row) - _width(above) in (0, 1):
+            return above
+        is_spaced = not set(SEPARATORS).intersection(text)
+        above = row if is_spaced and _fits(row.names, wanted) else None
+    return None
+
+
+def _past_titles(header: Header, lines: Lookahead) -> Header:
     """Pass over a title that has separators in it, as "Sensors, January" has."""
-    for line in lines:
-        (number, _), text, fault = line
-        if not fault and not text.strip(SEPARATORS + " "):
+    start = header.span.stop
+    for index, (_, text, fault) in enumerate(islice(lines.peek(start), SEARCHED_LINES), start):
+        if index < header.span.stop or not (fault or text.strip(SEPARATORS + SPACE)):
             continue
-        below = header if fault else max(_readings(number, text), key=_width)
-        is_wider = _width(below) > _width(header) != len(_split(text, header.separator))
-        if not is_wider or any(map(_is_number, below.names)):
-            return header, chain([line], lines)
+        below = header if fault else max(_readings(lines, index, text), key=_width)
+        is_wider = _width(below) > _width(header)
+        if not is_wider or any(map(is_number, below.names)):
+            break
+        if _width(_reading(lines, index, header.separator)) == _width(header):
+            break
         header = below
-    return header, lines
+    return header
 
 
-def _readings(number: int, text: str) -> list[Header]:
-    return [Header(number, mark, _split(text, mark)) for mark in SEPARATORS]
+def _readings(lines: Lookahead, index: int, text: str) -> list[Header]:
+    separators = SPACE if _QUOTED_NAMES.fullmatch(text) else SEPARATORS
+    return [_reading(lines, index, separator) for separator in separators]
 
 
-def _split(text: str, separator: str) -> tuple[str, ...]:
-    row = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+def _reading(lines: Lookahead, index: int, separator: str) -> Header:
+    (number, _), _, _ = next(lines.peek(index))
+    row, length = split_first_row(lines.peek(index), separator)
     names = [cells.tidy(name) for name in row]
     while names and not names[-1]:
         names.pop()
-    return tuple(names)
+    return Header(number, separator, tuple(names), len(row), range(index, index + length))
 
 
 def _width(header: Header) -> int:
     return len(header.names)
 
 
-def _is_number(text: str) -> bool:
-    return any(cells.to_number(text, decimal) is not None for decimal in ".,")
-
-
 def _absent(wanted: Sequence[str], names: Sequence[str]) -> list[str]:
-    keys = {cells.name_key(name) for name in names}
-    return [name for name in wanted if cells.name_key(name) not in keys]
+    keys = set(map(cells.option_key, names))
+    return [name for name in wanted if cells.option_key(name) not in keys]
 
 
 def _fits(names: Sequence[str], wanted: Sequence[str]) -> bool:
@@ -101,21 +153,29 @@ def _fits(names: Sequence[str], wanted: Sequence[str]) -> bool:
     return filled >= 2 and filled > len(names) / 2
 
 
-def _checked(header: Header, wanted: Sequence[str]) -> Header:
-    names = [name for name in header.names if name]
-    [(commonest, count)] = Counter(names).most_common(1)
-    is_numbering = any(names == [str(n + k) for n in range(len(names))] for k in (0, 1))
-    if not wanted and all(map(_is_number, names)) and not is_numbering:
-        raise UserError(f"line {header.line} holds numbers; put a header of column names above it")
+def _check(header: Header, above: Sequence[Sequence[str]], wanted: Sequence[str]) -> None:
+    if is_event(header.names, above, wanted):
+        raise UserError(
+            f"line {header.line} holds values, not column names; "
+            f"put a header above the first event, or {NO_HEADER}"
+        )
+    [(commonest, count)] = Counter(filter(None, header.names)).most_common(1)
     if count > 1:
-        raise UserError(f"line {header.line}: there are two columns named {excerpt(commonest)}")
-    return header
+        raise UserError(
+            f"line {header.line}: there are two columns named {excerpt(commonest)}; "
+            f"rename one, or if there is no header, {NO_HEADER}"
+        )
+
+
+def _lacks(wanted: Sequence[str], names: Sequence[str], holder: str) -> str:
+    absent = " or ".join(map(repr, _absent(wanted, names)))
+    return f"there is no column {absent}; {holder} has {excerpt(list(names), width=400)}"
 
 
 def _not_found(passed: Sequence[Header], wanted: Sequence[str]) -> str:
+    advice = f". If there is no header, {NO_HEADER}"
     if not passed or not wanted:
-        return f"no header of column names was found in the first {SEARCHED_LINES} lines"
+        return f"no header of column names was found in the first {SEARCHED_LINES} lines{advice}"
     likeliest = min(passed, key=lambda row: (len(_absent(wanted, row.names)), -_width(row)))
-    absent = " or ".join(map(repr, _absent(wanted, likeliest.names)))
-    found = excerpt(list(likeliest.names), width=400)
-    return f"there is no column {absent}; line {likeliest.line} has {found}"
+    message = _lacks(wanted, likeliest.names, f"line {likeliest.line}")
+    return message + advice if any(map(is_value, [*wanted, *likeliest.names])) else message

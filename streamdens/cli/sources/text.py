@@ -1,0 +1,78 @@
+"""Files and pipes of text: tables, JSON Lines and ARFF, told apart by their first lines."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain, dropwhile
+
+from streamdens.cli.errors import UserError
+from streamdens.cli.sources.arff import arff_records, is_arff, read_attributes
+from streamdens.cli.sources.base import SIZE_LIMIT, Pause, Record
+from streamdens.cli.sources.compression import open_bytes
+from streamdens.cli.sources.files import FileOptions, FileSource, Tell
+from streamdens.cli.sources.header import Header, find_header, require_columns
+from streamdens.cli.sources.lines import Line, Lookahead, Unfinished, read_lines
+from streamdens.cli.sources.objects import object_records
+from streamdens.cli.sources.table import table_records
+from streamdens.cli.sources.unnamed import numbered_columns, with_row_names
+
+_JSON_NAME = re.compile(r".*\.(jsonl?|ndjson)(\.(gz|bz2|xz|zip))?", re.IGNORECASE)
+_JSON_START = re.compile(r"\s*(\{|\[\s*([\[{]|$))")
+
+
+class TextSource(FileSource):
+    def __init__(self, file: io.FileIO, path: str, options: FileOptions) -> None:
+        super().__init__(file, path, options)
+        csv.field_size_limit(SIZE_LIMIT + 1)
+
+    def _read(self, pause: Pause, tell: Tell) -> Iterator[Record]:
+        options = self._options
+        stream = open_bytes(self._file, self.name, pause, tell)
+        # A run without --resume may have learnt a last line that has no end.
+        read_before = self.position[0] if self.position else 0
+        lines = read_lines(stream, options.encoding, read_before if options.may_grow else None)
+        try:
+            return _until_unfinished(self._records(lines, tell), tell)
+        except Unfinished as unfinished:
+            self._skip_to_position(iter(()))
+            tell(str(unfinished))
+            return iter(())
+
+    def _records(self, lines: Iterator[Line], tell: Tell) -> Iterator[Record]:
+        options = self._options
+        lines = dropwhile(lambda line: not line[1].strip(), lines)
+        if (first := next(lines, None)) is None:
+            raise UserError(f"{self.name} is empty")
+        if _JSON_NAME.fullmatch(self.name) or _JSON_START.match(first[1]):
+            return object_records(self._skip_to_position(chain([first], lines)))
+        ahead = Lookahead(chain([first], lines))
+        if is_arff(ahead):
+            lines = iter(ahead)
+            attributes = read_attributes(lines)
+            self.header = tuple(each.name for each in attributes)
+            self.kinds = {each.name: each.kind for each in attributes}
+            require_columns(options.wanted, self.header, self.name)
+            return arff_records(self._skip_to_position(lines), attributes)
+        if options.has_header:
+            header = find_header(ahead, options.wanted, tell)
+        else:
+            header = numbered_columns(ahead, options)
+        self.header = header.names
+        rows = self._rows(header, ahead, tell)
+        # The outputs of a pipe are opened without waiting for its first row.
+        return chain.from_iterable(rows) if self.is_live and not self.position else next(rows)
+
+    def _rows(self, header: Header, ahead: Lookahead, tell: Tell) -> Iterator[Iterator[Record]]:
+        if self._options.has_header:
+            header = with_row_names(header, ahead, self.is_live, tell)
+            self.header = header.names
+        lines = self._skip_to_position(iter(ahead))
+        yield table_records(lines, header, self._options.may_grow, tell)
+
+
+def _until_unfinished(records: Iterator[Record], tell: Tell) -> Iterator[Record]:
+    try:
+        yield from records
+    except Unfinished as unfinished:
+        tell(str(unfinished))
