@@ -1,5 +1,6 @@
 """How the user says that numbers, dates and missing values are written."""
 
+import math
 import re
 import struct
 import time
@@ -47,6 +48,15 @@ class Notation:
 
     def to_number(self, cell: object) -> float | None:
         return cells.to_number(cell, self.decimal)
+
+    def to_weight(self, cell: object) -> float:
+        weight = self.to_number(cell)
+        if weight is None or not 0 <= weight < math.inf:
+            advice = self.advice(cell) or "give a number, 0 or more"
+            raise BadEvent(f"{excerpt(cell)} is not a weight; {advice}")
+        if self.means_missing(cell):
+            raise BadEvent(f"{excerpt(cell)} is not a weight, since --missing names it")
+        return weight
 
     def to_date(self, cell: object) -> float | None:
         """Read a date in the user's format or in ISO 8601, as Unix seconds. Else give None."""

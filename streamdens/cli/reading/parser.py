@@ -1,6 +1,5 @@
 """Turns records into events."""
 
-import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,6 +11,7 @@ from streamdens.cli.reading.columns import ColumnMap, Columns
 from streamdens.cli.reading.kinds import NUMBER, TEXT, ColumnKinds
 from streamdens.cli.reading.labels import LabelSpellings
 from streamdens.cli.reading.notation import Notation
+from streamdens.cli.reading.times import TimeColumn
 from streamdens.cli.terminal import say
 
 # Features, label, weight, time and ID. Building a NamedTuple would cost as much as reading a row.
@@ -52,7 +52,7 @@ class RecordParser:
         self._notation = notation
         self._codes = notation.missing_numbers
         self._categories: set[str] = set()
-        self._counts_seconds: bool | None = None
+        self._times = TimeColumn(notation)
         self._learning = learning
         self._has_met_strangers = False
         self._surveyed: dict[str, None] = {}
@@ -69,8 +69,7 @@ class RecordParser:
                 if self._learning:
                     self.kinds.adopt(name, declared[names[at]])
         self.kinds.survey(self._feature_cells(sample))
-        if doubts := [self._notation.could_be_date(cell) for cell in self._time_cells(sample)]:
-            self._counts_seconds = sum(doubts) <= len(doubts) / 2
+        self._times.survey(self._time_cells(sample))
         self._surveyed.clear()
         self._forget_plans()
 
@@ -96,7 +95,8 @@ class RecordParser:
         y = None if column_map.target is None else self._label(row, column_map.target)
         has_weight = column_map.weight is not None or self._columns.weight is not None
         w = self._weight(row, y) if has_weight else 1.0
-        t = None if column_map.time is None else self._read(self._to_time, row, column_map.time)
+        at_time = column_map.time
+        t = None if at_time is None else self._read(self._times.convert, row, at_time)
         return x, y, w, t, None if column_map.id is None else self._read(_same, row, column_map.id)
 
     def settle(self, accepted: bool) -> None:
@@ -154,15 +154,11 @@ class RecordParser:
                         yield name, cell
 
     def _time_cells(self, sample: Sequence[Fields]) -> Iterator[object]:
-        """Yield the numbers that a sample has as times."""
         for names, row in sample:
             with suppress(BadEvent):
                 self._follow(names)
                 if (at := self._column_map.time) is not None:
-                    cell = self._read(_same, row, at)
-                    is_number = self._notation.to_number(cell) is not None
-                    if is_number and not self._notation.means_missing(cell):
-                        yield cell
+                    yield self._read(_same, row, at)
 
     def _read(self, convert: Callable[[Any], Any], row: Sequence[Any], at: int) -> Any:
         """Convert one cell with care, naming its column if that fails."""
@@ -196,7 +192,7 @@ class RecordParser:
             return 1.0
         if self._column_map.weight is None:
             raise BadEvent(f"column {self._columns.weight!r}: the weight is missing")
-        return self._read(self._to_weight, row, self._column_map.weight)
+        return self._read(self._notation.to_weight, row, self._column_map.weight)
 
     def _to_feature(self, name: str, at: int, cell: object) -> object:
         if cell is None or self._notation.means_missing(cell):
@@ -208,22 +204,6 @@ class RecordParser:
         if self._notation.means_missing(cell) or (cells.is_missing(cell) and not is_declared):
             return None
         return self.labels.convert(cell)
-
-    def _to_weight(self, cell: object) -> float:
-        weight = self._notation.to_number(cell)
-        if weight is None or not 0 <= weight < math.inf or self._notation.means_missing(cell):
-            advice = self._notation.advice(cell) or "give a number, 0 or more"
-            raise BadEvent(f"{excerpt(cell)} is not a weight; {advice}")
-        return weight
-
-    def _to_time(self, cell: object) -> float | None:
-        notation = self._notation
-        if cells.is_missing_number(cell) or notation.means_missing(cell):
-            return None
-        # A count of seconds passes through numbers such as 20240131, so its start decides.
-        if self._counts_seconds is None and notation.to_number(cell) is not None:
-            self._counts_seconds = not notation.could_be_date(cell)
-        return notation.to_time(cell, bool(self._counts_seconds))
 
 
 def _same(cell: object) -> object:
