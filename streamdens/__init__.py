@@ -14,8 +14,10 @@ __all__ = [  # noqa: F405
     "HistogramDensity",
     "KNNClassifier",
     "KNNDensity",
+    "LateLabels",
     "ParzenClassifier",
     "ParzenDensity",
+    "PerKey",
     "from_bytes",
     "load",
 ]

@@ -16,6 +16,8 @@ from streamdens.densities.binned import BinnedParzenDensity
 from streamdens.densities.histogram import HistogramDensity
 from streamdens.densities.knn import KNNDensity
 from streamdens.densities.parzen import ParzenDensity
+from streamdens.wrappers.late_labels import LateLabels
+from streamdens.wrappers.per_key import PerKey
 
 __all__ = [
     "AdaptiveClassifier",
@@ -25,8 +27,10 @@ __all__ = [
     "HistogramDensity",
     "KNNClassifier",
     "KNNDensity",
+    "LateLabels",
     "ParzenClassifier",
     "ParzenDensity",
+    "PerKey",
     "from_bytes",
     "load",
 ]

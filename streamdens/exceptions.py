@@ -9,6 +9,7 @@ Python's filters turn one off, or make it an error that leaves the model as it w
 """
 
 __all__ = [
+    "RefusedEventWarning",
     "StaleEventWarning",
     "StreamdensWarning",
     "UnknownFeaturesWarning",
@@ -30,3 +31,7 @@ class UnnamedColumnsWarning(StreamdensWarning):
 
 class StaleEventWarning(StreamdensWarning):
     """An event is so many half-lives older than the newest that it counts for almost nothing."""
+
+
+class RefusedEventWarning(StreamdensWarning):
+    """An event that waited for its label no longer fits the model, and has been dropped."""

@@ -54,6 +54,8 @@ def _exercise(model: Any) -> None:
     if targets and hasattr(model, "logpdf"):
         model.logpdf({"x": 0.5}, 1.0)
         model.logpdf(rows, 1.0)
+    if targets:
+        catalog.LateLabels(model).answer_one(0, {"x": 0.5})
     catalog.from_bytes(model.to_bytes())
 
 
@@ -65,5 +67,5 @@ def _ask(model: Any, questions: tuple[str, ...], argument: Any) -> None:
 EXERCISES: dict[str, Callable[[], None]] = {
     name: functools.partial(_exercise_forms, getattr(catalog, name))
     for name in catalog.__all__
-    if name[0].isupper()
+    if name[0].isupper() and name not in ("LateLabels", "PerKey")
 }

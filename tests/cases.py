@@ -62,7 +62,8 @@ class Case:
 
 
 # A new estimator gets every check by being listed here.
-DEFAULTS = [Case(getattr(sd, name)) for name in sd.__all__ if name[0].isupper()]
+WRAPPERS = ("LateLabels", "PerKey")
+DEFAULTS = [Case(getattr(sd, n)) for n in sd.__all__ if n[0].isupper() and n not in WRAPPERS]
 CASES = [
     *DEFAULTS,
     Case(sd.HistogramClassifier, {"joint": False, "min_count": 5}),

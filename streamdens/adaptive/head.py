@@ -5,7 +5,7 @@ from __future__ import annotations
 from streamdens.adaptive.neighborhood import Neighborhood
 from streamdens.compiled.arithmetic import total
 from streamdens.compiled.binding import inner
-from streamdens.compiled.fields import Floats, fixed, part
+from streamdens.compiled.fields import Floats, cached, fixed, part
 from streamdens.summaries.last_query import LastQuery
 from streamdens.summaries.summary import Summary
 
@@ -21,11 +21,22 @@ class Head(Summary):
     neighborhood: Neighborhood = part()
     last_query: LastQuery = part()
     delay: int = fixed()
+    asked_at: float = cached()
 
     @inner
-    def importance(self, weight: float, events: float) -> float:
+    def remember_query(self) -> None:
+        self.last_query.remember(self.row)
+        self.asked_at = self.clock.passed + 1
+
+    @inner
+    def was_just_asked(self, time: float) -> bool:
+        """Tell whether the answer at hand is the one that the row got as event number `time`."""
+        return self.asked_at == time and self.last_query.was(self.row)
+
+    @inner
+    def importance(self, weight: float) -> float:
         """Return a new event's weight as a multiple of the mean."""
-        return weight * events / (total(self.neighborhood.memory.counts) + weight)
+        return weight * self.clock.events / (total(self.neighborhood.memory.counts) + weight)
 
     @inner
     def stored_importance(self, slot: int) -> float:
@@ -56,3 +67,4 @@ class Head(Summary):
 
     def stretch(self, factor: float) -> None:
         self.neighborhood.memory.born[:] *= factor
+        self.neighborhood.memory.known[:] *= factor

@@ -32,12 +32,13 @@ class Memory(Store):
     credits: Floats = saved("memory.credits", "slots", low=-1e18, high=1e18)
     drawn_priorities: Floats = weight("memory.drawn_priorities", "slots")
     trusts: Floats = saved("memory.trusts", "slots", low=-1e3, high=1e3)  # at the last review
+    known: Floats = saved("memory.known", "slots", low=0, high=2.0**63)  # when it was learnt
 
     # The scan reads float32, which halves its time: standard scores, or 24 bits of a category.
     scores: Singles = cached("features", "slots")
     log_weights: Floats = cached("slots")
     surprise: float = cached()  # of the event that is about to be added
-    now: float = cached()
+    now: float = cached()  # how many events had passed when the latest point was offered
 
     def __init__(self, capacity: int, has_ring: bool, seed: int) -> None:
         super().__init__(capacity, ring=max(capacity // _RING_PARTS, 1) * has_ring, seed=seed)
@@ -53,7 +54,7 @@ class Memory(Store):
     @inner
     def on_arrival(self, slot: int) -> None:
         self.surprises[slot], self.credits[slot] = self.surprise, 0.0
-        self.now = self.born[slot]
+        self.known[slot] = self.now
         self.drawn_priorities[slot] = self.reservoir.priorities[slot] * math.exp(self.surprise)
         self.log_weights[slot] = math.log(self.weights[slot])
         for j in range(len(self.scores)):
@@ -64,7 +65,7 @@ class Memory(Store):
         self.surprises[target], self.credits[target] = self.surprises[slot], self.credits[slot]
         self.drawn_priorities[target] = self.drawn_priorities[slot]
         self.log_weights[target] = self.log_weights[slot]
-        self.trusts[target] = self.trusts[slot]
+        self.trusts[target], self.known[target] = self.trusts[slot], self.known[slot]
         for j in range(len(self.scores)):
             self.scores[j, target] = self.scores[j, slot]
 
@@ -102,13 +103,13 @@ class Memory(Store):
         super().absorb(other)
 
     def columns(self) -> list[np.ndarray]:
-        own = self.surprises, self.credits, self.drawn_priorities, self.trusts
+        own = self.surprises, self.credits, self.drawn_priorities, self.trusts, self.known
         return [*super().columns(), *(column[: self.size] for column in own)]
 
     def rebuild(self) -> None:
         super().rebuild()
         if self.size:
-            self.now = self.born[: self.size].max()
+            self.now = self.known[: self.size].max()
             self._rescore()
 
     def is_consistent(self) -> bool:

@@ -12,6 +12,7 @@ from streamdens.compiled.fields import Floats, Ints, Table, cached, part
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 from streamdens.neighbors.shortlist import Shortlist
+from streamdens.summaries.clock import Clock
 
 
 class Neighborhood(State):
@@ -55,10 +56,10 @@ class Neighborhood(State):
         return self.search.nearest.slots[: self.count]
 
     @inner
-    def find(self, row: Floats, now: float, lag: float, left_out: int) -> None:
-        """Weigh the row's neighbours, among the points born more than `lag` from `now`."""
+    def find(self, row: Floats, now: float, lag: float, horizon: float, left_out: int) -> None:
+        """Weigh the neighbours born more than `lag` from `now`, and learnt before `horizon`."""
         self.search.take_query(self.memory, self.metric, row)
-        self.search.find(self.memory, self.metric, now, lag, left_out)
+        self.search.find(self.memory, self.metric, now, lag, horizon, left_out)
         self.count = self.search.nearest.count
         self._describe(now, lag)
         self.weigh(self.search.weights)
@@ -121,10 +122,11 @@ class Neighborhood(State):
             self.trust.credit(self.memory, slot, importance * self.gradients[i])
 
     @inner
-    def add(self, row: Floats, stratum: int, weight: float, time: float, events: int) -> bool:
+    def add(self, row: Floats, stratum: int, weight: float, time: float, clock: Clock) -> bool:
         """Offer a point to the memory, and tell whether a refresh is due."""
+        self.memory.now = clock.passed
         is_due = self.memory.add(row, stratum, weight, time)
-        self.trust.review(self.memory, events, self.metric.parameters[Parameter.BOOST])
+        self.trust.review(self.memory, clock.events, self.metric.parameters[Parameter.BOOST])
         return is_due
 
     def absorb(self, other: Neighborhood, share: float) -> None:

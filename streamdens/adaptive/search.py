@@ -46,10 +46,14 @@ class Search(State):
                 self.gap_costs[j] = 1 - frequency(memory.points[j], row[j], weights)
 
     @inner
-    def find(self, memory: Memory, metric: Metric, now: float, lag: float, left_out: int) -> None:
-        """List the neighbours among the points born more than `lag` from `now`."""
+    def find(
+        self, memory: Memory, metric: Metric, now: float, lag: float, horizon: float, left_out: int
+    ) -> None:
+        """List the neighbours born more than `lag` from `now`, and learnt before `horizon`."""
         distances = self.distances[: memory.size]
         self._start_from_age_and_trust(memory, metric, now, lag)
+        for i in range(memory.size if memory.now >= horizon else 0):
+            distances[i] = distances[i] if memory.known[i] < horizon else np.float32(_HIDDEN)
         if left_out >= 0:
             distances[left_out] = _HIDDEN
         for j in range(len(self.query)):

@@ -145,7 +145,7 @@ class DensityDetector(Composite, ManyFeatures, Forgetting, Unsupervised, base.An
         header = ["feature", "value", "median", "distance", "share"]
         return f"score {score:.6f}\n\n{table(header, rows)}"
 
-    def _learn(self, x: Event, y: Any, w: Any, t: Any) -> None:
+    def _learn(self, x: Event, y: Any, w: Any, t: Any, ticket: bytes = b"") -> None:
         if self.density is None:
             Learner._learn(self, x, y, w, t)
         else:

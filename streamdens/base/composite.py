@@ -24,7 +24,7 @@ class Composite(Model):
         self._unfinished: Callable[[], None] | None = None
         super().__post_init__()
         for inner in self._inner_models().values():
-            self._warned = inner._warned  # one mistake gets one warning
+            inner._share_warnings(self._warned)  # one mistake gets one warning
 
     @property
     def nbytes(self) -> int:
@@ -52,6 +52,11 @@ class Composite(Model):
             raise
         self._unfinished = None
 
+    def _share_warnings(self, warned: set[type[Warning]]) -> None:
+        super()._share_warnings(warned)
+        for inner in self._inner_models().values():
+            inner._share_warnings(warned)
+
     def _recover(self) -> None:
         super()._recover()
         if self._unfinished is not None:
@@ -61,9 +66,7 @@ class Composite(Model):
     def _backup(self) -> Steps:
         steps = super()._backup()
         for inner in self._inner_models().values():
-            with inner._lock:
-                inner._recover()
-                steps += [inner._roll_back, *inner._backup()]
+            steps += inner._backup_from_outside()
         return steps
 
     def _snapshot(self) -> Snapshot:

@@ -69,10 +69,12 @@ class Learner(Model):
         return not self._supervised and self._features.absent is None
 
     @property
-    @exclusive
     def n_events(self) -> int:
         """How many events it has learnt. One of no weight does not count."""
-        return self._summary.clock.events
+        with self._lock:
+            if self._undo is not None:
+                self._recover()
+            return self._summary.clock.events
 
     @property
     def nbytes(self) -> int:
@@ -91,7 +93,7 @@ class Learner(Model):
         if self._summary.needs_maintenance() and not self._is_changing:
             self._atomically(self._summary.maintain)
 
-    def _learn(self, x: Event, y: Any, w: Any, t: Any) -> None:
+    def _learn(self, x: Event, y: Any, w: Any, t: Any, ticket: bytes = b"") -> None:
         if type(w) is not float or not 0.0 < w <= HEAVIEST:
             w = event_weight(1.0 if w is None else w)
         with self._lock:  # `exclusive` would add a tenth to the time, here and for a prediction
@@ -107,13 +109,13 @@ class Learner(Model):
                 label = None
             left_to_do = READ_EVENT
             if label is not None and w:
-                left_to_do = self._summary.learn_event(x, spare_keys, label, w, time)
+                left_to_do = self._summary.learn_event(x, spare_keys, label, w, time, ticket)
             if left_to_do == READ_EVENT:
-                self._learn_unusual(x, y, w, time)
+                self._learn_unusual(x, y, w, time, ticket)
             elif left_to_do:
                 self._atomically(self._summary.finish, label, w, time)
 
-    def _learn_unusual(self, x: Event, y: Any, w: float, time: float) -> None:
+    def _learn_unusual(self, x: Event, y: Any, w: float, time: float, ticket: bytes) -> None:
         """Check an event value by value. Then make room for whatever is new in it, and learn it."""
         self._maintain()
         row = self._features.known_values(x)
@@ -123,7 +125,7 @@ class Learner(Model):
         def learn() -> None:
             self._admit(new_features, new_labels)
             self._summary.row[:], label = row + new_values, self._classes.index[y]
-            if self._summary.learn_event(IN_ROW, 0, label, w, time):
+            if self._summary.learn_event(IN_ROW, 0, label, w, time, ticket):
                 self._atomically(self._summary.finish, label, w, time)
 
         if not w:

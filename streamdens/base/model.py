@@ -79,12 +79,16 @@ class Model(Transactional, base.Estimator):
     ) -> Self:
         """Return a model with the same arguments: empty, or else a copy of this one's state."""
         given = self._get_params() | (new_params or {})
-        clone = type(self)(
-            **{name: cloned(value, getattr(self, name, None)) for name, value in given.items()}
-        )
+        own = self._arguments()
+        clone = type(self)(**{name: cloned(value, own.get(name)) for name, value in given.items()})
         if include_attributes:
             clone._restore(self._take_snapshot())
         return clone
+
+    @property
+    def _learns_late(self) -> bool:
+        """Whether it has the methods of `Supervised`, through which `LateLabels` works."""
+        return False
 
     @abc.abstractmethod
     def _known_features(self) -> Features: ...
@@ -130,8 +134,11 @@ class Model(Transactional, base.Estimator):
             warnings.warn(message, category, stacklevel=level)
             self._warned.add(category)
 
+    def _share_warnings(self, warned: set[type[Warning]]) -> None:
+        self._warned = warned
+
     def _check_alike(self, other: Self) -> None:
-        if not isinstance(other, Model) or self._public_class() is not other._public_class():
+        if not issubclass(type(other), Model) or self._public_class() is not other._public_class():
             raise ValueError(f"cannot merge a {type(other).__name__} into a {type(self).__name__}")
         mine, theirs = self._saved_arguments(), other._saved_arguments()
         for name in mine:
@@ -147,9 +154,10 @@ class Model(Transactional, base.Estimator):
         return self.nbytes
 
     def _save(self, path: str | os.PathLike[str], notes: Any) -> None:
-        data = storage.pack(self._take_snapshot(), notes)
+        snapshot = self._take_snapshot()
+        data = storage.pack(snapshot, notes)
         try:
-            revive(storage.unpack(data)[0])
+            revive(storage.unpack(storage.pack(storage.with_extremes_only(snapshot)))[0])
         except ValueError as error:
             raise ValueError(f"not saved, since it could not be loaded: {error}") from error
         storage.write_atomically(path, data)

@@ -50,11 +50,18 @@ class Transactional:
         attributes = {name: value for name, value in vars(self).items() if name not in _OWN}
         return [functools.partial(vars(self).update, attributes)]
 
-    def _atomically(self, change: Callable[..., Any], *arguments: Any) -> Any:
+    @exclusive
+    def _backup_from_outside(self) -> Steps:
+        """Return the steps for the transaction of a model that contains this one."""
+        return [self._roll_back, *self._backup()]
+
+    def _atomically(
+        self, change: Callable[..., Any], *arguments: Any, backup: Steps | None = None
+    ) -> Any:
         """Make a change, whole or not at all. It must call no `exclusive` method of this model."""
         if self._is_changing:
             return change(*arguments)
-        self._undo = self._backup()
+        self._undo = backup or self._backup()
         try:
             self._is_changing = True
             result = change(*arguments)

@@ -9,7 +9,7 @@ import numpy as np
 from river import base
 
 from streamdens.base.arguments import with_arguments
-from streamdens.base.estimator import Estimator
+from streamdens.base.supervised import Supervised
 from streamdens.base.transactions import exclusive
 from streamdens.classifiers.predictor import Predictor
 from streamdens.compiled.fields import Table
@@ -21,7 +21,7 @@ from streamdens.events.reader import IN_ROW
 
 
 @with_arguments
-class Classifier(Estimator, base.MiniBatchClassifier):
+class Classifier(Supervised, base.MiniBatchClassifier):
     """The base of the classifiers. `_predictor` is the state that turns a row into a posterior."""
 
     class_limit: int = 256

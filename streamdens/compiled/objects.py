@@ -77,6 +77,10 @@ dict_set = _c_function("PyDict_SetItem", ir.IntType(32), _POINTER, _POINTER, _PO
 tuple_get = _c_function("PyTuple_GetItem", _POINTER, _POINTER, _INTEGER)
 float_new = _c_function("PyFloat_FromDouble", _POINTER, _DOUBLE)
 as_float = _c_function("PyFloat_AsDouble", _DOUBLE, _POINTER)
+bytes_new = _c_function("PyBytes_FromStringAndSize", _POINTER, _POINTER, _INTEGER)
+bytes_size = _c_function("PyBytes_Size", _INTEGER, _POINTER)
+bytes_start = _c_function("PyBytes_AsString", _POINTER, _POINTER)
+move_memory = _c_function("memmove", _POINTER, _POINTER, _POINTER, _INTEGER)
 release = _c_function("Py_DecRef", ir.VoidType(), _POINTER)
 error_occurred = _c_function("PyErr_Occurred", _POINTER)
 clear_error = _c_function("PyErr_Clear", ir.VoidType())
@@ -91,6 +95,29 @@ def type_of(typing: Any, value: Any) -> Any:
         return builder.load(builder.inttoptr(place, _INTEGER.as_pointer()))
 
     return types.int64(types.int64), read
+
+
+@intrinsic
+def _start_of(typing: Any, array: Any) -> Any:
+    def read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.ptrtoint(context.make_array(array)(context, builder, *values).data, _INTEGER)
+
+    return types.int64(array), read
+
+
+@compiled
+def as_bytes(values: Floats) -> int:
+    """Return new bytes with these values, or 0 if Python raised."""
+    return bytes_new(_start_of(values), 8 * len(values))
+
+
+@compiled
+def read_floats(data: int, out: Floats) -> int:
+    """Copy what `as_bytes` gave, as far as there is room, and return how many values that is."""
+    count = min(bytes_size(data) // 8, len(out))
+    if count > 0:
+        move_memory(_start_of(out), bytes_start(data), 8 * count)
+    return count
 
 
 @compiled

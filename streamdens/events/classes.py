@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Hashable, Iterable
 from typing import Any
 
-from streamdens.events.values import check_label, show
+from streamdens.events.values import check_id, show
 
 
 class Classes:
@@ -21,7 +21,7 @@ class Classes:
         """Check the labels, and return those of new classes, once each."""
         new: dict[Any, None] = {}
         for label in labels:
-            check_label(label)
+            check_id("the label y", label)
             if label in self.index or label in new:
                 continue
             if self.allowed is not None and label not in self.allowed:

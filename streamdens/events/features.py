@@ -80,7 +80,7 @@ class Features:
         return isinstance(first_value, str) or name in self.nominal_attributes
 
     def time_of(self, x: Event, t: Any) -> tuple[float, int]:
-        """Return the event's time, or 0 if it has none, and how many of its keys are for time."""
+        """Return the event's time, or NaN if it has none, and how many of its keys are for time."""
         has_key = self.time_feature is not None and hasattr(x, "items") and self.time_feature in x
         if t is None and has_key:
             seconds = event_time(self.time_feature, x[self.time_feature])
@@ -88,7 +88,7 @@ class Features:
             seconds = event_time("t", t)
         if math.isnan(seconds) and self.needs_time:
             raise self.no_time()
-        return 0.0 if math.isnan(seconds) else seconds, has_key
+        return seconds, has_key
 
     def no_time(self) -> ValueError:
         key = "set time_feature" if self.time_feature is None else show(self.time_feature)

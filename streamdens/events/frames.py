@@ -40,11 +40,10 @@ class Frame:
         return data if isinstance(data, Frame) else cls(data)
 
     @classmethod
-    def of_columns(cls, columns: Mapping[Hashable, Column]) -> Frame:
+    def of_columns(cls, columns: Mapping[Hashable, Column], length: int | None = None) -> Frame:
         """Return rows with named columns, which are answered in arrays."""
-        frame = cls(np.column_stack(list(columns.values())))
-        frame.rename(list(columns))
-        frame.is_named = True
+        frame = cls(np.empty((len(next(iter(columns.values()))) if length is None else length, 0)))
+        frame.columns, frame.is_named = dict(columns), True
         return frame
 
     def rename(self, names: Sequence[Hashable]) -> None:

@@ -96,13 +96,14 @@ def category(name: Hashable, value: Any) -> float:
     return code
 
 
-def check_label(label: Any) -> None:
-    if is_missing(label):
-        raise ValueError(f"the label y must not be missing, but got {show(label)}")
+def check_id(role: str, value: Any) -> None:
+    """Check what tells things apart: a label, an ID or a key."""
+    if is_missing(value):
+        raise ValueError(f"{role} must not be missing, but got {show(value)}")
     try:
-        hash(label)
+        hash(value)
     except TypeError:
-        raise TypeError(f"the label y must be hashable, but got {show(label)}") from None
+        raise TypeError(f"{role} must be hashable, but got {show(value)}") from None
 
 
 def event_weight(w: Any) -> float:

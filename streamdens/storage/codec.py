@@ -6,8 +6,10 @@ JSON's own values stand for themselves. Anything else is an object with one key,
 from __future__ import annotations
 
 import datetime as dt
+import itertools
 import math
-from collections.abc import Mapping, Set
+import uuid
+from collections.abc import Iterable, Mapping, Set
 from decimal import Decimal
 from typing import Any
 
@@ -16,9 +18,10 @@ from numpy.typing import NDArray
 
 from streamdens.events.values import NUMPY_SCALARS, is_plain, show
 from streamdens.smoothing.tabulated import TabulatedKernel
-from streamdens.storage.migrations import upgrade
-from streamdens.storage.snapshot import Snapshot
+from streamdens.storage import stack
+from streamdens.storage.snapshot import Snapshot, Stack
 
+_AS_THEY_ARE = {bool, int, str, type(None)}
 _DTYPES = ("<f8", "<i8", "|b1")
 
 
@@ -33,6 +36,8 @@ class Encoder:
             return value
         if type(value) is float:
             return value if math.isfinite(value) else {"float": repr(value)}
+        if type(value) is list and set(map(type, value)) <= _AS_THEY_ARE:
+            return value
         if isinstance(value, (list, range, np.ndarray)):
             return [self.encode(item) for item in value]
         kind, content = self._tagged(value)
@@ -44,6 +49,15 @@ class Encoder:
                 return "tuple", self.encode(list(value))
             case Set():
                 return "set", sorted(self.encode(list(value)), key=repr)
+            case bytes():
+                self.chunks.append(value)
+                return "bytes", len(value)
+            case uuid.UUID():
+                return "uuid", str(value)
+            case Stack():
+                _check_names(value.values())
+                joined = stack.join(list(value.values())) if value else None
+                return "stack", self.encode([list(value), joined])
             case Mapping():
                 return "dict", [self.encode(list(item)) for item in value.items()]
             case Decimal():
@@ -59,13 +73,7 @@ class Encoder:
         raise TypeError(f"cannot save the {type(value).__name__} {show(value)}: use pickle")
 
     def _snapshot(self, snapshot: Snapshot) -> dict[str, Any]:
-        for role, names in ("label", snapshot.labels), ("feature name", snapshot.features):
-            for name in names:
-                if not is_plain(name):
-                    raise TypeError(
-                        f"cannot save the {role} {show(name)}, a {type(name).__name__}: only str, "
-                        "int, float, bool, Decimal and tuples of those are saved. Pickle takes any"
-                    )
+        _check_names([snapshot])
         return {
             "estimator": snapshot.estimator,
             "arguments": {name: self.encode(value) for name, value in snapshot.arguments.items()},
@@ -85,13 +93,13 @@ class Encoder:
 class Decoder:
     """Reads arrays as views of `data`, in the order in which they were written."""
 
-    def __init__(self, data: memoryview, version: int) -> None:
+    def __init__(self, data: memoryview) -> None:
         self.data = data
-        self.version = version
 
     def decode(self, value: Any) -> Any:
         if isinstance(value, list):
-            return [self.decode(item) for item in value]
+            is_flat = set(map(type, value)).isdisjoint((list, dict))
+            return value if is_flat else [self.decode(item) for item in value]
         if not isinstance(value, dict):
             return value
         ((kind, content),) = value.items()
@@ -102,6 +110,13 @@ class Decoder:
                 return tuple(self.decode(content))
             case "set":
                 return set(self.decode(content))
+            case "bytes":
+                return bytes(self._take(content))
+            case "uuid":
+                return uuid.UUID(content)
+            case "stack":
+                keys, joined = self.decode(content)
+                return Stack(zip(keys, stack.split(joined) if keys else (), strict=True))
             case "dict":
                 return dict(self.decode(content))
             case "decimal":
@@ -113,7 +128,7 @@ class Decoder:
             case "kernel":
                 return TabulatedKernel(content["reach"], self._array(*content["heights"]))
             case "model":
-                return upgrade(self._snapshot(content), self.version)
+                return self._snapshot(content)
         raise ValueError(f"unknown type {show(kind)}")
 
     def _snapshot(self, content: dict[str, Any]) -> Snapshot:
@@ -130,9 +145,22 @@ class Decoder:
     def _array(self, dtype: str, *shape: int) -> NDArray[Any]:
         if dtype not in _DTYPES or not all(type(n) is int and n >= 0 for n in shape):
             raise ValueError("an array has an unknown type or shape")
-        size = math.prod(shape) * np.dtype(dtype).itemsize
-        if size > len(self.data):
-            raise ValueError("an array claims more bytes than there are")
-        chunk, self.data = self.data[:size], self.data[size:]
+        chunk = self._take(math.prod(shape) * np.dtype(dtype).itemsize)
         array = np.frombuffer(chunk, dtype).reshape(shape)
         return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+    def _take(self, size: int) -> memoryview:
+        if not 0 <= size <= len(self.data):
+            raise ValueError("an array claims more bytes than there are")
+        chunk, self.data = self.data[:size], self.data[size:]
+        return chunk
+
+
+def _check_names(snapshots: Iterable[Snapshot]) -> None:
+    for snapshot in snapshots:
+        for role, names in ("label", snapshot.labels), ("feature name", snapshot.features):
+            for name in itertools.filterfalse(is_plain, names):
+                raise TypeError(
+                    f"cannot save the {role} {show(name)}, a {type(name).__name__}: only str, "
+                    "int, float, bool, Decimal and tuples of those are saved. Pickle takes any"
+                )

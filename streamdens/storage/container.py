@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from streamdens.storage.codec import Decoder, Encoder
+from streamdens.storage.migrations import upgrade
 from streamdens.storage.schema import FORMAT_VERSION, NewerFile, check_version
 from streamdens.storage.snapshot import Snapshot
 
@@ -41,8 +42,9 @@ def unpack(data: bytes) -> tuple[Snapshot, Any]:
             raise ValueError("its checksum does not match")
         arrays_start = _PREFIX.size + header_bytes
         content = json.loads(bytes(body[_PREFIX.size : arrays_start]))
-        decoder = Decoder(body[arrays_start:], version)
-        return decoder.decode({"model": content["model"]}), decoder.decode(content["notes"])
+        decoder = Decoder(body[arrays_start:])
+        snapshot = upgrade(decoder.decode({"model": content["model"]}), version)
+        return snapshot, decoder.decode(content["notes"])
 
 
 @contextlib.contextmanager

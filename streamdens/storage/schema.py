@@ -58,6 +58,12 @@ def schemas(version: int) -> dict[str, Schema]:
     }
 
 
+@functools.cache
+def parsed(written: str) -> list[str]:
+    """Return a type's kind, and then its dimensions."""
+    return re.findall(r"\w+", written)
+
+
 def check_version(version: int) -> None:
     if version > FORMAT_VERSION:
         raise NewerFile(
@@ -83,6 +89,6 @@ def check(snapshot: Snapshot, version: int) -> None:
         if odd := set(found) ^ set(listed):
             raise ValueError(f"{show(min(odd))} is missing, or is no part of format {version}")
     for key, array in snapshot.arrays.items():
-        kind, *dims = re.findall(r"\w+", schema.arrays[key])
+        kind, *dims = parsed(schema.arrays[key])
         if array.dtype != _DTYPES[kind] or array.ndim != len(dims):
             raise ValueError(f"{key} is not of the type {schema.arrays[key]}")

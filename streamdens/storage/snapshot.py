@@ -26,4 +26,10 @@ class Snapshot:
     def walk(self) -> list[Snapshot]:
         """Return this snapshot and all that lie within it."""
         inside = [each for each in self.arguments.values() if isinstance(each, Snapshot)]
+        for stack in (each for each in self.values.values() if isinstance(each, Stack)):
+            inside += stack.values()
         return [self, *(each for snapshot in inside for each in snapshot.walk())]
+
+
+class Stack(dict[Any, Snapshot]):
+    """Models of one class and the same arguments, by key."""

@@ -22,6 +22,7 @@ class Clock(State):
     half_life: float = fixed()  # 0 never forgets
     timed: bool = fixed()
     events: int = saved("clock.events", low=0, high=2**62)
+    passed: float = saved("clock.passed", low=0, high=2.0**63)  # also those answered and not learnt
     newest: float = saved("clock.newest")
     landmark: float = saved("clock.landmark")
     room: int = cached()  # the count of events at which the arrays must grow
@@ -33,8 +34,9 @@ class Clock(State):
         super().__init__(half_life=length, timed=timed)
 
     @inner
-    def time_of_next(self, t: float) -> float:
-        return t if self.timed else self.events + 1.0
+    def time_of(self, t: float, number: float) -> float:
+        """Return the time of an event. Its number is 0 unless it was answered earlier."""
+        return t if self.timed else number if number else self.passed + 1
 
     @inner
     def is_behind(self, time: float) -> bool:
@@ -49,14 +51,15 @@ class Clock(State):
             self.newest = self.landmark = time
         self.newest = max(self.newest, time)
         self.events += 1
+        self.passed = max(self.passed, 0.0 if self.timed else time, float(self.events))
         return self.weight_at(time)
 
     @inner
     def tick_many(self, n: int) -> None:
         """Count n events on a clock that never forgets."""
-        self.tick(self.events + 1.0)
+        self.tick(self.passed + 1)
         self.events += n - 1
-        self.newest = self.events
+        self.newest = self.passed = self.passed + n - 1
 
     @inner
     def weight_at(self, time: float) -> float:
@@ -76,5 +79,5 @@ class Clock(State):
         self.room = max(self.layout.room, 1)
 
     def is_consistent(self) -> bool:
-        is_in_step = self.timed or self.newest == self.events
+        is_in_step = self.events <= self.passed and (self.timed or 0 <= self.newest <= self.passed)
         return is_in_step and self.landmark <= self.newest and not self.is_behind(self.newest)

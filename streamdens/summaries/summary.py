@@ -8,11 +8,12 @@ from typing import Any
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part
 from streamdens.compiled.layout import Layout
-from streamdens.compiled.objects import Object, address
+from streamdens.compiled.objects import Object, address, as_bytes, hand_over
 from streamdens.compiled.state import State
 from streamdens.events.arguments import LARGEST
 from streamdens.events.reader import IN_ROW, UNUSUAL, Reader
 from streamdens.summaries.clock import Clock
+from streamdens.summaries.ticket import Ticket
 
 # What compiled code leaves to Python, because it is rare and reads better in NumPy. The event has
 # been learnt in the first two cases, and not in the others.
@@ -29,13 +30,14 @@ class Summary(State):
 
     clock: Clock = part()
     reader: Reader = part()
+    ticket: Ticket = part()
     skips_empty: bool = fixed()  # an event with no values says nothing about a density
     row: Floats = cached("features")
     left_to_do: int = cached()
     is_refresh_due: bool = cached()
 
     def __init__(self, **values: Any) -> None:
-        super().__init__(reader=Reader(), **values)
+        super().__init__(**{"reader": Reader(), "ticket": Ticket(), **values})
 
     @inner
     def add(self, label: int, weight: float, time: float) -> bool:
@@ -118,18 +120,36 @@ class Summary(State):
             self.resize(self.layout.with_room_after(self.clock.events))
 
     @method
-    def learn_event(self, x: Object, spare_keys: int, label: int, w: float, t: float) -> int:
+    def is_ordinary(self, x: Object, spare_keys: int) -> bool:
+        return self.take_event(x, spare_keys)
+
+    @method
+    def issue_ticket(self) -> Object:
+        """Count the row that has just been answered as an event of the stream."""
+        self.clock.passed += 1
+        self.note_answer(self.ticket.blank(self.clock.passed))
+        return hand_over(as_bytes(self.ticket.values))
+
+    @inner
+    def note_answer(self, notes: Floats) -> None:
+        """Write what learning this row later will need, and could not work out then."""
+
+    @method
+    def learn_event(
+        self, x: Object, spare_keys: int, label: int, w: float, t: float, ticket: Object
+    ) -> int:
         """Learn `x`, unless it must be read in Python: it has a new feature or an unusual value.
 
         After any other result than NOTHING or READ_EVENT, the caller must call `finish`.
         """
+        self.ticket.take(address(ticket))
         return self.learn(label, w, t) if self.take_event(x, spare_keys) else READ_EVENT
 
     @inner
     def learn(self, label: int, w: float, t: float) -> int:
         self.left_to_do = NOTHING
         if self.clip_row() or not self.skips_empty:
-            time = self.clock.time_of_next(t)
+            time = self.clock.time_of(t, self.ticket.number())
             if self.clock.is_behind(time):
                 self.left_to_do = MOVE_LANDMARK
             else:
@@ -140,8 +160,10 @@ class Summary(State):
     def finish(self, label: int, w: float, t: float) -> None:
         """Do what `learn` has left to Python."""
         if self.left_to_do == MOVE_LANDMARK:
-            self.move_landmark(self.clock.time_of_next(t))
-            self.learn_event(IN_ROW, 0, label, w, t)
+            self.move_landmark(self.clock.time_of(t, self.ticket.number()))
+            self.learn_event(
+                IN_ROW, 0, label, w, t, self.ticket.values[: self.ticket.length].tobytes()
+            )
         self.maintain()
 
     @method
@@ -149,6 +171,7 @@ class Summary(State):
         self, rows: Table, labels: Ints, weights: Floats, times: Floats, start: int
     ) -> int:
         """Learn from row `start` on. Return the first row that must be finished, or their count."""
+        self.ticket.length = 0
         for i in range(start, len(labels)):
             self.take_row(rows, i)
             if self.learn(labels[i], weights[i], times[i]) != NOTHING:
@@ -176,6 +199,7 @@ class Summary(State):
         self, rows: Table, labels: Ints, weights: Floats, times: Floats, start: int, out: Floats
     ) -> int:
         """Like `learn_rows`, but first write each row's log density."""
+        self.ticket.length = 0
         for i in range(start, len(labels)):
             self.take_row(rows, i)
             out[i] = self.logpdf(labels[i]) if self.clock.events else -math.inf
@@ -193,14 +217,14 @@ class Summary(State):
     def merge(self, other: Summary) -> None:
         """Become the summary of both streams. Streams counted in events both end now."""
         mine, theirs = self.clock, other.clock
-        events = mine.events + theirs.events
-        now = max(mine.newest, theirs.newest) if mine.timed else float(events)
+        events, passed = mine.events + theirs.events, mine.passed + theirs.passed
+        now = max(mine.newest, theirs.newest) if mine.timed else passed
         for side in self, other:
             side.resize(side.layout.with_room_after(events))
             side.move_landmark(now if mine.timed else side.clock.newest)
             if not mine.timed:
-                side.stretch(events / side.clock.events)
-        mine.events, mine.newest, mine.landmark = events, now, now
+                side.stretch(passed / side.clock.passed)
+        mine.events, mine.passed, mine.newest, mine.landmark = events, passed, now, now
         self.absorb(other)
 
     def stretch(self, factor: float) -> None:

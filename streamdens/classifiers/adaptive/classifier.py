@@ -9,13 +9,14 @@ from streamdens.adaptive.estimator import Adaptive
 from streamdens.adaptive.memory import Memory
 from streamdens.base.arguments import with_arguments
 from streamdens.base.transactions import exclusive
-from streamdens.classifiers.adaptive.ensemble import Ensemble
+from streamdens.classifiers.adaptive.ensemble import NOTED, Ensemble
 from streamdens.classifiers.adaptive.explanation import explain
 from streamdens.classifiers.adaptive.margins import Margins
 from streamdens.classifiers.adaptive.pool import Pool
 from streamdens.classifiers.adaptive.vote import Vote
 from streamdens.classifiers.classifier import Classifier
 from streamdens.events.features import Event
+from streamdens.summaries.ticket import Ticket
 
 
 @with_arguments
@@ -55,7 +56,9 @@ class AdaptiveClassifier(Adaptive, Classifier):
     def _make_summary(self) -> Ensemble:
         shared = self._head_parts(Memory)
         margins = Margins(copies=2 if shared["delay"] else 1, category_limit=self.category_limit)
-        return Ensemble(**shared, vote=Vote(), margins=margins, pool=Pool())
+        return Ensemble(
+            **shared, vote=Vote(), margins=margins, pool=Pool(), ticket=Ticket(len(NOTED))
+        )
 
     @exclusive
     def debug_one(self, x: Event, t: Any = None) -> str:

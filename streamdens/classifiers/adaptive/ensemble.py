@@ -11,10 +11,13 @@ from streamdens.classifiers.adaptive.margins import Margins
 from streamdens.classifiers.adaptive.pool import Expert, Pool
 from streamdens.classifiers.adaptive.rare import secluded_point
 from streamdens.classifiers.adaptive.vote import Vote
-from streamdens.compiled.arithmetic import total
+from streamdens.compiled.arithmetic import clip, total
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, cached, part, saved
 from streamdens.summaries.reservoir import NOWHERE
+
+# The opinions that a ticket keeps. By the time of its label, these experts know too much.
+NOTED = (int(Expert.CELLS), int(Expert.LINE))
 
 _LEAST_SURPRISE = 0.02
 _RARE_PERIOD = 32  # events
@@ -36,19 +39,41 @@ class Ensemble(Head):
 
     @inner
     def predict(self, out: Floats) -> None:
-        self._consider(self.clock.events + 1.0, 0.0, 0, NOWHERE)
-        self.last_query.remember(self.row)
+        self._consider(self.clock.passed + 1, 0.0, 0, NOWHERE)
+        self.remember_query()
         for k in range(len(out)):
             out[k] = self.posterior[k]
 
     @inner
     def _consider(self, now: float, lag: float, copy: int, left_out: int) -> None:
         """Work out the row's posterior, without the points born within `lag` of `now`."""
+        self.neighborhood.find(self.row, now, lag, math.inf, left_out)
+        self._gather_opinions(copy)
+        self.pool.combine(self.posterior)
+
+    @inner
+    def _reconsider(self, time: float) -> None:
+        """Work out the posterior that the ticket's event got, with the metric as it is now."""
+        self.neighborhood.find(self.row, time, 0.0, time, NOWHERE)
+        self._gather_opinions(0)
+        notes = self.ticket.notes()
+        for k in range(len(notes) // len(NOTED)):
+            for e in range(len(NOTED)):
+                self.pool.opinions[NOTED[e], k] = clip(notes[k * len(NOTED) + e], -1e6, 1e6)
+        self.pool.combine(self.posterior)
+
+    @inner
+    def note_answer(self, notes: Floats) -> None:
+        for k in range(len(notes) // len(NOTED)):
+            for e in range(len(NOTED)):
+                notes[k * len(NOTED) + e] = self.pool.opinions[NOTED[e], k]
+
+    @inner
+    def _gather_opinions(self, copy: int) -> None:
         near, counts = self.neighborhood, self.class_weights()
         mass = total(counts)
         for k in range(len(self.priors)):
             self.priors[k] = counts[k] / mass if mass else 0.0
-        near.find(self.row, now, lag, left_out)
         self.vote.tally(near, self.priors)
         self.margins.locate(near.memory, self.row)
         self.margins.score(copy)
@@ -59,7 +84,6 @@ class Ensemble(Head):
             opinions[Expert.CELLS, k] = self.margins.by_cells[k]
             opinions[Expert.LINE, k] = self.margins.by_line[k]
             opinions[Expert.PRIOR, k] = math.log(self.priors[k] + 1e-30)
-        self.pool.combine(self.posterior)
 
     @inner
     def add(self, label: int, weight: float, time: float) -> bool:
@@ -67,25 +91,29 @@ class Ensemble(Head):
         if self.first_seen[label] == 0:
             self.first_seen[label] = time
         if near.memory.ring:
-            self._test_then_tune(label, self.importance(weight, time), time)
+            self._test_then_tune(label, self.importance(weight), time)
         self.last_query.is_valid = False
         self.margins.name_categories(near.memory, self.row)
-        is_due = near.add(self.row, label, weight, time, self.clock.events)
+        is_due = near.add(self.row, label, weight, time, self.clock)
         if not near.memory.ring:
             self._rehearse(self.random_slot())
         elif self.delay:
-            self._teach_late_copy(time)
+            self._teach_late_copy()
         if self.clock.events % _RARE_PERIOD == 0:
-            self._rehearse_rare(time)
+            self._rehearse_rare()
         return is_due
 
     @inner
     def _test_then_tune(self, label: int, importance: float, time: float) -> None:
         """Tune on what would have been predicted for this row when it arrived."""
         near = self.neighborhood
-        if self.delay or not self.last_query.was(self.row):
-            self._consider(time, float(self.delay), self.margins.copies - 1, NOWHERE)
         was_known = time - self.first_seen[label] > self.delay
+        if self.ticket.number():
+            was_known = label < len(self.ticket.notes()) // len(NOTED)
+            if not self.was_just_asked(time):
+                self._reconsider(time)
+        elif self.delay or not self.was_just_asked(time):
+            self._consider(time, float(self.delay), self.margins.copies - 1, NOWHERE)
         near.memory.surprise = math.log(_LEAST_SURPRISE + 1 - self.posterior[label] * was_known)
         if was_known and self._tune(label, importance):
             near.credit(importance)
@@ -106,7 +134,7 @@ class Ensemble(Head):
         return True
 
     @inner
-    def _teach_late_copy(self, time: float) -> None:
+    def _teach_late_copy(self) -> None:
         memory = self.neighborhood.memory
         lag = min(self.delay, memory.ring - 1)
         if lag < memory.size:
@@ -114,7 +142,7 @@ class Ensemble(Head):
             self.take_row(memory.points, slot)
             self.margins.locate(memory, self.row)
             self.margins.score(1)
-            self.margins.learn(1, memory.labels[slot], self.importance(memory.weights[slot], time))
+            self.margins.learn(1, memory.labels[slot], self.importance(memory.weights[slot]))
 
     @inner
     def _rehearse(self, slot: int) -> None:
@@ -128,14 +156,16 @@ class Ensemble(Head):
         self.margins.learn(0, label, importance)
 
     @inner
-    def _rehearse_rare(self, time: float) -> None:
+    def _rehearse_rare(self) -> None:
         """Tune on a rare class's point, or the parameters would drift until the class is lost."""
         memory = self.neighborhood.memory
         slot = secluded_point(memory, self.neighborhood.search.distances)
         if slot != NOWHERE:
             label = memory.labels[slot]
             self.take_row(memory.points, slot)
-            self._consider(time + 1.0, 0.0, 0, slot if memory.members[label] > 1 else NOWHERE)
+            self._consider(
+                self.clock.passed + 1, 0.0, 0, slot if memory.members[label] > 1 else NOWHERE
+            )
             self._tune(label, 1.0)
             self.margins.learn(0, label, 1.0)
 

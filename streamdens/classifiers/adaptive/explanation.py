@@ -17,7 +17,7 @@ def explain(ensemble: Ensemble, x: Event, labels: Sequence[Hashable]) -> str:
     near = ensemble.neighborhood
     names = [show(labels[k]) for k in ensemble.vote.labels[: near.count]]
     votes = near.weights[: near.count] / ensemble.vote.scores.sum()
-    neighbors = neighbors_table(near, ensemble.clock.newest + 1, names, "vote", votes)
+    neighbors = neighbors_table(near, ensemble.clock.passed + 1, names, "vote", votes)
     return "\n\n".join([_classes(ensemble, labels), neighbors, features_table(near, x)])
 
 

@@ -18,5 +18,6 @@ def migrate(old: Snapshot) -> Snapshot:
     new = dataclasses.replace(
         old, arguments=dict(old.arguments), arrays=keys.renamed(old), values={}
     )
+    new.arrays["clock.passed"] = new.arrays["clock.events"].astype(float)
     _STEPS.get(new.estimator, textbook.migrate)(new)
     return keys.without_unused_room(new)

@@ -11,6 +11,7 @@ _NUMERIC_CELLS = 16
 
 
 def migrate(snapshot: Snapshot) -> None:
+    snapshot.arrays["memory.known"] = snapshot.arrays["store.born"]
     _give_smoothing_to_the_vote(snapshot)
     _put_the_shared_category_first(snapshot)
 

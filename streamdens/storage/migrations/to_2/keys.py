@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 from typing import Any
 
 from numpy.typing import NDArray
 
-from streamdens.storage.schema import schemas
+from streamdens.storage.schema import parsed, schemas
 from streamdens.storage.snapshot import Snapshot
 
 # Applied in this order, each to the start of a key.
@@ -48,7 +47,7 @@ def without_unused_room(snapshot: Snapshot) -> Snapshot:
     events, types = int(snapshot.arrays["clock.events"]), schemas(2)[snapshot.estimator].arrays
 
     def trimmed(key: str, array: NDArray[Any]) -> NDArray[Any]:
-        _, *dims = re.findall(r"\w+", types[key])
+        _, *dims = parsed(types[key])
         return array[(*(slice(events if dim in _GROWING else None) for dim in dims), ...)]
 
     arrays = {key: trimmed(key, array) for key, array in snapshot.arrays.items()}

@@ -1,0 +1,168 @@
+"""Matches labels to events by ID, in bounded memory. It knows nothing of models."""
+
+from __future__ import annotations
+
+import datetime as dt
+import heapq
+import sys
+from collections import OrderedDict
+from collections.abc import Hashable
+from typing import Any
+
+from streamdens.wrappers.pending import Pending, from_columns, to_columns
+
+
+class Join:
+    """Events that wait for labels, labels that wait for events, and the pairs that are due.
+
+    Each change is committed by one step, and any that follow can be done again. So an interrupt
+    leaves an event either here or learnt, and never both or neither.
+    """
+
+    def __init__(self, capacity: int, wait: int | dt.timedelta | None) -> None:
+        self.capacity = capacity
+        self.patience = wait if isinstance(wait, int) else None
+        self.seconds = wait.total_seconds() if isinstance(wait, dt.timedelta) else None
+        self.events: OrderedDict[Hashable, Pending] = OrderedDict()  # those that are due too
+        self.due: list[Pending] = []
+        # Each label, after how many events it came.
+        self.early: OrderedDict[Hashable, tuple[Any, float, int]] = OrderedDict()
+        self.by_time: list[tuple[float, int, Hashable]] = []  # a heap, with some that have gone
+        self.answered = self.expired = self.dropped_labels = 0
+
+    def counts(self) -> dict[str, int]:
+        due = self.due_in_order()
+        waiting, expired = len(self.events) - len(due), sum(event.is_expired for event in due)
+        return {
+            "waiting": waiting,
+            "learnt": self.answered - waiting - self.expired - expired,
+            "expired": self.expired + expired,
+            "unmatched": self.dropped_labels + len(self.early),
+        }
+
+    def is_waiting(self, id: Hashable) -> bool:
+        return (event := self.events.get(id)) is not None and event.y is None
+
+    def hold(self, event: Pending) -> None:
+        """Take the next event, and its label if that has come."""
+        if self.seconds is not None:
+            if len(self.by_time) > 2 * len(self.events) + 64:
+                self.index_times()
+            heapq.heappush(self.by_time, (event.time, event.number, event.id))
+        if self.early and (label := self.early.get(event.id)):
+            self.due.append(event)
+            event.y, event.w, _ = label
+        self.events[event.id], self.answered = event, event.number
+        if event.y is not None:
+            del self.early[event.id]
+
+    def label(self, id: Hashable, y: Any, w: float) -> Pending | None:
+        """Take a label, and return its event if that was waiting.
+
+        It never makes an event expire, or the order of labels would matter.
+        """
+        event = self.events.get(id)
+        if event is not None and event.y is None:
+            self.due.append(event)
+            event.w, event.y = w, y
+            return event
+        if event is not None or id in self.early:
+            self.dropped_labels += 1
+        else:
+            self.early[id] = y, w, self.answered
+            if self.overflow(0) and len(self.early) > self.capacity // 2:
+                self._drop_oldest_label()
+        return None
+
+    def overflow(self, coming: int) -> bool:
+        return len(self.events) + len(self.early) + coming > self.capacity
+
+    def next_to_expire(self, time: float, coming: int) -> Pending | None:
+        """Return an event that must go before the next is held. No event may be due."""
+        events = self.events
+        while self.by_time and time - self.by_time[0][0] > (self.seconds or 0.0):
+            _, number, id = self.by_time[0]
+            if id in events and events[id].number == number:
+                return events[id]
+            heapq.heappop(self.by_time)
+        oldest = next(iter(events.values()), None)
+        if oldest and self.patience is not None and self.answered - oldest.number >= self.patience:
+            return oldest
+        while len(events) + len(self.early) + coming > self.capacity:
+            # A flood of labels for unknown IDs must not push out more than half of the events.
+            is_spare = self.early and len(self.early) > self.capacity // 2
+            is_older = oldest and self.early and next(iter(self.early.values()))[2] < oldest.number
+            if oldest and not (is_spare or is_older):
+                return oldest
+            self._drop_oldest_label()
+        return None
+
+    def due_in_order(self) -> list[Pending]:
+        due = {e.number: e for e in self.due if e.y is not None and self.events.get(e.id) is e}
+        return [due[number] for number in sorted(due)]
+
+    def release(self, event: Pending) -> None:
+        """Let an event go, learnt or not."""
+        if self.events.get(event.id) is event:
+            del self.events[event.id]
+            self.expired += event.is_expired
+
+    def index_times(self) -> None:
+        if self.seconds is not None:
+            self.by_time = sorted((e.time, e.number, e.id) for e in self.events.values())
+
+    def _drop_oldest_label(self) -> None:
+        del self.early[next(iter(self.early))]
+        self.dropped_labels += 1
+
+    def export(self) -> dict[str, Any]:
+        return {
+            "events": to_columns(list(self.events.values())),
+            "labels": [[id, *label] for id, label in self.early.items()],
+            "counts": [self.answered, self.expired, self.dropped_labels],
+        }
+
+    def restore(self, values: dict[str, Any]) -> None:
+        """Take what `export` gave. This must be a new join."""
+        self.answered, self.expired, self.dropped_labels = map(int, values["counts"])
+        self.events.update((event.id, event) for event in from_columns(values["events"]))
+        self.early.update((id, (y, float(w), int(after))) for id, y, w, after in values["labels"])
+        self.due = [event for event in self.events.values() if event.y is not None]
+        self.index_times()
+
+    def absorb(self, other: Join) -> None:
+        """Wait for the events and labels of both, as if the two streams had run side by side."""
+        total = self.answered + other.answered
+        sides = [side for side in (self, other) if side.answered]
+        events = [(e.number * total // s.answered, e) for s in sides for e in s.events.values()]
+        labels = [*self.early.items(), *other.early.items()]
+        self.events, self.early, self.answered, last = (
+            OrderedDict(),
+            OrderedDict(),
+            total,
+            total + 1,
+        )
+        self.expired += other.expired
+        self.dropped_labels += other.dropped_labels
+        for number, event in sorted(events, key=lambda pair: -pair[0]):
+            event.number = last = min(number, last - 1)
+            if len(sides) > 1:  # the merged model has numbered its events anew
+                event.ticket = b""
+            if self.events.setdefault(event.id, event) is not event:
+                self.expired += 1
+        self.events = OrderedDict(reversed(self.events.items()))
+        for id, (y, w, _) in labels:
+            self.label(id, y, w)
+        self.index_times()
+
+    @property
+    def nbytes(self) -> int:
+        """An estimate, from the newest event."""
+        each = _BYTES_AN_ENTRY
+        if newest := next(reversed(self.events.values()), None):
+            parts = newest.ticket, dict.fromkeys(newest.x), *newest.x.values()
+            each += sum(map(sys.getsizeof, parts))
+        return each * len(self.events) + _BYTES_AN_ENTRY * len(self.early)
+
+
+_BYTES_AN_ENTRY = 300  # the record, its ID and number, and its place in an ordered dict
