@@ -13,11 +13,11 @@ from streamdens.cli.job import Figure, Job, Setting
 from streamdens.cli.models import QUANTILE_DENSITIES, Recipe, parse_settings
 from streamdens.cli.options import COLUMNS, OUTPUT, Answering, AsJson, Reading, Settings, option
 from streamdens.cli.outcome import count_figure, quantile_figures
-from streamdens.cli.reading.cells import name_key
 from streamdens.cli.reading.kinds import NUMERIC
 from streamdens.cli.reading.parser import Observation
 from streamdens.cli.run import Run
 from streamdens.cli.sources.base import Record
+from streamdens.events.spelling import name_key
 
 Model = StrEnum("Model", list(QUANTILE_DENSITIES))  # type: ignore[misc]
 

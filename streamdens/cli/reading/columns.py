@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from streamdens.cli.errors import BadEvent, excerpt
-from streamdens.cli.reading.cells import name_key, option_key, tidy
+from streamdens.cli.reading.cells import option_key, tidy
+from streamdens.events.spelling import name_key
 
 # The column that a source adds to a row which carries a weight of its own, as ARFF's can.
 OWN_WEIGHT = "{weight}"

@@ -11,6 +11,7 @@ from streamdens.cli.errors import BadEvent, excerpt
 from streamdens.cli.reading import cells
 from streamdens.cli.reading.notation import Notation
 from streamdens.cli.terminal import say
+from streamdens.events.spelling import TRUTH
 
 NUMBER, TIME, TEXT = "number", "time", "text"
 # A numeric feature of a model that was taught in Python: a number or a time, as its cells show.
@@ -131,4 +132,4 @@ def _declared_category(cell: object) -> float | str | None:
     if number is None or not abs(number) < 2**53:
         return text
     is_plain = not isinstance(cell, str) or text in (str(number), str(int(number)))
-    return number if is_plain or text.lower() in cells.TRUTH else text
+    return number if is_plain or text.lower() in TRUTH else text

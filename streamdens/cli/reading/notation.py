@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 
 from streamdens.cli.errors import BadEvent, UserError, excerpt
 from streamdens.cli.reading import cells
+from streamdens.events.spelling import TRUTH
 
 # The format that says that digits are Unix seconds, even if they could be a date.
 SECONDS = "%s"
@@ -44,7 +45,7 @@ class Notation:
         text = str(cell).casefold()
         if text in self._missing:
             return True
-        return text not in cells.TRUTH and self.to_number(cell) in self.missing_numbers
+        return text not in TRUTH and self.to_number(cell) in self.missing_numbers
 
     def to_number(self, cell: object) -> float | None:
         return cells.to_number(cell, self.decimal)
@@ -119,7 +120,7 @@ def _codes(text: str, decimal: str) -> list[float]:
     """Give the number that a text spells, and what a column of 32-bit floats makes of it."""
     numbers = (cells.to_number(text, mark) for mark in (decimal, "."))
     code = next((number for number in numbers if number is not None), None)
-    if code is None or text in cells.TRUTH:
+    if code is None or text in TRUTH:
         return []
     # A whole number would be rounded to another, which may be a true value.
     is_exact = code.is_integer() and abs(code) < 2**53
