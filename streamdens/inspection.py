@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from typing import TYPE_CHECKING, Any
 
-from streamdens.events.spelling import label_key, name_key
+from streamdens.events.spelling import id_key, label_key, name_key
 
 if TYPE_CHECKING:  # importing a model takes a second, which `streamdens --help` should not pay
     from streamdens.base.learner import Learner
@@ -14,6 +14,43 @@ if TYPE_CHECKING:  # importing a model takes a second, which `streamdens --help`
 
 def arguments(model: Model) -> dict[str, Any]:
     return model._arguments()
+
+
+def wrapper(model: Any, kind: str) -> Any:
+    """Return the `LateLabels` or the `PerKey` that a model is or has within it, or None."""
+    return next((each for each in _layers(model) if type(each).__name__ == kind), None)
+
+
+def innermost(model: Any) -> Any:
+    """Return the model within all wrappers. Within a `PerKey`, it has only the arguments."""
+    return _layers(model)[-1]
+
+
+def _layers(model: Any) -> list[Any]:
+    """Looking in this way leaves any labels that are due as they are."""
+    layers = [model]
+    while "model" in (given := arguments(layers[-1])):
+        layers.append(given["model"])
+    return layers
+
+
+def class_counts(model: Any) -> dict[Any, float]:
+    """Return the weight of each class, over all keys. It is empty for any but a classifier."""
+    counts: dict[Any, float] = {}
+    keyed = wrapper(model, "PerKey")
+    for each in map(class_counts, keyed.values()) if keyed else ():
+        counts |= {label: counts.get(label, 0.0) + count for label, count in each.items()}
+    return counts if keyed else getattr(innermost(model), "class_counts", {})
+
+
+def key_speller(keyed: Any) -> Callable[[Any], Any]:
+    """Return a function that finds the key 7 for "7", and the other way round."""
+
+    def spell(key: Any) -> Any:
+        other = id_key(key) if isinstance(key, str) else str(id_key(key))
+        return other if other != key and key not in keyed and other in keyed else key
+
+    return spell
 
 
 def is_nominal(model: Model) -> dict[Any, bool]:
@@ -32,7 +69,7 @@ def extent(model: Learner, feature: Hashable) -> tuple[float, float]:
 def absent_features(model: Model, names: Iterable[str]) -> list[Hashable]:
     """Return the model's features that are not among these names, in any spelling."""
     present = set(map(name_key, names))
-    return [feature for feature in model.features if name_key(feature) not in present]
+    return [feature for feature in is_nominal(model) if name_key(feature) not in present]
 
 
 def feature_speller(usual: Iterable[Hashable], own: Iterable[Hashable]) -> Callable[[Any], Any]:

@@ -30,6 +30,8 @@ class Job(ABC):
     def __init__(self, setting: Setting) -> None:
         self.setting = setting
         self.model = setting.state.model
+        self.other_records = 0
+        """How many of the records that it has handled were no events."""
 
     @abstractmethod
     def handle(self, event: Observation, record: Record) -> None:
@@ -38,6 +40,9 @@ class Job(ABC):
     @abstractmethod
     def figures(self) -> list[Figure]:
         """Give this job's part of the summary. The first figure is also shown as progress."""
+
+    def finish(self) -> None:  # noqa: B027
+        """Say what can be said only at the end of the run."""
 
     def output_columns(self) -> list[str] | None:
         """Name the columns of a table of answers, if they are known before the first answer."""

@@ -15,6 +15,8 @@ from streamdens.cli.state import save_state
 from streamdens.cli.terminal import StatusLine, say
 
 IDLE_SECONDS = 1.0
+# Unless the user says how often, saving a large state takes at most a fifth of the time.
+CHECKPOINT_EVENTS, REST_AFTER_SAVING = 10_000, 4
 # The first events pay for compiling, which would swamp the speed of a short run.
 WARM_UP_EVENTS = 10
 # A named column that none of this many events had is worth a word.
@@ -25,14 +27,19 @@ class Loop:
     """Between two events, the model, the position and the output always agree."""
 
     def __init__(
-        self, job: Job, parser: RecordParser, stop: StopRequest, state_path: Path | None, every: int
+        self,
+        job: Job,
+        parser: RecordParser,
+        stop: StopRequest,
+        state_path: Path | None,
+        every: int | None,
     ) -> None:
         self._job = job
         self._setting = setting = job.setting
         self._parser = parser
         self._stop = stop
         self._state_path = state_path
-        self._every = every
+        self._every, self._is_paced, self._rests_until = every or CHECKPOINT_EVENTS, not every, 0.0
         self._outputs = [each for each in (setting.rejects.output, setting.output) if each]
         self._status = StatusLine(not any(each.is_terminal for each in self._outputs))
         self._has_checked_columns = False
@@ -42,7 +49,7 @@ class Loop:
 
     @property
     def events(self) -> int:
-        return max(self._read - self._setting.rejects.count, 0)
+        return max(self._read - self._setting.rejects.count - self._job.other_records, 0)
 
     @property
     def events_per_second(self) -> float:
@@ -82,6 +89,7 @@ class Loop:
         self._refuse_if_all_was_in_vain()
         self._mention_unseen_columns()
         self._save()
+        self._job.finish()
         if self._has_rejected_all:
             raise UserError(f"every event was rejected; {self._setting.rejects.commonest()}")
 
@@ -129,17 +137,20 @@ class Loop:
 
     def _checkpoint(self) -> None:
         """Save the state, after the answers: a crash then repeats answers, and loses none."""
-        self._flush(durably=True)
-        self._save()
+        if (started := time.monotonic()) >= self._rests_until:
+            self._flush(durably=True)
+            self._save()
+            now = time.monotonic()
+            self._rests_until = now + REST_AFTER_SAVING * (now - started) * self._is_paced
 
     def _save(self) -> None:
         state, source = self._setting.state, self._setting.source
         self._saved = self._read
         # If a wrong option spoils every row, the run that mends it must start at the top again.
+        state.labels = self._parser.labels.known
         if self._state_path is not None and not (self._starts_file and self._has_rejected_all):
             if source.key and source.position:
                 state.positions[source.key] = source.position
-            state.labels = self._parser.labels.known
             save_state(state, self._state_path)
             for output in self._outputs:
                 output.keep()

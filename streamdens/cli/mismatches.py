@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from streamdens import inspection
 from streamdens.cli.errors import UserError, excerpt
 from streamdens.cli.job import Setting
+from streamdens.cli.reading.columns import ColumnMap
 from streamdens.cli.terminal import say
 from streamdens.exceptions import StreamdensWarning
 
@@ -14,9 +15,19 @@ from streamdens.exceptions import StreamdensWarning
 def check_columns(setting: Setting) -> None:
     """Hold the columns against the features of a saved model."""
     model, target, header = setting.state.model, setting.columns.target, setting.source.header
-    if setting.learning and target in model.features:
+    if setting.learning and target in inspection.is_nominal(model):
         raise UserError(f"the saved model has {target!r} as a feature, so it cannot be --target")
     is_whole_table = header and setting.columns.only is None
+    if header and setting.columns.joins:
+        columns = ColumnMap(header, setting.columns, ())
+        is_whole_table = bool(columns.features)  # or else it is a table of labels
+        for name in (
+            (*setting.columns.ignore, setting.columns.time) if is_whole_table else (target,)
+        ):
+            if name is not None and columns.find(name) is None:
+                raise UserError(
+                    f"there is no column {name!r}; the header has {excerpt(header, 400)}"
+                )
     if is_whole_table and (absent := inspection.absent_features(model, header or ())):
         say(f"the model's features {excerpt(absent)} are not among the columns")
 

@@ -56,15 +56,21 @@ def _parse_value(name: str, text: str) -> Any:
     if name == "time_feature":
         return text
     if name == "nominal_attributes":
-        listed = _literal(text)
+        listed = parse_literal(text)
         names = listed if isinstance(listed, list) else text.strip("[]").split(",")
         return [str(name).strip() for name in names]
-    if name == "half_life" and (duration := _DURATION.fullmatch(text)):
+    return (name == "half_life" and parse_duration(text)) or parse_literal(text)
+
+
+def parse_duration(text: str) -> timedelta | None:
+    if not (duration := _DURATION.fullmatch(text)):
+        return None
+    with suppress(OverflowError):
         return timedelta(**{_UNITS[duration[2][0]]: float(duration[1])})
-    return _literal(text)
+    raise UserError(f"the duration {text} is too large")
 
 
-def _literal(text: str) -> Any:
+def parse_literal(text: str) -> Any:
     """Read JSON or a Python literal, and take anything else as a word."""
     for parse in (json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError):
@@ -91,6 +97,7 @@ class Recipe:
 
     def check(self, model: Any, path: Path) -> None:
         """Refuse a saved model that is not the one asked for."""
+        model = inspection.innermost(model)
         saved = type(model).__name__
         allowed = [self.choices[self.choice]] if self.choice else list(self.choices.values())
         if saved not in allowed:
@@ -108,7 +115,7 @@ class Recipe:
 
 def arguments_of(model: Any) -> dict[str, Any]:
     """Give a model's arguments under the names that `--set` takes."""
-    arguments = inspection.arguments(model)
+    arguments = inspection.arguments(inspection.innermost(model))
     if (density := arguments.get("density")) is not None:
         words = {kind: word for word, kind in DENSITIES.items()}
         arguments["density"] = words[type(density).__name__]

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-COLUMNS, INPUT, OUTPUT, STATE = "Columns", "Input", "Output", "State"
+COLUMNS, INPUT, LABELS, OUTPUT, STATE = "Columns", "Input", "Late labels", "Output", "State"
 
 
 def option(flag: str, metavar: str | None, panel: str | None, text: str, **more: Any) -> Any:
@@ -54,6 +54,20 @@ class Reading:
     weight: Annotated[
         str | None, option("--weight", "COLUMN", COLUMNS, "How much the event counts.")
     ] = None
+    by: Annotated[
+        str | None, option("--by", "COLUMN", COLUMNS, "Keep a model for each value of this column.")
+    ] = None
+    key_limit: Annotated[
+        int | None,
+        option(
+            "--key-limit",
+            "N",
+            COLUMNS,
+            "The most keys for --by; 10,000 by default.",
+            min=1,
+            max=10**7,
+        ),
+    ] = None
     encoding: Annotated[
         str, option("--encoding", "NAME", INPUT, "The encoding of a file or pipe.")
     ] = "utf-8"
@@ -86,8 +100,9 @@ class Reading:
         bool, option("--resume", None, STATE, "Go on from the saved position in the file.")
     ] = False
     checkpoint_every: Annotated[
-        int, option("--checkpoint-every", "N", STATE, "Save after every N events.", min=1)
-    ] = 10_000
+        int | None,
+        option("--checkpoint-every", "N", STATE, "Save after every N events; about 10,000.", min=1),
+    ] = None
 
 
 @dataclass(frozen=True)

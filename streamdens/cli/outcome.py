@@ -6,14 +6,21 @@ from typing import Any
 
 from rich.console import Console
 
+from streamdens import inspection
 from streamdens.cli import terminal
 from streamdens.cli.job import Figure
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
+KEYS_SHOWN = 30
 _SCORES = {
     "accuracy": ("accuracy", ".2%"),
     "log_loss": ("log-loss", ".4f"),
     "no_change_accuracy": ("no-change accuracy", ".2%"),
+    "majority_accuracy": ("majority accuracy", ".2%"),
+    "average_precision": ("average precision", ".4f"),
+    "roc_auc": ("ROC AUC", ".4f"),
+    "precision": ("precision", ".2%"),
+    "recall": ("recall", ".2%"),
 }
 
 
@@ -22,13 +29,24 @@ def count_figure(name: str, count: int) -> Figure:
     return name, count, (name, f"{count:,}") if count else None
 
 
-def score_figures(scores: dict[str, float | None]) -> list[Figure]:
+def score_figures(scores: dict[str, Any]) -> list[Figure]:
     figures: list[Figure] = []
     for key, value in scores.items():
+        if key not in _SCORES:
+            figures.append(count_figure(key, value))
+            continue
         title, style = _SCORES[key]
-        text = "unknown: no labels" if value is None else format(value, style)
-        figures.append((key, value, (title, text)))
+        figures.append((key, value, (title, "unknown" if value is None else format(value, style))))
     return figures
+
+
+def key_figures(model: Any) -> list[Figure]:
+    if not (keyed := inspection.wrapper(model, "PerKey")):
+        return []
+    return [
+        ("keys", len(keyed), ("keys", f"{len(keyed):,}")),
+        count_figure("dropped", keyed.dropped),
+    ]
 
 
 def cost_figures(speed: float, model: Any) -> list[Figure]:
@@ -45,6 +63,17 @@ def quantile_figures(density: Any) -> list[Figure]:
     words = terminal.numbers_in_words(list(known.values()))
     rows = [(f"{q:.0%} quantile", text) for q, text in zip(known, words, strict=True)]
     return [("quantiles", values, None), *(("", None, row) for row in rows)]
+
+
+def keyed_quantile_figures(densities: Any) -> list[Figure]:
+    """Give every key's quantiles in JSON, and a person those of the keys with the most events."""
+    by_key = {key: quantile_figures(density) for key, density in densities.items()}
+    figures: list[Figure] = [("quantiles", {str(key): by_key[key][0][1] for key in by_key}, None)]
+    figures.append(("", None, ("quantiles", "  ".join(f"{q:.0%}" for q in QUANTILES))))
+    for key in sorted(by_key, key=lambda key: (-densities[key].n_events, str(key)))[:KEYS_SHOWN]:
+        texts = [words[1] for _, _, words in by_key[key] if words]
+        figures.append(("", None, (f"  {key}", "  ".join(texts))))
+    return figures
 
 
 def print_figures(console: Console, figures: list[Figure], as_json: bool) -> None:

@@ -3,17 +3,18 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from itertools import combinations
 
+from streamdens import inspection
 from streamdens.cli.errors import UserError
 from streamdens.cli.job import Figure, Job, Setting
 from streamdens.cli.loop import Loop
 from streamdens.cli.mismatches import check_columns
 from streamdens.cli.models import Recipe, arguments_of
 from streamdens.cli.options import Answering, Reading
-from streamdens.cli.outcome import Outcome, cost_figures, count_figure
+from streamdens.cli.outcome import Outcome, cost_figures, count_figure, key_figures
 from streamdens.cli.output import Output
 from streamdens.cli.reading.columns import Columns
 from streamdens.cli.reading.kinds import ColumnKinds
@@ -25,6 +26,7 @@ from streamdens.cli.signals import StopRequest
 from streamdens.cli.sources import FileOptions, open_source
 from streamdens.cli.sources.base import Record
 from streamdens.cli.state import Checkpoint, load_state, locked
+from streamdens.cli.wrapping import Lateness, per_key
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Run:
     make_job: Callable[[Setting], Job]
     target: str | None = None
     only: str | None = None
+    lateness: Lateness = field(default_factory=Lateness)
 
     def execute(self) -> Outcome:
         reading, answering = self.reading, self.answering
@@ -47,6 +50,8 @@ class Run:
             answering.id,
             self.only,
             answering.ignore or (),
+            reading.by,
+            self.lateness.join_labels,
         )
         output = Output(answering.output, answering.output_format) if answering.output else None
         rejects = Rejects(reading.rejects)
@@ -66,6 +71,8 @@ class Run:
                 stack.enter_context(locked(state_path))
             stop = stack.enter_context(StopRequest())
             state, is_new = self._find_state()
+            if keyed := inspection.wrapper(state.model, "PerKey"):
+                columns = replace(columns, key=keyed.key)
             if resumes and source.key:
                 source.position = state.positions.get(source.key)
             job = self.make_job(Setting(source, columns, state, output, rejects, learning))
@@ -82,6 +89,7 @@ class Run:
 
     def _check_options(self) -> None:
         reading, answering = self.reading, self.answering
+        self.lateness.check(answering)
         if reading.resume and not reading.state:
             raise UserError("--resume needs --state, which holds the position")
         if reading.resume and reading.source == "-":
@@ -106,11 +114,17 @@ class Run:
     def _find_state(self) -> tuple[Checkpoint, bool]:
         """Load the state or start one, and tell whether it is new."""
         path = self.reading.state
-        if not (path and path.exists()):
-            return Checkpoint(self.recipe.build()), True
-        state = load_state(path)
-        self.recipe.check(state.model, path)
-        return state, False
+        if path and path.exists():
+            state, is_new = load_state(path), False
+            self.recipe.check(state.model, path)
+        else:
+            state, is_new = Checkpoint(self.recipe.build()), True
+        state.model = self.lateness.wrap(per_key(state.model, self.reading, is_new), path)
+        late = inspection.wrapper(state.model, "LateLabels")
+        if late and late.default is not None:
+            late.default = inspection.label_speller(state.labels)(late.default)
+            state.labels += [late.default] * (late.default not in state.labels)
+        return state, is_new
 
     def _make_parser(self, setting: Setting, notation: Notation) -> RecordParser:
         state = setting.state
@@ -128,7 +142,14 @@ class Run:
             state.kinds, declared, notation, limit, takes_categories=self.only is None
         )
         labels = LabelSpellings(state.labels, arguments.get("class_limit", 0))
-        return RecordParser(setting.columns, kinds, labels, notation, setting.learning)
+        return RecordParser(
+            setting.columns,
+            kinds,
+            labels,
+            notation,
+            setting.learning,
+            inspection.key_speller(inspection.wrapper(state.model, "PerKey")),
+        )
 
 
 def _records(
@@ -155,5 +176,6 @@ def _figures(job: Job, loop: Loop) -> list[Figure]:
         ("events", loop.events, ("events", f"{loop.events:,}")),
         count_figure("rejected", job.setting.rejects.count),
         *job.figures(),
+        *key_figures(job.model),
         *cost_figures(loop.events_per_second, job.model),
     ]

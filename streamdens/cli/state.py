@@ -12,7 +12,7 @@ from typing import Any
 from streamdens import inspection
 from streamdens.cli.errors import UserError
 from streamdens.cli.reading.kinds import NUMBER, NUMERIC, TEXT, TIME, ColumnKind
-from streamdens.evaluation.delay import Example
+from streamdens.evaluation.trials import Example
 
 NOTES_VERSION = 1
 
@@ -26,6 +26,8 @@ class Checkpoint:
     labels: list[Hashable] = field(default_factory=list)
     held: deque[Example | None] = field(default_factory=deque)
     """The latest events under `--label-delay`, with None for those that had no label."""
+    scores: dict[str, Any] = field(default_factory=dict)
+    """What the baselines and `--flag-share` have learnt."""
 
 
 def save_state(state: Checkpoint, path: Path) -> None:
@@ -37,6 +39,7 @@ def save_state(state: Checkpoint, path: Path) -> None:
         "kinds": state.kinds,
         "labels": state.labels,
         "held": [example and tuple(example) for example in state.held],
+        "scores": state.scores,
     }
     try:
         save_with_notes(state.model, path.resolve(), notes)
@@ -59,7 +62,7 @@ def load_state(path: Path) -> Checkpoint:
     state = Checkpoint(model) if notes is None else _from_notes(model, notes, path)
     for name, is_nominal in inspection.is_nominal(model).items():
         state.kinds.setdefault(name, TEXT if is_nominal else NUMERIC)
-    state.labels += [y for y in getattr(model, "classes_", ()) if y not in state.labels]
+    state.labels += [y for y in inspection.class_counts(model) if y not in state.labels]
     return state
 
 
@@ -78,9 +81,10 @@ def _from_notes(model: Any, notes: Any, path: Path) -> Checkpoint:
             and all(map(_is_kind, kinds.values()))
             and all(isinstance(label, Hashable) for label in labels)
             and all(map(_is_held, held))
+            and isinstance(notes.get("scores", {}), dict)
         ):
             examples = deque(example and Example(*example) for example in held)
-            return Checkpoint(model, positions, kinds, labels, examples)
+            return Checkpoint(model, positions, kinds, labels, examples, notes.get("scores", {}))
     raise UserError(f"cannot load {path}: its notes on the run are not those of this command")
 
 

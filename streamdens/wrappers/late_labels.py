@@ -154,6 +154,11 @@ class LateLabels(Composite):
         return self._model.n_events + sum(event.w > 0 for event in self._join.due_in_order())
 
     @property
+    def features(self) -> list[Hashable]:
+        """The features of `model`."""
+        return self.model.features
+
+    @property
     def nbytes(self) -> int:
         """The model's bytes, and about those of the events and labels that wait."""
         with self._lock:
@@ -202,7 +207,7 @@ class LateLabels(Composite):
             self._observer.score(event.note, event.y)
 
     def _known_features(self) -> Features:
-        return self.model._known_features()
+        return self._model._known_features()
 
     def _arguments(self) -> dict[str, Any]:
         own = {"capacity": self.capacity, "wait": self.wait, "default": self.default}

@@ -9,7 +9,8 @@ from streamdens.cli.job import Figure
 from streamdens.cli.models import CLASSIFIERS, Recipe
 from streamdens.cli.options import AsJson
 from streamdens.cli.outcome import cost_figures, print_figures, score_figures
-from streamdens.evaluation.scores import Scores
+from streamdens.evaluation.scores import ClassScores
+from streamdens.evaluation.trials import Trial
 
 Stream = Sequence[tuple[dict[str, float], Hashable]]
 WARM_UP_EVENTS = 200
@@ -44,15 +45,15 @@ def _evaluate(recipe: Recipe, stream: Stream) -> list[Figure]:
     speed = len(stream) / (time.perf_counter() - started)
     return [
         ("events", len(stream), None),
-        *score_figures(scores.means()),
+        *score_figures(scores),
         *cost_figures(speed, model),
     ]
 
 
-def _test_then_train(model: Any, stream: Stream) -> Scores:
-    scores, last_label = Scores(), None
+def _test_then_train(model: Any, stream: Stream) -> dict[str, Any]:
+    scores = ClassScores({})
+    trial = Trial(model, scores)
     for x, y in stream:
-        scores.add(y, model.predict_proba_one(x), last_label)
-        model.learn_one(x, y)
-        last_label = y
-    return scores
+        trial.take(x, y, 1.0, None)
+    results = scores.results()
+    return {key: results[key] for key in ("accuracy", "log_loss", "no_change_accuracy")}

@@ -12,7 +12,7 @@ from streamdens.cli.errors import UserError, import_extra
 from streamdens.cli.job import Figure, Job, Setting
 from streamdens.cli.models import QUANTILE_DENSITIES, Recipe, parse_settings
 from streamdens.cli.options import COLUMNS, OUTPUT, Answering, AsJson, Reading, Settings, option
-from streamdens.cli.outcome import count_figure, quantile_figures
+from streamdens.cli.outcome import count_figure, keyed_quantile_figures, quantile_figures
 from streamdens.cli.reading.kinds import NUMERIC
 from streamdens.cli.reading.parser import Observation
 from streamdens.cli.run import Run
@@ -35,9 +35,15 @@ def density(
     as_json: AsJson = False,
 ) -> None:
     """Estimate how one column is distributed, and show its quantiles and a chart."""
+    if plot and reading.by:
+        raise UserError("--plot draws one density: leave out --by")
     figure = _blank_figure(plot) if plot else None
     recipe = Recipe(QUANTILE_DENSITIES, model, parse_settings(settings or []))
     outcome = Run(reading, Answering(), recipe, Estimation, only=column).execute()
+    if keyed := inspection.wrapper(outcome.model, "PerKey"):
+        outcome.figures.extend(keyed_quantile_figures(keyed))
+        outcome.print(as_json)
+        raise Exit(outcome.exit_code)
     outcome.figures.extend(quantile_figures(outcome.model))
     outcome.print(as_json)
     console = outcome.console
@@ -54,7 +60,7 @@ class Estimation(Job):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         column, kinds = str(setting.columns.only), setting.state.kinds
-        self._column = column
+        self._column, self._key = column, setting.columns.key
         self._missing = 0
         # A model that was taught bare numbers in Python has a name of its own for them.
         [self._feature, *others] = self.model.features or [column]
@@ -70,7 +76,8 @@ class Estimation(Job):
         if value is None or value != value:
             self._missing += 1
         else:
-            self.model.learn_one({self._feature: value}, w, t)
+            key = {self._key: x.get(self._key)} if self._key is not None else {}
+            self.model.learn_one({self._feature: value, **key}, w, t)
 
     def figures(self) -> list[Figure]:
         return [count_figure("missing", self._missing)]

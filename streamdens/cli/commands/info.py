@@ -11,7 +11,14 @@ from streamdens.cli import terminal
 from streamdens.cli.job import Figure
 from streamdens.cli.models import QUANTILE_DENSITIES, arguments_of
 from streamdens.cli.options import AsJson
-from streamdens.cli.outcome import count_figure, print_figures, quantile_figures, size_figure
+from streamdens.cli.outcome import (
+    count_figure,
+    key_figures,
+    keyed_quantile_figures,
+    print_figures,
+    quantile_figures,
+    size_figure,
+)
 from streamdens.cli.state import Checkpoint, load_state
 
 LISTED = 30
@@ -27,7 +34,7 @@ def info(
 
 
 def _model_figures(model: Any) -> list[Figure]:
-    kind, arguments = type(model).__name__, arguments_of(model)
+    kind, arguments = type(inspection.innermost(model)).__name__, arguments_of(model)
     features = {
         str(name): "category" if is_nominal else "number"
         for name, is_nominal in inspection.is_nominal(model).items()
@@ -38,11 +45,18 @@ def _model_figures(model: Any) -> list[Figure]:
         ("events", model.n_events, ("events learnt", f"{model.n_events:,}")),
         _listing("features", features, (f"{name} ({features[name]})" for name in features)),
     ]
-    if hasattr(model, "class_counts"):
-        counts = {str(label): count for label, count in model.class_counts.items()}
+    keyed, late = (inspection.wrapper(model, name) for name in ("PerKey", "LateLabels"))
+    if keyed:
+        figures += [("by", keyed.key, ("one model for each", str(keyed.key))), *key_figures(model)]
+    if late:
+        join = {"wait": late.wait, "default": late.default, **model.counts}
+        figures += [(name, value, (name, str(value))) for name, value in join.items()]
+        model = model.model if late is model else model
+    if hasattr(inspection.innermost(model), "class_counts"):
+        counts = {str(label): count for label, count in inspection.class_counts(model).items()}
         figures.append(_listing("classes", counts, (f"{y} ({counts[y]:,.10g})" for y in counts)))
     if kind in QUANTILE_DENSITIES.values() and list(features.values()) == ["number"]:
-        figures += quantile_figures(model)
+        figures += keyed_quantile_figures(keyed) if keyed else quantile_figures(model)
     return [*figures, size_figure(model)]
 
 

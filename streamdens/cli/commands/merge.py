@@ -36,13 +36,16 @@ def merge(
             readers.update(state.positions.keys())
         # No one position stands for a source that several of the models were reading.
         merged.positions = {key: at for key, at in merged.positions.items() if readers[key] == 1}
+        merged.scores = {}
         save_state(merged, output)
     say(f"merged {len(files)} models, of {merged.model.n_events:,} events in all, into {output}")
 
 
 def _respell(state: Checkpoint, like: Checkpoint) -> None:
     """Give classes and features the spellings that they would have got in one run."""
-    feature = inspection.feature_speller(like.model.features, state.model.features)
+    feature = inspection.feature_speller(
+        inspection.is_nominal(like.model), inspection.is_nominal(state.model)
+    )
     label = inspection.label_speller(like.labels)
     state.labels = list(map(label, state.labels))
     state.kinds = {feature(name): kind for name, kind in state.kinds.items()}

@@ -21,10 +21,15 @@ class Columns:
     id: str | None = None
     only: str | None = None
     ignore: Sequence[str] = ()
+    key: str | None = None
+    joins: bool = False
+    """Whether labels come as records of their own, which may be all that a file has."""
 
     def required(self, learning: bool) -> list[str]:
         """List the columns that a header must hold. Predicting needs fewer than learning."""
-        names = [self.only, self.id, self.time]
+        if self.joins:
+            return [str(self.id)]
+        names = [self.only, self.id, self.time, self.key]
         if learning:
             names += [self.target, self.weight, *self.ignore]
         return [name for name in names if name is not None]
@@ -42,6 +47,7 @@ class ColumnMap:
         self.time = self.find(columns.time)
         self.weight = self.find(OWN_WEIGHT if columns.weight is None else columns.weight)
         self.id = self.find(columns.id)
+        self.key = self.find(columns.key)
         self.features = self._features(columns, known)
 
     def find(self, name: str | None) -> int | None:
@@ -59,7 +65,7 @@ class ColumnMap:
             position = self.find(columns.only)
             return [] if position is None else [(columns.only, position)]
         ignored = map(self.find, [*columns.ignore, OWN_WEIGHT])
-        taken = {self.target, self.time, self.weight, self.id, *ignored}
+        taken = {self.target, self.time, self.weight, self.id, self.key, *ignored}
         present, known = set(self._tidy), list(known)
         respelt = {name_key(name): name for name in known if name not in present}
         exact = present.intersection(known)

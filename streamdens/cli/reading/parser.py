@@ -43,6 +43,7 @@ class RecordParser:
         labels: LabelSpellings,
         notation: Notation,
         learning: bool,
+        spell_key: Callable[[Any], Any],
     ) -> None:
         self.kinds = kinds
         self.labels = labels
@@ -54,6 +55,7 @@ class RecordParser:
         self._categories: set[str] = set()
         self._times = TimeColumn(notation)
         self._learning = learning
+        self._spell_key = spell_key
         self._has_met_strangers = False
         self._surveyed: dict[str, None] = {}
         self._familiar: dict[str, dict[str, object]] = {}
@@ -92,6 +94,8 @@ class RecordParser:
                 x[name] = familiar[row[at]]
             except (KeyError, TypeError):
                 x[name] = self._feature(name, row, at)
+        if column_map.key is not None:
+            x[self._columns.key] = self._read(self._to_key, row, column_map.key)  # type: ignore[index]
         y = None if column_map.target is None else self._label(row, column_map.target)
         has_weight = column_map.weight is not None or self._columns.weight is not None
         w = self._weight(row, y) if has_weight else 1.0
@@ -198,6 +202,13 @@ class RecordParser:
         if cell is None or self._notation.means_missing(cell):
             return None
         return self.kinds.convert(name, cell, self._column_map.names[at] in self._categories)
+
+    def _to_key(self, cell: object) -> object:
+        return (
+            None
+            if cell in (None, "") or self._notation.means_missing(cell)
+            else self._spell_key(cell)
+        )
 
     def _to_label(self, at: int, cell: Hashable) -> Hashable | None:
         is_declared = cell is not None and self._column_map.names[at] in self._categories

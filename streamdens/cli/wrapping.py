@@ -1,0 +1,97 @@
+"""From `--by` and `--join-labels` to the wrappers around a model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import streamdens
+from streamdens import inspection
+from streamdens.cli.errors import UserError
+from streamdens.cli.models import parse_duration, parse_literal
+from streamdens.cli.options import LABELS, Answering, Reading, option
+from streamdens.events.spelling import label_key, name_key
+
+
+@dataclass(frozen=True)
+class Lateness:
+    """When labels come, for the commands that learn from them."""
+
+    label_delay: Annotated[
+        int, option("--label-delay", "N", LABELS, "Learn each label N events late.", min=0)
+    ] = 0
+    join_labels: Annotated[
+        bool,
+        option("--join-labels", None, LABELS, "A record without features labels an earlier --id."),
+    ] = False
+    wait: Annotated[
+        str | None,
+        option("--wait", "N|TIME", LABELS, "How long an event waits for its label: 600, or 30d."),
+    ] = None
+    default_label: Annotated[
+        str | None, option("--default-label", "LABEL", LABELS, "For an event that waited in vain.")
+    ] = None
+    most_waiting: Annotated[
+        int | None,
+        option("--most-waiting", "N", LABELS, "How many may wait; 100,000 by default.", min=1),
+    ] = None
+
+    def check(self, answering: Answering) -> None:
+        if not self.join_labels:
+            for flag in self._given().values():
+                raise UserError(f"{flag[0]} needs --join-labels")
+        elif answering.id is None:
+            raise UserError("--join-labels needs --id COLUMN, which matches a label to its event")
+        elif self.label_delay or answering.no_learn:
+            other = "--no-learn" if answering.no_learn else "--label-delay"
+            raise UserError(f"--join-labels learns each label as it comes: leave out {other}")
+
+    def wrap(self, model: Any, path: Path | None) -> Any:
+        """Put `LateLabels` around a model, or hold the options against the one that is there."""
+        if not self.join_labels:
+            return model
+        given = self._given()
+        if not (late := inspection.wrapper(model, "LateLabels")):
+            try:
+                return streamdens.LateLabels(model, **{name: given[name][1] for name in given})
+            except ValueError as error:
+                raise UserError(f"--join-labels: {error}") from error
+        if late is not model:
+            raise UserError(
+                f"{path} joins labels within each key, which only Python can go on with"
+            )
+        for name, (flag, value) in given.items():
+            if label_key(value) != label_key(getattr(late, name)):
+                raise UserError(f"{path} was made with {flag} {getattr(late, name)}, not {value}")
+        return model
+
+    def _given(self) -> dict[str, tuple[str, Any]]:
+        """Give the flag and the value of each argument of `LateLabels` that was passed."""
+        wait, default = self.wait, self.default_label
+        values = {
+            "wait": ("--wait", wait and (parse_duration(wait) or parse_literal(wait))),
+            "default": ("--default-label", default and _as_label(default)),
+            "capacity": ("--most-waiting", self.most_waiting),
+        }
+        return {name: pair for name, pair in values.items() if pair[1] is not None}
+
+
+def _as_label(text: str) -> Any:
+    value = parse_literal(text)
+    is_plain = isinstance(value, int | float) and label_key(value) == label_key(text)
+    return value if is_plain else text
+
+
+def per_key(model: Any, reading: Reading, is_new: bool) -> Any:
+    """Put `PerKey` around a new model, or hold the options against a saved one."""
+    if reading.by is None and is_new and reading.key_limit:
+        raise UserError("--key-limit needs --by")
+    if is_new:
+        limit = {"key_limit": reading.key_limit} if reading.key_limit else {}
+        return model if reading.by is None else streamdens.PerKey(model, reading.by, **limit)
+    keyed = inspection.wrapper(model, "PerKey")
+    if reading.by is not None and not (keyed and name_key(keyed.key) == name_key(reading.by)):
+        made = f"--by {keyed.key}" if keyed else "one model for all events"
+        raise UserError(f"{reading.state} was made with {made}, not with --by {reading.by}")
+    if keyed and reading.key_limit not in (None, keyed.key_limit):
+        raise UserError(f"{reading.state} was made with --key-limit {keyed.key_limit}")
+    return model
