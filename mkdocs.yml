@@ -11,6 +11,8 @@ nav:
   - choosing.md
   - methods.md
   - examples.md
+  - late-labels.md
+  - keys.md
   - production.md
   - command-line.md
   - api.md

@@ -7,12 +7,13 @@ import importlib
 import sys
 from pathlib import Path
 
-from benchmarks.report import splice
+from benchmarks.report import page_with, splice
 from benchmarks.settings import Settings
 
 ROOT = Path(__file__).parent.parent
 SECTIONS = [
     "classification",
+    "wrappers",
     "speed",
     "densities",
     "anomalies",
@@ -54,13 +55,14 @@ def main() -> None:
     options = parse_options()
     folder = ROOT / ("docs/images" if options.docs else "build/benchmarks")
     folder.mkdir(parents=True, exist_ok=True)
-    figure, page = folder / "tradeoff.png", ROOT / "docs/benchmarks.md"
+    figure = folder / "tradeoff.png"
     settings = Settings(options.quick, figure, options.streams, options.anomalies, options.late)
     for section in options.only:
         print(f"Measuring {section}", file=sys.stderr)
         for name, text in importlib.import_module(f"benchmarks.{section}").run(settings).items():
             print(f"\n## {name}\n\n{text}\n", flush=True)
             if options.docs:
+                page = page_with(name, ROOT / "docs")
                 page.write_text(splice(page.read_text("utf-8"), name, text), "utf-8")
             else:
                 (folder / f"{name}.md").write_text(f"{text}\n", "utf-8")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 Tables = dict[str, str]  # by the name of their place in the manual
 
@@ -27,10 +28,14 @@ def best_in_bold(values: Sequence[float], style: str, best: float) -> list[str]:
     return [f"**{cell}**" if cell == format(best, style) else cell for cell in cells]
 
 
+def page_with(name: str, folder: Path) -> Path:
+    for page in sorted(folder.glob("*.md")):
+        if f"<!-- {name} -->" in page.read_text("utf-8"):
+            return page
+    raise LookupError(f"no page has a place for the table {name!r}")
+
+
 def splice(page: str, name: str, text: str) -> str:
     """Replace what stands between `<!-- name -->` and `<!-- end -->`."""
     place = re.compile(f"(<!-- {name} -->).*?(<!-- end -->)", re.DOTALL)
-    page, found = place.subn(lambda match: f"{match[1]}\n\n{text}\n\n{match[2]}", page)
-    if not found:
-        raise LookupError(f"the page has no place for the table {name!r}")
-    return page
+    return place.sub(lambda match: f"{match[1]}\n\n{text}\n\n{match[2]}", page)

@@ -1,6 +1,8 @@
 """The examples and the manual's snippets run, and the manual lists what is public."""
 
 import doctest
+import json
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -9,6 +11,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import streamdens
+from streamdens.cli.app import app
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -41,3 +44,17 @@ def test_examples_draw_their_pictures(script, tmp_path, monkeypatch):
 def test_the_api_page_has_every_public_name():
     lines = (ROOT / "docs/api.md").read_text("utf-8").splitlines()
     assert {f"::: streamdens.{name}" for name in streamdens.__all__} <= set(lines)
+
+
+def test_the_command_of_the_worked_example(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    page = ROOT / "docs/late-labels.md"
+    doctest.testfile(str(page), module_relative=False, encoding="utf-8")
+    (line,) = re.findall(r"^\$ streamdens (.*)", page.read_text("utf-8"), re.MULTILINE)
+    capfd.readouterr()
+    with pytest.raises(SystemExit):
+        app([*line.split(), "--json"])
+    summary = json.loads(capfd.readouterr().out)
+    assert 0.975 < summary["majority_accuracy"] < 0.985
+    assert min(summary[key] for key in ("average_precision", "precision", "recall")) > 0.5
+    assert 350 < (tmp_path / "queue.csv").read_text().count(",1\n") < 450

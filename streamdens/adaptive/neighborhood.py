@@ -125,6 +125,7 @@ class Neighborhood(State):
     def add(self, row: Floats, stratum: int, weight: float, time: float, clock: Clock) -> bool:
         """Offer a point to the memory, and tell whether a refresh is due."""
         self.memory.now = clock.passed
+        self.trust.note_lateness(time < clock.passed)
         is_due = self.memory.add(row, stratum, weight, time)
         self.trust.review(self.memory, clock.events, self.metric.parameters[Parameter.BOOST])
         return is_due

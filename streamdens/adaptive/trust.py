@@ -14,6 +14,7 @@ from streamdens.compiled.state import State
 
 _EPOCHS, _EPOCH_LENGTH = 256, 128
 _POINT_RATE, _EPOCH_RATE, _EPOCH_DECAY = 0.6, 0.5, 0.995
+_LATENESS_RATE = 1 / 32
 _REVIEW_PERIOD = 16  # events
 
 
@@ -21,12 +22,14 @@ class Trust(State):
     """A point that misleads loses trust, which silences wrong labels. The points of one epoch
     gain and lose it together, so when an old concept returns, all of its points are heard again.
 
-    With late labels both would flatter the points nearest in time, so neither is used.
+    With late labels both would flatter the points nearest in time, so they count only as far as
+    labels have lately come at once.
     """
 
     constants: ClassVar = {"trust.epochs": _EPOCHS, "trust.epoch_length": _EPOCH_LENGTH}
 
     is_used: bool = fixed()
+    late_share: float = saved("trust.late_share", low=0, high=1)
     epochs: Floats = saved("trust.epochs", "epochs", low=-4, high=4)
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
@@ -37,7 +40,13 @@ class Trust(State):
         """Return the ln of the factor on a point's weight."""
         earned = clip(_POINT_RATE * memory.credits[slot], -3.0, 3.0)
         earned += self.epochs[_epoch(memory.born[slot])]
-        return memory.log_weights[slot] + boost * memory.surprises[slot] + earned * self.is_used
+        earned *= self.is_used * (1 - self.late_share)
+        return memory.log_weights[slot] + boost * memory.surprises[slot] + earned
+
+    @inner
+    def note_lateness(self, is_late: bool) -> None:
+        self.late_share += _LATENESS_RATE * (is_late - self.late_share)
+        self.late_share *= self.late_share > 1e-9
 
     @inner
     def review(self, memory: Memory, events: int, boost: float) -> None:

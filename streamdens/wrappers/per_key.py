@@ -66,6 +66,7 @@ class PerKey(Keyed):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self._targets = int(self._supervised)  # how many arguments come between x and w
         is_late = type(self.model) is LateLabels
         self._routes = Routes(self.model.capacity if is_late else 1)
 
@@ -74,19 +75,17 @@ class PerKey(Keyed):
             if self._undo is not None:
                 self._recover()
             key, rest = self._split(x)
-            if (model := self._models.get(key)) is None:
-                return self._teach_new(key, lambda new: getattr(new, name)(rest, *details, **more))
+            is_new = (model := self._models.get(key)) is None
+            model = self._new_model() if model is None else model
             result = getattr(model, name)(rest, *details, **more)
-            self._models.move_to_end(key)
+            weights = details[self._targets : self._targets + 1] if name == "learn_one" else ()
+            if (weights or more) and 0 in (*weights, more.get("w")):
+                return result
+            if is_new:
+                self._add(key, model)
+            else:
+                self._models.move_to_end(key)
             return result
-
-    def _teach_new(self, key: Hashable, teach: Callable[[Any], Any]) -> Any:
-        """A key is kept only once it has an event."""
-        model = self._new_model()
-        result = teach(model)
-        if model.n_events or (type(model) is LateLabels and model._join.events):
-            self._add(key, model)
-        return result
 
     def _ask(self, name: str, x: Event, *details: Any, **more: Any) -> Any:
         with self._lock:
@@ -156,10 +155,10 @@ class PerKey(Keyed):
         check_id("the ID", id)
         key, rest = self._split(x)
         self._routes.add(id, key, self._models)
-        if (model := self._models.get(key)) is None:
-            answer = self._teach_new(key, lambda new: new.answer_one(id, rest, t))
-        else:
-            answer = model.answer_one(id, rest, t)
+        model = self._models[key] if key in self._models else self._new_model()
+        answer = model.answer_one(id, rest, t)
+        if key not in self._models:
+            self._add(key, model)
         if label := self._routes.unrouted.early.get(id):
             self._route_label(id, *label[:2])
             del self._routes.unrouted.early[id]

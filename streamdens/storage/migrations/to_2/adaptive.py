@@ -12,6 +12,7 @@ _NUMERIC_CELLS = 16
 
 def migrate(snapshot: Snapshot) -> None:
     snapshot.arrays["memory.known"] = snapshot.arrays["store.born"]
+    snapshot.arrays["trust.late_share"] = np.asarray(0.0)
     _give_smoothing_to_the_vote(snapshot)
     _put_the_shared_category_first(snapshot)
 

@@ -1,0 +1,181 @@
+"""One model for each key."""
+
+import copy
+import pickle
+import random
+import tracemalloc
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from river import base, compose, evaluate, metrics
+
+import streamdens as sd
+from streamdens.integrations.dask import learn as learn_on_dask
+from tests.cases import CASES, DEFAULTS, Case, ask, ask_many, each, learn, learn_many, teach
+from tests.test_contract_interrupts import interrupted, moments
+from tests.test_contract_saving import ROUND_TRIPS
+
+KNN = Case(sd.KNNClassifier)
+
+
+def keyed(case, n, keys=("a", 2, ("c", 3)), seed=0):
+    rng = random.Random(seed)
+    return [(x | {"host": rng.choice(keys)}, y) for x, y in case.stream(n, seed)]
+
+
+def rest(x):
+    return {name: value for name, value in x.items() if name != "host"}
+
+
+@each(CASES)
+@pytest.mark.filterwarnings("ignore::streamdens.exceptions.UnknownFeaturesWarning")
+def test_each_key_answers_as_if_it_were_alone(case):
+    per_key, alone = sd.PerKey(case(), "host"), {}
+    for x, y in keyed(case, 200):
+        model = alone.setdefault(x["host"], case())
+        assert ask(per_key, x) == ask(model, rest(x))
+        learn(per_key, x, y)
+        learn(model, rest(x), y)
+    assert {k: m.to_bytes() for k, m in per_key.items()} == {k: alone[k].to_bytes() for k in alone}
+    assert per_key.n_events == sum(model.n_events for model in alone.values())
+    assert per_key.nbytes > sum(model.nbytes for model in alone.values())
+    assert "host" not in per_key.features
+
+
+@each(DEFAULTS)
+def test_it_offers_just_the_methods_of_its_model(case):
+    per_key = sd.PerKey(case(), "host")
+    for name in "learn_one", "update", "score_one", "predict_one", "pdf", "classes_", "answer_one":
+        assert hasattr(per_key, name) == hasattr(case(), name)
+    assert isinstance(per_key, base.Classifier) == case.is_classifier
+
+
+def test_it_is_a_dict_that_drops_the_key_that_has_learnt_nothing_for_longest():
+    per_key = sd.PerKey(KNN(), "host", key_limit=2)
+    assert per_key.predict_proba_one({"host": "z", "x": 1}) == {}
+    per_key.learn_one({"host": "z", "x": 1}, "y", w=0)
+    assert len(per_key) == 0
+    for host in "abac":
+        per_key.predict_one({"host": "b", "x": 1})
+        per_key.learn_one({"host": "b", "x": 1}, "y", w=0)
+        per_key.learn_one({"host": host, "x": 1}, "y")
+    assert (list(per_key), per_key.dropped, per_key.n_events) == (["a", "c"], 1, 4)
+    assert ("b" in per_key, per_key.get("b"), per_key["a"].n_events) == (False, None, 2)
+    with pytest.raises(KeyError):
+        per_key["b"]
+
+
+def test_bad_input_is_named_and_changes_nothing():
+    per_key = teach(sd.PerKey(KNN(), "host", key_limit=3), keyed(KNN, 30))
+    before = per_key.to_bytes()
+    for x, error, words in [
+        ({"a": 1}, ValueError, "'host'.*missing"),
+        ({"a": 1, "host": float("nan")}, ValueError, "'host'.*missing"),
+        ({"a": 1, "host": [1]}, TypeError, "'host'"),
+        ({"a": float("inf"), "host": "new"}, ValueError, "'a'"),
+    ]:
+        with pytest.raises(error, match=words):
+            per_key.learn_one(x, "y")
+        good = [{"a": 1, "host": host} for host in ("a", "newer", "newest")]
+        with pytest.raises(error, match=words if error is ValueError else "hash"):
+            per_key.learn_many(pd.DataFrame([*good, x]), ["y"] * 4)
+    with pytest.raises(ValueError, match="'host'"):
+        per_key.predict_one({"a": 1})
+    assert per_key.to_bytes() == before
+
+
+@each(DEFAULTS)
+@pytest.mark.parametrize(
+    "frame", [pd.DataFrame, lambda xs: pl.DataFrame(xs, infer_schema_length=None)]
+)
+@pytest.mark.parametrize("limit", [3, 9])
+def test_batches_are_loops(case, frame, limit):
+    stream, weights = keyed(case, 80, keys="aaaabbbcde"), np.arange(80) % 4 / 2
+    looped, batched = (sd.PerKey(case(), "host", key_limit=limit) for _ in "ab")
+    for (x, y), w in zip(stream, weights, strict=True):
+        learn(looped, x, y, w=w)
+    for rows in slice(30), slice(30, 80):
+        xs, ys = zip(*stream[rows], strict=True)
+        learn_many(batched, frame(list(xs)), ys, w=weights[rows])
+    assert batched.to_bytes() == looped.to_bytes()
+    singles = [ask(looped, x) for x in xs]
+    if case.is_classifier:
+        assert list(batched.predict_many(frame(list(xs)))) == list(map(looped.predict_one, xs))
+        singles = [[one.get(y, 0) for y in looped.classes_] for one in singles]
+    np.testing.assert_allclose(ask_many(batched, frame(list(xs))).to_numpy(), singles, rtol=1e-12)
+
+
+@each(CASES)
+@pytest.mark.parametrize("way", ROUND_TRIPS)
+def test_a_restored_one_goes_on_byte_for_byte(case, way):
+    stream, original = keyed(case, 120), sd.PerKey(case(), "host", key_limit=3)
+    restored = teach(ROUND_TRIPS[way](original), stream[:60])
+    restored = teach(ROUND_TRIPS[way](restored), stream[60:])
+    assert restored.to_bytes() == teach(original, stream).to_bytes()
+
+
+def test_it_merges_key_by_key_and_learns_on_dask():
+    case = Case(sd.HistogramClassifier, {"bins": 4, "bounds": [-2, 6]})
+    xs, ys = zip(*keyed(case, 300, keys="abc"), strict=True)
+    rows = pd.DataFrame(xs)[["host", "a"]].assign(label=ys).sort_values("host")
+    whole, parts = (sd.PerKey(case(), "host") for _ in "ab")
+    whole.learn_many(rows[["host", "a"]], rows["label"])
+    learn_on_dask(parts, dd.from_pandas(rows, npartitions=5, sort=False), target="label")
+    pd.testing.assert_frame_equal(parts.predict_proba_many(rows), whole.predict_proba_many(rows))
+    with pytest.raises(ValueError, match="bins"):
+        whole.merge(sd.PerKey(case(bins=5), "host"))
+
+
+def test_in_rivers_pipelines_and_evaluation():
+    stream = [({"host": i % 2, "x": i % 4 // 2, "id": i}, i % 4 in (0, 3)) for i in range(200)]
+    pipeline = compose.Discard("id") | sd.PerKey(KNN(k=1), "host")
+    assert evaluate.progressive_val_score(stream, pipeline, metrics.Accuracy()).get() > 0.97
+
+
+@pytest.mark.parametrize("way", ["one", "many"])
+def test_an_interrupt_leaves_whole_events(way):
+    stream = keyed(KNN, 12, keys="abcd")
+    model = sd.PerKey(KNN(), "host", key_limit=2)
+    empty, (xs, ys) = copy.copy(model), zip(*stream, strict=True)
+    states = [model.to_bytes(), *(teach(model, [event]).to_bytes() for event in stream)]
+    copy.copy(empty).learn_many(frame := pd.DataFrame(xs), ys)  # compiles
+    for at, again in moments():
+        model = copy.copy(empty)
+
+        def work(model=model):
+            teach(model, stream) if way == "one" else model.learn_many(frame, ys)
+
+        if not interrupted(work, at, again):
+            break
+        assert model.to_bytes() == states[model.n_events]
+    assert at > 1000
+
+
+def test_a_file_of_many_keys_is_checked_before_it_replaces_another(tmp_path):
+    per_key = teach(sd.PerKey(KNN(), "host"), (({"host": i, "x": 1.0}, "y") for i in range(80)))
+    per_key.save(tmp_path / "model")
+    per_key[41]._summary.store.weights[0] = -1.0
+    with pytest.raises(ValueError, match="not saved"):
+        per_key.save(tmp_path / "model")
+    assert len(sd.load(tmp_path / "model")) == 80
+
+
+def test_a_quiet_key_is_cheap():
+    per_key, rng = sd.PerKey(sd.AdaptiveClassifier(), "host"), np.random.default_rng(0)
+
+    def feed(hosts):
+        for host in hosts:
+            for row in rng.normal(size=(20, 8)).tolist():
+                per_key.predict_one(x := dict(enumerate(row), host=host))
+                per_key.learn_one(x, row[0] > 0)
+
+    feed(["first"])
+    tracemalloc.start()
+    feed(range(20))
+    used = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert used / 20 < 42 * 1024
+    assert len(pickle.dumps(per_key)) / 21 < 16 * 1024
