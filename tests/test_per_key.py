@@ -26,6 +26,10 @@ def keyed(case, n, keys=("a", 2, ("c", 3)), seed=0):
     return [(x | {"host": rng.choice(keys)}, y) for x, y in case.stream(n, seed)]
 
 
+def contents(per_key):
+    return {key: model.to_bytes() for key, model in per_key.items()}
+
+
 def rest(x):
     return {name: value for name, value in x.items() if name != "host"}
 
@@ -39,7 +43,7 @@ def test_each_key_answers_as_if_it_were_alone(case):
         assert ask(per_key, x) == ask(model, rest(x))
         learn(per_key, x, y)
         learn(model, rest(x), y)
-    assert {k: m.to_bytes() for k, m in per_key.items()} == {k: alone[k].to_bytes() for k in alone}
+    assert contents(per_key) == contents(alone)
     assert per_key.n_events == sum(model.n_events for model in alone.values())
     assert per_key.nbytes > sum(model.nbytes for model in alone.values())
     assert "host" not in per_key.features
@@ -140,7 +144,7 @@ def test_an_interrupt_leaves_whole_events(way):
     stream = keyed(KNN, 12, keys="abcd")
     model = sd.PerKey(KNN(), "host", key_limit=2)
     empty, (xs, ys) = copy.copy(model), zip(*stream, strict=True)
-    states = [model.to_bytes(), *(teach(model, [event]).to_bytes() for event in stream)]
+    states = [{}, *(contents(teach(model, [event])) for event in stream)]
     copy.copy(empty).learn_many(frame := pd.DataFrame(xs), ys)  # compiles
     for at, again in moments():
         model = copy.copy(empty)
@@ -150,7 +154,7 @@ def test_an_interrupt_leaves_whole_events(way):
 
         if not interrupted(work, at, again):
             break
-        assert model.to_bytes() == states[model.n_events]
+        assert contents(sd.from_bytes(model.to_bytes())) == states[model.n_events]
     assert at > 1000
 
 

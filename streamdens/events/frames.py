@@ -55,7 +55,8 @@ class Frame:
             return values
         library = nw.get_native_namespace(self._source)
         if self._source.implementation.is_pandas_like():
-            return library.Series(values, index=nw.maybe_get_index(self._source), name=name)
+            keeps_none = object if values.dtype == object and None in values.tolist() else None
+            return library.Series(values, nw.maybe_get_index(self._source), keeps_none, name)
         items = values.tolist() if values.dtype == object else values
         return nw.new_series(name, items, backend=library).to_native()
 
