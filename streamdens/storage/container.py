@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import atomicwrites
+
 from streamdens.storage.codec import Decoder, Encoder
 from streamdens.storage.migrations import upgrade
 from streamdens.storage.schema import FORMAT_VERSION, NewerFile, check_version
@@ -99,17 +101,11 @@ def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
             if target.exists():
                 shutil.copymode(target, draft)
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
+            # `os.fsync` stops at the drive's cache on macOS, and cannot take a folder on Windows.
+            atomicwrites.AtomicWriter(target).sync(file)
+        atomicwrites.replace_atomic(draft, target)
     except OSError as error:
         error.filename = os.fspath(path)
         raise
     finally:
         draft.unlink(missing_ok=True)
-    if os.name == "posix":  # the rename is durable once the folder is
-        folder = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
