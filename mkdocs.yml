@@ -14,9 +14,11 @@ nav:
   - late-labels.md
   - keys.md
   - production.md
+  - brokers.md
   - command-line.md
   - api.md
   - saved-models.md
+  - platforms.md
   - benchmarks.md
   - architecture.md
 validation:

@@ -3,7 +3,6 @@
 import errno
 import hashlib
 import json
-import os
 import pickle
 import random
 import struct
@@ -129,14 +128,14 @@ def test_fuzzed_files_are_refused_or_safe(case):
     assert outcomes == {"refused", "opened"}
 
 
-@pytest.mark.parametrize("failing", ["fsync", "replace"])
+@pytest.mark.parametrize("failing", ["AtomicWriter.sync", "replace_atomic"])
 def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch, data, failing):
     def full_disk(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     path = tmp_path / "model"
     path.write_bytes(data)
-    monkeypatch.setattr(os, failing, full_disk)
+    monkeypatch.setattr(f"atomicwrites.{failing}", full_disk)
     with pytest.raises(OSError, match=r"No space.*model"):
         sd.KNNDensity().save(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [data]

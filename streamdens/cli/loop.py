@@ -65,8 +65,12 @@ class Loop:
             if self._read >= EXPECTED_WITHIN:
                 self._mention_unseen_columns()
             self._busy_at = (self._read, time.monotonic())
-        elif self._read != self._saved and time.monotonic() - self._busy_at[1] >= IDLE_SECONDS:
-            self._checkpoint()
+        elif time.monotonic() - self._busy_at[1] >= IDLE_SECONDS:
+            self._busy_at = (self._read, time.monotonic())
+            # A broker's position also moves without events, as over tombstones.
+            saved, positions = self._setting.state.positions, self._setting.source.positions()
+            if self._read != self._saved or saved | positions != saved:
+                self._checkpoint()
         if self._read and self._status.is_due():
             _, _, words = self._job.figures()[0]
             text = f"{self.events:,} events" + (f", {words[0]} {words[1]}" if words else "")
@@ -146,11 +150,10 @@ class Loop:
     def _save(self) -> None:
         state, source = self._setting.state, self._setting.source
         self._saved = self._read
+        state.positions |= source.positions()
         # If a wrong option spoils every row, the run that mends it must start at the top again.
         state.labels = self._parser.labels.known
         if self._state_path is not None and not (self._starts_file and self._has_rejected_all):
-            if source.key and source.position:
-                state.positions[source.key] = source.position
             save_state(state, self._state_path)
             for output in self._outputs:
                 output.keep()

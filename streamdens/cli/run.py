@@ -73,8 +73,8 @@ class Run:
             state, is_new = self._find_state()
             if keyed := inspection.wrapper(state.model, "PerKey"):
                 columns = replace(columns, key=keyed.key)
-            if resumes and source.key:
-                source.position = state.positions.get(source.key)
+            if resumes:
+                source.resume(state.positions)
             job = self.make_job(Setting(source, columns, state, output, rejects, learning))
             parser = self._make_parser(job.setting, notation)
             loop = Loop(job, parser, stop, state_path, reading.checkpoint_every)

@@ -1,7 +1,6 @@
 """The state file: a model, and what the command must know to carry on where it stopped."""
 
 import glob
-import os
 from collections import deque
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import Any
 
 from streamdens import inspection
 from streamdens.cli.errors import UserError
+from streamdens.cli.positions import from_notes, to_notes
 from streamdens.cli.reading.kinds import NUMBER, NUMERIC, TEXT, TIME, ColumnKind
 from streamdens.evaluation.trials import Example
 
@@ -35,7 +35,7 @@ def save_state(state: Checkpoint, path: Path) -> None:
 
     notes = {
         "version": NOTES_VERSION,
-        "positions": {key: _in_order(state.positions[key]) for key in sorted(state.positions)},
+        **to_notes(state.positions),
         "kinds": state.kinds,
         "labels": state.labels,
         "held": [example and tuple(example) for example in state.held],
@@ -45,10 +45,6 @@ def save_state(state: Checkpoint, path: Path) -> None:
         save_with_notes(state.model, path.resolve(), notes)
     except OSError as error:
         raise UserError(f"cannot save {path}: {error.strerror or error}") from error
-
-
-def _in_order(position: Any) -> Any:
-    return dict(sorted(position.items())) if isinstance(position, dict) else position
 
 
 def load_state(path: Path) -> Checkpoint:
@@ -72,12 +68,11 @@ def _from_notes(model: Any, notes: Any, path: Path) -> Checkpoint:
             raise UserError(f"cannot load {path}: a newer streamdens wrote it; upgrade")
         case {
             "version": 1,
-            "positions": dict(positions),
             "kinds": dict(kinds),
             "labels": list(labels),
             "held": list(held),
         } if (
-            all(map(_is_position, positions.items()))
+            (positions := from_notes(notes)) is not None
             and all(map(_is_kind, kinds.values()))
             and all(isinstance(label, Hashable) for label in labels)
             and all(map(_is_held, held))
@@ -86,17 +81,6 @@ def _from_notes(model: Any, notes: Any, path: Path) -> Checkpoint:
             examples = deque(example and Example(*example) for example in held)
             return Checkpoint(model, positions, kinds, labels, examples, notes.get("scores", {}))
     raise UserError(f"cannot load {path}: its notes on the run are not those of this command")
-
-
-def _is_position(item: tuple[Any, Any]) -> bool:
-    match item:
-        case "file", tuple((int(), int())):
-            return True
-        case str(key), str(entry_id) if key.startswith("redis:"):
-            return [part.isdecimal() for part in entry_id.split("-")] == [True, True]
-        case str(key), dict(offsets) if key.startswith("kafka:"):
-            return all(isinstance(n, int) and 0 <= n < 2**63 for n in [*offsets, *offsets.values()])
-    return False
 
 
 def _is_kind(kind: object) -> bool:
@@ -113,28 +97,23 @@ def _is_held(example: object) -> bool:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Keep other runs away from a state file. The system lets go if this one is killed."""
-    import fcntl
+    import portalocker
 
     # Each save replaces the state file, so the lock has to be on another.
-    lock_path = Path(f"{path.resolve()}.lock")
-    while True:
-        try:
-            lock = lock_path.open("ab")
-        except OSError as error:
-            raise UserError(f"cannot write {path}: {error.strerror}") from error
-        with lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise UserError(f"{path} is in use by another run of streamdens") from None
-            if not os.fstat(lock.fileno()).st_nlink:
-                continue  # A run that was just ending has removed the file that we locked.
-            _remove_drafts(path.resolve())
-            try:
-                yield
-            finally:
-                lock_path.unlink(missing_ok=True)
-            return
+    lock = portalocker.TemporaryFileLock(f"{path.resolve()}.lock", timeout=0)
+    try:
+        lock.acquire()
+    except portalocker.AlreadyLocked:
+        raise UserError(f"{path} is in use by another run of streamdens") from None
+    except portalocker.LockException as error:
+        raise UserError(f"cannot lock {path}: {error}") from error
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}") from error
+    try:
+        _remove_drafts(path.resolve())
+        yield
+    finally:
+        lock.release()
 
 
 def _remove_drafts(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Kafka, over the wire against the mock cluster that is built into librdkafka."""
+"""Kafka, against librdkafka's mock cluster, which needs no Java and can be made to fail."""
 
 import ctypes
 import json
@@ -10,10 +10,19 @@ import pytest
 
 import streamdens
 
-from .support import events_saved, kill_repeatedly, make_rows, saved_bytes, split, taught
+from .support import (
+    events_saved,
+    kill_repeatedly,
+    make_rows,
+    saved_bytes,
+    split,
+    taught,
+    wait_until,
+)
 
 EDGES = {"mass": [-5, 0, 1, 2, 7], "length": [0, 1200, 1400, 3000]}
 OPTIONS = ["--target", "label", "--model", "histogram", "--state", "model"]
+FETCH, NO_LEADER = 1, -1
 
 
 class Cluster:
@@ -50,6 +59,19 @@ class Cluster:
         switch = c.rd_kafka_mock_broker_set_up if running else c.rd_kafka_mock_broker_set_down
         for broker in self._brokers:
             assert not switch(self._mock, broker)
+
+    def set_leader(self, partition, broker):
+        assert not self._c.rd_kafka_mock_partition_set_leader(
+            self._mock, b"pets", partition, broker
+        )
+
+    def fail_fetches(self, code):
+        """Answer every fetch with an error from now on, or with None no longer."""
+        self._c.rd_kafka_mock_clear_request_errors(self._mock, FETCH)
+        if code is not None:
+            codes = (ctypes.c_int * 10_000)(*[code] * 10_000)
+            count = ctypes.c_size_t(len(codes))
+            self._c.rd_kafka_mock_push_request_errors_array(self._mock, FETCH, count, codes)
 
     def close(self):
         self._c.rd_kafka_destroy(self._host)
@@ -105,6 +127,39 @@ def test_topic_and_brokers_are_waited_for(cluster, start, folder):
     process.wait_for_events(folder / "model", 40)
     assert process.finish(signal.SIGINT)[0] == 0
     assert streamdens.load("model").class_counts == taught(rows).class_counts
+
+
+@pytest.mark.parametrize(
+    ("code", "words"),
+    [
+        ("UNKNOWN", "does not give them: Fetch from broker"),
+        ("KAFKA_STORAGE_ERROR", "not give them"),
+    ],
+    ids=["reported by the client", "kept from us"],
+)
+def test_fetches_that_keep_failing_are_reported(cluster, start, folder, code, words):
+    cluster.create_topic(partitions=1)
+    cluster.send(make_rows(10))
+    cluster.fail_fetches(getattr(confluent_kafka.KafkaError, code))
+    process = start("classify", cluster.url, *OPTIONS)
+    process.wait_for_message(words)
+    cluster.fail_fetches(None)
+    process.wait_for_events(folder / "model", 10)
+    assert f"connected to partition 0 of {cluster.url}" in process.messages()
+
+
+def test_partition_without_a_leader_is_reported_while_the_others_go_on(cluster, start, folder):
+    cluster.create_topic(partitions=2)
+    cluster.send(make_rows(10))
+    cluster.set_leader(1, NO_LEADER)
+    process = start("classify", cluster.url, *OPTIONS)
+    process.wait_for_events(folder / "model", 5)
+    report = f"waiting for partition 1 of {cluster.url}: it has no leader"
+    assert report in process.messages()
+    cluster.set_leader(1, 2)
+    process.wait_for_events(folder / "model", 10)
+    cluster.set_leader(1, NO_LEADER)
+    wait_until(lambda: process.messages().count(report) == 2, process)
 
 
 def test_failed_handshakes_are_explained(cluster, cli, start):

@@ -94,7 +94,7 @@ def test_without_resume_the_saved_model_learns_from_the_top(classify):
 
 def test_draft_of_a_killed_save_is_cleared_up(classify, monkeypatch):
     with monkeypatch.context() as killed:
-        killed.setattr(os, "replace", lambda *_: None)
+        killed.setattr("atomicwrites.replace_atomic", lambda *_: None)
         killed.setattr(Path, "unlink", lambda *_, **__: None)
         taught(ROWS).save("model")
     assert len(os.listdir()) == 1

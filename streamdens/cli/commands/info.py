@@ -19,6 +19,7 @@ from streamdens.cli.outcome import (
     quantile_figures,
     size_figure,
 )
+from streamdens.cli.positions import in_words, to_notes
 from streamdens.cli.state import Checkpoint, load_state
 
 LISTED = 30
@@ -61,8 +62,8 @@ def _model_figures(model: Any) -> list[Figure]:
 
 
 def _run_figures(state: Checkpoint) -> list[Figure]:
-    figures: list[Figure] = [("positions", state.positions, None)]
-    figures += [("", None, ("read up to", _place(*item))) for item in state.positions.items()]
+    figures: list[Figure] = [("positions", to_notes(state.positions)["positions"], None)]
+    figures += [("", None, ("read up to", in_words(*item))) for item in state.positions.items()]
     return [*figures, count_figure("held", sum(map(bool, state.held)))]
 
 
@@ -70,12 +71,3 @@ def _listing(key: str, value: object, items: Iterable[str]) -> Figure:
     listed = list(items)
     more = f" and {len(listed) - LISTED} more" if len(listed) > LISTED else ""
     return key, value, (key, (", ".join(listed[:LISTED]) or "none") + more)
-
-
-def _place(key: str, position: Any) -> str:
-    if key == "file":
-        return f"line {position[0]:,} of a file"
-    if isinstance(position, str):
-        return f"entry {position} of {key}"
-    offsets = ", ".join(f"{offset:,} (partition {number})" for number, offset in position.items())
-    return f"offsets {offsets} of {key}"

@@ -26,7 +26,7 @@ class Source(ABC):
     name: str
     """What messages call it. It never holds a password."""
     key: str | None
-    """What its position is saved under, or None if it has no position."""
+    """What its position is saved under, or how its positions' keys begin. None if it has none."""
     position: Any = None
     """How far the run has got, as data that a state file can hold."""
     is_live = True
@@ -46,6 +46,14 @@ class Source(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def resume(self, positions: Mapping[str, Any]) -> None:
+        """Go on from this source's own part of a state's positions."""
+        self.position = positions.get(self.key) if self.key else None
+
+    def positions(self) -> dict[str, Any]:
+        """Give what a state must save, by key."""
+        return {self.key: self.position} if self.key and self.position else {}
 
     def advance(self, mark: Any) -> None:
         """Move `position` past a record that has been dealt with."""

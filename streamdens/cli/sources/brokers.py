@@ -12,7 +12,16 @@ class Address(NamedTuple):
     """A broker's URL, and the client settings from its query and from a file."""
 
     url: SplitResult
-    settings: dict[str, str]
+    in_file: list[tuple[str, str]]
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return dict(self.in_file + parse_qsl(self.url.query))
+
+    def values_of(self, name: str) -> list[str]:
+        """Give all values of a setting that may be repeated: the URL's, or else the file's."""
+        in_url = [value for key, value in parse_qsl(self.url.query) if key == name]
+        return in_url or [value for key, value in self.in_file if key == name]
 
     @property
     def hosts(self) -> str:
@@ -38,24 +47,23 @@ def parse_address(text: str, settings_file: Path | None) -> Address:
         raise malformed from None
     if not is_sound or "@" in url.path or url.fragment:
         raise malformed
-    settings = _read_settings(settings_file) if settings_file else {}
-    return Address(url, settings | dict(parse_qsl(url.query)))
+    return Address(url, _read_settings(settings_file) if settings_file else [])
 
 
-def _read_settings(path: Path) -> dict[str, str]:
-    settings = {}
+def _read_settings(path: Path) -> list[tuple[str, str]]:
+    settings = []
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
     for number, line in enumerate(map(str.strip, lines), start=1):
         if line and not line.startswith("#"):
             name, equals, value = line.partition("=")
             if not equals:
                 raise UserError(f"line {number} of {path} is not NAME=VALUE")
-            settings[name.strip()] = value.strip()
+            settings.append((name.strip(), value.strip()))
     return settings
 
 
 class Outage:
-    """Says once that a broker is being waited for, and once that the wait is over."""
+    """Says once that something is being waited for, and once that the wait is over."""
 
     def __init__(self, name: str) -> None:
         self._name = name

@@ -1,65 +1,17 @@
 """Redis Streams, against a real server on this machine."""
 
 import json
-import os
-import shutil
 import signal
-import socket
-import subprocess
 from pathlib import Path
 
 import pytest
 import redis
 
-from .support import as_jsonl, kill_repeatedly, make_rows, saved_bytes, taught, wait_until
+from ..servers import END, STOP, numbered, write_certificates
+from ..support import as_jsonl, kill_repeatedly, make_rows, saved_bytes, taught, wait_until
+from .conftest import PASSWORD
 
-PASSWORD = "open-sesame"
 OPTIONS = ["--target", "label", "--model", "histogram", "--state", "model"]
-
-pytestmark = pytest.mark.skipif(
-    not shutil.which("redis-server") and not os.environ.get("CI"), reason="needs redis-server"
-)
-
-
-class Server:
-    def __init__(self, folder):
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
-        self.folder = folder
-        self.url = f"redis://:{PASSWORD}@127.0.0.1:{self.port}/2?stream=pets"
-        self.client = redis.Redis("127.0.0.1", self.port, db=2, password=PASSWORD)
-
-    def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--dir", self.folder]
-        options += ["--requirepass", PASSWORD, "--save", ""]
-        self.process = subprocess.Popen(["redis-server", *options], stdout=subprocess.DEVNULL)
-        wait_until(self._answers)
-
-    def _answers(self):
-        assert self.process.poll() is None
-        try:
-            return self.client.ping()
-        except redis.ConnectionError:
-            return False
-
-    def stop(self):
-        self.process.kill()
-        self.process.wait()
-
-    def add(self, rows):
-        pipeline = self.client.pipeline(transaction=False)
-        for row in rows:
-            pipeline.xadd("pets", row)
-        return [entry_id.decode() for entry_id in pipeline.execute()]
-
-
-@pytest.fixture
-def server(tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("redis"))
-    server.start()
-    yield server
-    server.stop()
 
 
 def test_killed_runs_add_up_to_an_unbroken_one(server, cli, start, folder):
@@ -111,15 +63,6 @@ def test_bad_entry_is_named_and_met_again(server, cli, cell, reason):
         assert saved_bytes("model") == taught(rows).to_bytes()
 
 
-def test_trimming_past_the_position_is_mentioned(server, cli):
-    rows = [*make_rows(5), {"mass": "heavy"}]
-    server.add(rows)
-    assert "trimmed" not in cli("classify", server.url, *OPTIONS).err
-    server.add(rows)
-    server.client.xtrim("pets", maxlen=3, approximate=False)
-    assert "was trimmed past entry" in cli("classify", server.url, *OPTIONS).err
-
-
 def test_password_can_come_from_a_file(server, cli):
     server.add([{"mass": "1,5"}])
     url = server.url.replace(f":{PASSWORD}@", "")
@@ -144,3 +87,73 @@ def test_mistakes_get_a_message_without_the_password(server, cli, old, new, word
     result = cli("classify", server.url.replace(old, new), *OPTIONS)
     result.assert_refused(words)
     assert "sesame" not in result.err
+
+
+def test_an_unblocked_read_is_tried_again(server, start, folder):
+    server.add(make_rows(5))
+    process = start("classify", server.url, *OPTIONS)
+    process.wait_for_events(folder / "model", 5)
+    client = server.client
+    wait_until(
+        lambda: any(client.client_unblock(c["id"], error=True) for c in client.client_list())
+    )
+    process.wait_for_message("UNBLOCKED")
+    server.add(make_rows(5))
+    process.wait_for_events(folder / "model", 10)
+
+
+def test_a_server_that_is_busy_with_a_script_is_waited_for(server, start, folder):
+    server.add(make_rows(5))
+    server.client.config_set("lua-time-limit", 10)
+    spare = redis.Redis("127.0.0.1", server.port, password=PASSWORD)
+    spare.ping()
+    script = spare.connection_pool.make_connection()
+    script.send_command("EVAL", "while true do end", 0)
+    process = start("classify", server.url, *OPTIONS)
+    try:
+        process.wait_for_message("BUSY")
+    finally:
+        spare.script_kill()
+        script.disconnect()
+    process.wait_for_events(folder / "model", 5)
+
+
+def test_a_replica_that_has_lost_its_master_is_waited_for(server, start, folder):
+    server.add(make_rows(5))
+    server.client.config_set("replica-serve-stale-data", "no")
+    server.client.replicaof("127.0.0.1", server.port)
+    process = start("classify", server.url, *OPTIONS)
+    process.wait_for_message("Link with MASTER is down")
+    server.client.replicaof("NO", "ONE")
+    process.wait_for_events(folder / "model", 5)
+
+
+def test_the_acl_in_the_manual_is_enough(server, cli):
+    manual = (Path(__file__).parents[3] / "docs/brokers.md").read_text("utf-8")
+    rule = next(line for line in manual.splitlines() if line.startswith("ACL SETUSER"))
+    server.client.execute_command(*rule.replace(">PASSWORD", f">{PASSWORD}").split())
+    server.add([*numbered(range(5)), {"data": STOP}], "orders")
+    url = server.url.replace("//:", "//streamdens:").replace("pets", "orders")
+    result = cli("classify", url, *OPTIONS)
+    result.assert_refused(END)
+    assert len(result.err.splitlines()) == 1
+
+    server.client.execute_command("ACL", "SETUSER", "streamdens", "-xinfo")
+    cli("classify", url, *OPTIONS).assert_refused("does not allow XINFO", END)
+    server.client.execute_command("ACL", "SETUSER", "streamdens", "-xread")
+    cli("classify", url, *OPTIONS).assert_refused("xread")
+
+
+@pytest.mark.parametrize(
+    ("host", "words"), [("127.0.0.1", END), ("elsewhere.invalid", "IP address mismatch")]
+)
+def test_tls_checks_the_name_in_the_certificate(server, start, folder, host, words):
+    authority, certificate = write_certificates(folder, host)
+    server.stop()
+    files = ["--tls-cert-file", certificate, "--tls-key-file", certificate]
+    server.start("--tls-port", server.tls_port, "--tls-auth-clients", "no", *files)
+    server.add([{"data": STOP}])
+    url = f"rediss://:{PASSWORD}@127.0.0.1:{server.tls_port}/2?stream=pets&ssl_ca_certs={authority}"
+    process = start("classify", url, *OPTIONS)
+    wait_until(lambda: process.messages().endswith("\n"))
+    assert words in process.messages()

@@ -1,0 +1,131 @@
+"""One Apache Kafka node in KRaft mode, on 127.0.0.1."""
+
+import json
+import subprocess
+
+import confluent_kafka
+from confluent_kafka import TopicPartition
+from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic, OffsetSpec
+
+from ..servers import free_ports, write_certificates
+from ..support import PATIENCE, wait_until
+
+USER, PASSWORD = "reader", "open-sesame"
+LISTENERS = ["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL", "CONTROLLER"]
+SMALL_JVM = ["-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+PLAIN = (
+    f'org.apache.kafka.common.security.plain.PlainLoginModule required user_{USER}="{PASSWORD}";'
+)
+SCRAM = "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+
+
+class Broker:
+    def __init__(self, jars, folder):
+        self._folder = folder
+        self._java = ["java", *SMALL_JVM, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+        self._java += ["-cp", f"{jars}/*"]
+        self.ports = dict(zip(LISTENERS, free_ports(len(LISTENERS)), strict=True))
+        self.authority, certificate = write_certificates(folder, "127.0.0.1")
+        settings = {
+            "process.roles": "broker,controller",
+            "node.id": 1,
+            "listeners": ",".join(f"{name}://{self.host(name)}" for name in LISTENERS),
+            "listener.security.protocol.map": ",".join(
+                f"{name}:{name.replace('CONTROLLER', 'PLAINTEXT')}" for name in LISTENERS
+            ),
+            "controller.listener.names": "CONTROLLER",
+            "controller.quorum.voters": f"1@{self.host('CONTROLLER')}",
+            "log.dirs": folder / "data",
+            "log.cleaner.enable": "false",
+            "log.index.size.max.bytes": 2**16,
+            "num.network.threads": 1,
+            "num.io.threads": 2,
+            "auto.create.topics.enable": "false",
+            "offsets.topic.replication.factor": 1,
+            "offsets.topic.num.partitions": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+            "transaction.state.log.num.partitions": 1,
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.location": certificate,
+            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": "User:ANONYMOUS",
+        }
+        for name in ("sasl_plaintext", "sasl_ssl"):
+            settings[f"listener.name.{name}.plain.sasl.jaas.config"] = PLAIN
+            settings[f"listener.name.{name}.scram-sha-512.sasl.jaas.config"] = SCRAM
+        self._settings = folder / "server.properties"
+        self._settings.write_text("".join(f"{name}={settings[name]}\n" for name in settings))
+        command = ["kafka.tools.StorageTool", "format", "--config", self._settings]
+        command += ["--cluster-id", "c3RyZWFtZGVucy10ZXN0cw"]
+        command += ["--add-scram", f"SCRAM-SHA-512=[name={USER},password={PASSWORD}]"]
+        subprocess.run([*self._java, *command], check=True, timeout=PATIENCE)
+        self.client_settings = {"bootstrap.servers": self.host(), "log_level": 0}
+        self.admin = AdminClient(self.client_settings | {"reconnect.backoff.max.ms": 500})
+
+    def host(self, listener="PLAINTEXT"):
+        return f"127.0.0.1:{self.ports[listener]}"
+
+    def start(self):
+        with (self._folder / "log.txt").open("ab") as log:
+            command = [*self._java, "kafka.Kafka", self._settings]
+            self._process = subprocess.Popen(command, stdout=log, stderr=log)
+        wait_until(self._answers)
+
+    def _answers(self):
+        assert self._process.poll() is None, (self._folder / "log.txt").read_text()
+        try:
+            return self.admin.list_topics(timeout=1).brokers
+        except confluent_kafka.KafkaException:
+            return False
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+
+class Topic:
+    def __init__(self, broker, name):
+        self._broker, self._admin, self.name = broker, broker.admin, name
+        self.url = f"kafka://{broker.host()}/{name}"
+
+    def create(self, partitions=1):
+        self._admin.create_topics([NewTopic(self.name, partitions, 1)])[self.name].result()
+        self.wait_for(partitions)
+        return self
+
+    def wait_for(self, partitions):
+        self.partitions = partitions
+        wait_until(self._is_ready)
+
+    def _is_ready(self):
+        self._admin.list_topics(self.name, PATIENCE)  # Refreshes the leaders that the client knows.
+        asked = {TopicPartition(self.name, n): OffsetSpec.latest() for n in range(self.partitions)}
+        answers = self._admin.list_offsets(asked, request_timeout=1)
+        return not any(answer.exception() for answer in answers.values())
+
+    def grow(self, partitions):
+        self._admin.create_partitions([NewPartitions(self.name, partitions)])[self.name].result()
+        self.wait_for(partitions)
+
+    def delete(self):
+        self._admin.delete_topics([self.name])[self.name].result()
+
+    def delete_before(self, offset, partition=0):
+        for future in self._admin.delete_records(
+            [TopicPartition(self.name, partition, offset)]
+        ).values():
+            future.result()
+
+    def send(self, events, partition=None, timestamp=lambda event: 0, producer=None):
+        """Send events in turn to all partitions. None is a tombstone."""
+        producer = producer or confluent_kafka.Producer(self._broker.client_settings)
+        for n, event in enumerate(events):
+            producer.produce(
+                self.name,
+                json.dumps(event) if isinstance(event, dict) else event,
+                partition=n % self.partitions if partition is None else partition,
+                timestamp=timestamp(event),
+            )
+        assert producer.flush(PATIENCE) == 0
