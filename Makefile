@@ -1,9 +1,12 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+LOWEST ?= .venv-lowest
+KAFKA_TESTS = tests/cli/apache_kafka
+KAFKA_JARS = $(CURDIR)/build/kafka
 EXAMPLES = $(basename $(notdir $(wildcard examples/*.py)))
 
-.PHONY: demo test test-bounds docs pictures bench
+.PHONY: demo test test-bounds test-kafka test-lowest docs pictures bench
 
 demo: $(VENV)/.core
 	$(BIN)/streamdens demo
@@ -16,6 +19,12 @@ test: $(VENV)/.dev docs
 
 test-bounds: $(VENV)/.dev
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2
+
+test-kafka: $(VENV)/.dev build/kafka/.fetched
+	KAFKA_JARS='$(KAFKA_JARS)' $(BIN)/pytest $(KAFKA_TESTS)
+
+test-lowest: $(LOWEST)/.lowest
+	$(LOWEST)/bin/pytest -n 2
 
 docs: $(VENV)/.dev
 	$(BIN)/mkdocs build
@@ -33,4 +42,16 @@ $(VENV)/.core: pyproject.toml
 
 $(VENV)/.dev: $(VENV)/.core
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+$(LOWEST)/.lowest: pyproject.toml .ci/lowest.py
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/python .ci/lowest.py > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[dev]'
+	touch $@
+
+build/kafka/.fetched: $(KAFKA_TESTS)/pom.xml
+	rm -rf build/kafka
+	mvn --batch-mode --quiet --file $< -DoutputDirectory='$(KAFKA_JARS)' \
+		org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies
 	touch $@
