@@ -53,6 +53,7 @@ class Cluster:
         log.addHandler(logging.NullHandler())
         fixed = {
             "bootstrap.servers": hosts,
+            "allow.auto.create.topics": False,
             "auto.offset.reset": "error",
             "enable.auto.commit": False,
             "enable.partition.eof": True,

@@ -40,7 +40,6 @@ class Broker:
             "log.index.size.max.bytes": 2**16,
             "num.network.threads": 1,
             "num.io.threads": 2,
-            "auto.create.topics.enable": "false",
             "offsets.topic.replication.factor": 1,
             "offsets.topic.num.partitions": 1,
             "transaction.state.log.replication.factor": 1,
@@ -62,6 +61,7 @@ class Broker:
         command += ["--add-scram", f"SCRAM-SHA-512=[name={USER},password={PASSWORD}]"]
         subprocess.run([*self._java, *command], check=True, timeout=PATIENCE)
         self.client_settings = {"bootstrap.servers": self.host(), "log_level": 0}
+        self.client_settings["allow.auto.create.topics"] = False
         self.admin = AdminClient(self.client_settings | {"reconnect.backoff.max.ms": 500})
 
     def host(self, listener="PLAINTEXT"):
