@@ -29,7 +29,7 @@ class KafkaSource(Source):
     Offsets are not committed to Kafka: only the state file can hold them and the model at once.
     """
 
-    key = None
+    key = "kafka"
 
     def __init__(self, address: Address) -> None:
         names = address.url.path.strip("/").split(",")

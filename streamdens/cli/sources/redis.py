@@ -25,7 +25,7 @@ Mark = tuple[Stream, StreamPosition]
 class RedisSource(Source):
     """Reads streams with XREAD, each from the ID of its last entry."""
 
-    key = None
+    key = "redis"
 
     def __init__(self, address: Address) -> None:
         redis = import_extra("redis", "redis")

@@ -9,7 +9,9 @@ import pytest
 
 from streamdens.catalog import load_with_notes, save_with_notes
 from streamdens.cli.errors import UserError
-from streamdens.cli.sources import kafka_fetcher, open_source
+from streamdens.cli.sources import kafka_fetcher
+from streamdens.cli.sources.brokers import parse_address
+from streamdens.cli.sources.kafka import KafkaSource
 from streamdens.cli.state import load_state
 
 from ..servers import END, OPTIONS, STOP, answered, numbered
@@ -67,7 +69,7 @@ def test_a_topic_made_again_between_runs_is_noticed(topic, cli):
 def test_a_topic_made_again_during_a_run_gives_nothing_at_the_old_offsets(topic, monkeypatch):
     monkeypatch.setattr(kafka_fetcher, "SURVEY_SECONDS", 3600)
     topic.create().send(numbered(range(5)))
-    source = open_source(topic.url, [], "utf-8", None)
+    source = KafkaSource(parse_address(topic.url, None))
     records = source.records(lambda: None)
     for _ in range(5):
         source.advance(next(records)[0])

@@ -3,7 +3,9 @@
 import signal
 import time
 
-from streamdens.cli.sources import kafka_fetcher, open_source
+from streamdens.cli.sources import kafka_fetcher
+from streamdens.cli.sources.brokers import parse_address
+from streamdens.cli.sources.kafka import KafkaSource
 
 from ..servers import END, OPTIONS, STOP, answered, answered_across_kills, numbered
 from ..support import events_saved
@@ -70,7 +72,7 @@ def test_a_topic_that_is_far_ahead_is_held_in_bounded_memory(topic, labels, monk
     rows = numbered(range(24_000), pad="x" * 1000)
     topic.create().send(rows[12_000:], timestamp=by_number)
     labels.create().send(rows[:12_000], timestamp=by_number)
-    source = open_source(f"{topic.url},{labels.name}", [], "utf-8", None)
+    source = KafkaSource(parse_address(f"{topic.url},{labels.name}", None))
     most = 0
     for n, (mark, _, (_, cells)) in zip(
         range(len(rows)), source.records(lambda: None), strict=False

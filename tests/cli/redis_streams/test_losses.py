@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from streamdens.catalog import load_with_notes, save_with_notes
-from streamdens.cli.sources import open_source
+from streamdens.cli.sources.brokers import parse_address
+from streamdens.cli.sources.redis import RedisSource
 
 from ..servers import END, OPTIONS, STOP, answered, numbered
 
@@ -42,7 +43,7 @@ def reported(text):
 @pytest.fixture
 def source(server, monkeypatch):
     monkeypatch.setattr("streamdens.cli.sources.redis.POLL_SECONDS", 0.001)
-    with closing(open_source(server.url, [], "utf-8", None)) as source:
+    with closing(RedisSource(parse_address(server.url, None))) as source:
         yield source
 
 
@@ -60,7 +61,7 @@ def test_trimming_what_was_read_is_no_loss(server, source, capfd, kept):
     read(source)
     server.add(numbered(range(10, 10 + kept)))
     server.client.xtrim("pets", maxlen=kept, approximate=False)
-    with closing(open_source(server.url, [], "utf-8", None)) as later:
+    with closing(RedisSource(parse_address(server.url, None))) as later:
         later.resume(source.positions())
         assert read(later) == list(range(10, 10 + kept))
     assert capfd.readouterr().err == ""
@@ -83,7 +84,7 @@ def test_every_entry_is_read_or_reported(server, source, capfd, seed):
             case "restart":
                 positions = source.positions()
                 source.close()
-                source = open_source(server.url, [], "utf-8", None)
+                source = RedisSource(parse_address(server.url, None))
                 source.resume(positions)
                 numbers += read(source, 1)
     numbers += read(source)
