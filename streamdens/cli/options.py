@@ -44,7 +44,8 @@ class Reading:
         Argument(
             metavar="SOURCE",
             help="A CSV, TSV, JSON Lines, ARFF or Parquet file, compressed or not; "
-            "- for standard input; kafka://HOST:PORT/TOPIC; or redis://HOST:PORT/DB?stream=KEY.",
+            "- for standard input; kafka://HOST:PORT/TOPIC,TOPIC...; "
+            "or redis://HOST:PORT/DB?stream=KEY&stream=KEY...",
         ),
     ]
     time: Annotated[

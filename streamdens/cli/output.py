@@ -11,6 +11,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+import atomicwrites
+
 from streamdens.cli.errors import UserError, excerpt
 from streamdens.cli.reading.cells import to_number
 from streamdens.cli.terminal import printable, say
@@ -109,7 +111,7 @@ class Output:
             if self._pending:
                 self._write_pending(self._file)
             if durably and stat.S_ISREG(os.fstat(self._file.fileno()).st_mode):
-                os.fsync(self._file.fileno())
+                atomicwrites.AtomicWriter(self.path).sync(self._file)
         except OSError as error:
             error.filename = "standard output" if self.path == "-" else self.path
             raise
