@@ -246,9 +246,11 @@ def test_bad_input_is_named_at_once_and_changes_nothing():
 
 def test_an_event_that_clashes_with_one_learnt_meanwhile_is_dropped_with_a_word():
     late = sd.LateLabels(KNN())
-    play(late, calls([({"a": 1.0}, "x"), ({"a": "text"}, "x")], [5, 5]))
+    play(
+        late, [("answer_one", 0, {"a": 1}), ("answer_one", 1, {"a": "text"}), ("label_one", 1, "x")]
+    )
     with pytest.warns(RefusedEventWarning, match="event 1.*'text'"):
-        assert late.model.n_events == 1
+        late.label_one(0, "x")
     assert late.counts == {"waiting": 0, "learnt": 1, "expired": 1, "unmatched": 0}
 
 

@@ -22,7 +22,7 @@ class Estimator(Learner):
         n_features, n_classes = len(features.names), len(classes.names)
         return [
             *super()._backup(),
-            *self._summary.backup(),
+            self._summary.backup(),
             lambda: features.keep_first(n_features),
             lambda: classes.keep_first(n_classes),
         ]

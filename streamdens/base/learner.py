@@ -96,7 +96,8 @@ class Learner(Model):
     def _learn(self, x: Event, y: Any, w: Any, t: Any, ticket: bytes = b"") -> None:
         if type(w) is not float or not 0.0 < w <= HEAVIEST:
             w = event_weight(1.0 if w is None else w)
-        with self._lock:  # `exclusive` would add a tenth to the time, here and for a prediction
+        try:  # here and for a prediction, even `with` would add a tenth to the time
+            self._lock.acquire()
             if self._undo is not None:
                 self._recover()
             time, spare_keys = 0.0, 0
@@ -113,7 +114,18 @@ class Learner(Model):
             if left_to_do == READ_EVENT:
                 self._learn_unusual(x, y, w, time, ticket)
             elif left_to_do:
-                self._atomically(self._summary.finish, label, w, time)
+                self._finish(label, w, time)
+        finally:
+            try:  # noqa: SIM105
+                self._lock.release()
+            except RuntimeError:  # it was interrupted while it waited for its turn
+                pass
+
+    def _finish(self, label: Any, w: float, time: float) -> None:
+        if self._summary.only_needs_repeatable_refresh():  # which spares a copy of the state
+            self._summary.maintain()
+        else:
+            self._atomically(self._summary.finish, label, w, time)
 
     def _learn_unusual(self, x: Event, y: Any, w: float, time: float, ticket: bytes) -> None:
         """Check an event value by value. Then make room for whatever is new in it, and learn it."""
@@ -126,7 +138,7 @@ class Learner(Model):
             self._admit(new_features, new_labels)
             self._summary.row[:], label = row + new_values, self._classes.index[y]
             if self._summary.learn_event(IN_ROW, 0, label, w, time, ticket):
-                self._atomically(self._summary.finish, label, w, time)
+                self._finish(label, w, time)
 
         if not w:
             return
@@ -213,7 +225,7 @@ class Learner(Model):
             return
         i = -1
         while (i := summary.learn_rows(*block, i + 1)) < len(labels):
-            self._atomically(summary.finish, labels[i], weights[i], times[i])
+            self._finish(labels[i], weights[i], times[i])
 
     def _logpdf_one(self, x: Event, label: int | None, is_query: bool = True) -> float:
         with self._lock:

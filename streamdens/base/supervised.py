@@ -14,7 +14,10 @@ from streamdens.events.features import Event
 
 @with_arguments
 class Supervised(Estimator):
-    """The base of the classifiers and the regressor. `LateLabels` works through these methods."""
+    """The base of the classifiers and the regressor. `LateLabels` works through these methods.
+
+    It holds the lock for `_check_event` and `_answer`.
+    """
 
     @abc.abstractmethod
     def predict_proba_one(self, x: Event, t: Any = None) -> Any: ...
@@ -23,18 +26,24 @@ class Supervised(Estimator):
     def _learns_late(self) -> bool:
         return True
 
+    @property
+    def _is_timed(self) -> bool:
+        return self._features.is_timed
+
     def _check_event(self, x: Event, t: Any) -> float:
         """Raise unless `x` could be learnt now. Return its time, or NaN."""
-        with self._lock:
-            if self._undo is not None:
-                self._recover()
-            features, time, spare_keys = self._features, math.nan, 0
-            if t is not None or features.is_timed:
-                time, spare_keys = features.time_of(x, t)
-            if not self._summary.is_ordinary(x, spare_keys):
-                features.known_values(x)
-                self._check_room(features.newcomers(x)[0])
-            return time
+        if self._undo is not None:
+            self._recover()
+        features, time, spare_keys = self._features, math.nan, 0
+        if t is not None or features.is_timed:
+            time, spare_keys = features.time_of(x, t)
+        if not self._summary.is_ordinary(x, spare_keys):
+            self._check_features(x)
+        return time
+
+    def _check_features(self, x: Event) -> None:
+        self._features.known_values(x)
+        self._check_room(self._features.newcomers(x)[0])
 
     def _check_target(self, y: Any, coming: Sequence[Any]) -> bool:
         """Raise unless `y` could be learnt after the `coming` ones. Tell whether it is new."""
@@ -45,10 +54,13 @@ class Supervised(Estimator):
             pass
         return bool(self._classes.newcomers([*coming, y]))
 
-    def _answer(self, x: Event) -> tuple[Any, bytes]:
+    def _answer(self, x: Event, is_checked: bool) -> tuple[Any, bytes]:
         """Answer the stream's next event, and return the ticket that `_learn` takes with it."""
-        with self._lock:
-            return self.predict_proba_one(x), self._summary.issue_ticket()
+        answer = self.predict_proba_one(x)
+        if not (ticket := self._summary.issue_ticket(is_checked)):
+            self._check_features(x)
+            ticket = self._summary.issue_ticket(True)
+        return answer, ticket
 
     def _learner_for(self, x: Event) -> tuple[Self, Event]:
         return self, x

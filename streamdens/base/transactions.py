@@ -33,7 +33,7 @@ def exclusive(method: Method) -> Method:
 
 
 class Transactional:
-    """Take `_lock` only by `with`: an interrupt can come between `acquire` and `try`."""
+    """Take `_lock` by `with`, or within a `try`: an interrupt can come straight after `acquire`."""
 
     def _start_transactions(self) -> None:
         self._make_lock()

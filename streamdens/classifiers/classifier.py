@@ -72,7 +72,8 @@ class Classifier(Supervised, base.MiniBatchClassifier):
 
     def predict_proba_one(self, x: Event, t: Any = None) -> dict[Any, float]:  # type: ignore[override]
         """Return the probability of every class seen so far."""
-        with self._lock:
+        try:
+            self._lock.acquire()
             if self._undo is not None:
                 self._recover()
             if not self._labels:
@@ -81,6 +82,11 @@ class Classifier(Supervised, base.MiniBatchClassifier):
                 return posterior
             self._write_query(x)
             return self._predictor.predict_event(IN_ROW, self._labels)
+        finally:
+            try:  # noqa: SIM105
+                self._lock.release()
+            except RuntimeError:  # it was interrupted while it waited for its turn
+                pass
 
     def predict_one(self, x: Event, t: Any = None) -> Any:  # type: ignore[override]
         """Return the most probable class, or None before anything is learnt."""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 _CACHE_LINE = 64  # a long array starts on one, so that no vector load straddles two
 _LONG = 4 * _CACHE_LINE
+_WORDS = [struct.Struct(f"{n}Q") for n in range(10)]
 _NO_MEMORY = np.empty(0, np.uint8)
 
 
@@ -55,35 +57,38 @@ class Buffer(bytearray):
     __slots__ = ("memory", "parts", "plan", "start", "views")
 
     def __init__(self, words: int) -> None:
-        super().__init__(8 * words)
+        super().__init__(8 * max(words, 1))
         self.memory, self.start, self.plan = _NO_MEMORY, 0, _NO_PLAN
         self.views: dict[str, NDArray[Any]] = {}
         self.parts: tuple[Buffer, ...] = ()
 
     def attach(self, word: int, part: Buffer) -> None:
         self.parts += (part,)
-        struct.pack_into("Q", self, 8 * word, np.frombuffer(part, np.uint8).ctypes.data)
+        struct.pack_into("Q", self, 8 * word, _address_of(part))
 
     def allocate(self, plan: Plan) -> None:
         """Give the arrays new memory, full of zeros."""
         memory = np.zeros(plan.nbytes + _CACHE_LINE, np.uint8) if plan.nbytes else _NO_MEMORY
-        address = memory.ctypes.data
-        start = -address % _CACHE_LINE if plan.nbytes else 0
+        address = _address_of(memory) if plan.nbytes else 0
+        start = -address % _CACHE_LINE
         self.memory, self.start, self.plan, self.views = memory, start, plan, {}
         for word, offset, shape, _ in plan.arrays.values():
-            struct.pack_into(f"{1 + len(shape)}Q", self, 8 * word, address + start + offset, *shape)
+            _WORDS[1 + len(shape)].pack_into(self, 8 * word, address + start + offset, *shape)
 
     def view(self, name: str) -> NDArray[Any]:
         _, offset, shape, dtype = self.plan.arrays[name]
         return np.ndarray(shape, dtype, self.memory, self.start + offset)
 
-    def backup(self) -> Callable[[], None]:
-        """Return a function that puts everything back as it is now, without allocating an array."""
-        words, memory, start, plan = bytes(self), self.memory, self.start, self.plan
-        content = memory.copy()
+    def contents(self) -> tuple[Any, ...]:
+        return bytes(self), self.memory.copy(), self.memory, self.start, self.plan
 
-        def roll_back() -> None:
-            self.memory, self.start, self.plan, self.views = memory, start, plan, {}
-            self[:], memory[:] = words, content
+    def put_back(
+        self, words: bytes, values: NDArray[Any], memory: NDArray[Any], start: int, plan: Plan
+    ) -> None:
+        """Take what `contents` gave."""
+        self.memory, self.start, self.plan, self.views = memory, start, plan, {}
+        self[:], memory[:] = words, values
 
-        return roll_back
+
+def _address_of(memory: Any) -> int:
+    return ctypes.addressof(ctypes.c_char.from_buffer(memory))

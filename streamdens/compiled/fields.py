@@ -54,7 +54,7 @@ def part(prefix: str = "") -> Any:
 
 @dataclasses.dataclass
 class Field:
-    """One declared field. As a descriptor, it reads and writes the state's buffer."""
+    """One declared field. Unless it is a part, it is a descriptor on the state's buffer."""
 
     role: Literal["fixed", "saved", "cached", "part"]
     key: str = ""
@@ -77,8 +77,6 @@ class Field:
             return self
         if self.scalar:
             return self.scalar.unpack_from(state.buffer, 8 * self.position)[0]
-        if not self.dims:
-            return state.__dict__[self.name]
         views = state.buffer.views
         if self.name not in views:
             views[self.name] = state.buffer.view(self.name)
@@ -87,11 +85,8 @@ class Field:
     def __set__(self, state: Any, value: Any) -> None:
         if self.scalar:
             self.scalar.pack_into(state.buffer, 8 * self.position, value)
-        elif self.dims:
-            self.__get__(state)[...] = value
         else:
-            state.__dict__[self.name] = value
-            state.buffer.attach(self.position, value.buffer)
+            self.__get__(state)[...] = value
 
     def shape(self, sizes: dict[str, int]) -> tuple[int, ...]:
         return tuple([sizes[dim] for dim in self.dims])
@@ -101,5 +96,13 @@ class Field:
         if value.dtype != self.dtype or value.shape != self.shape(sizes):
             return False
         high = max(sizes[self.high] - 1, 0) if isinstance(self.high, str) else self.high
-        valid = np.isfinite(value) & (value >= self.low) & (value <= high)
-        return bool(np.all(valid | np.isnan(value) if math.isnan(self.fill) else valid))
+        if value.size <= 1:
+            extremes = value.ravel().tolist()
+        elif math.isnan(self.fill):
+            extremes = [np.fmin.reduce(value, None), np.fmax.reduce(value, None)]
+        else:
+            extremes = [np.minimum.reduce(value, None), np.maximum.reduce(value, None)]
+        return all(
+            math.isnan(self.fill) if x != x else self.low <= x <= high and math.isfinite(x)
+            for x in extremes
+        )

@@ -37,6 +37,8 @@ class State:
         for field in own.values():
             field.position = cls._words
             cls._words += 1 + len(field.dims)
+            if field.role == "part":  # a plain attribute is read five times as fast
+                delattr(cls, field.name)
         cls.fields = cls.fields | own
         cls.fingerprint = fingerprint(cls.__module__)
         cls._by_role = {
@@ -50,6 +52,8 @@ class State:
         for name, field in self.fields.items():
             if name in values or (field.scalar and field.fill):
                 setattr(self, name, values.get(name, field.fill))
+        for field in self._by_role["part"]:
+            self.buffer.attach(field.position, getattr(self, field.name).buffer)
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         """Return the lengths of this state's own dimensions. All are 0 before the first event."""
@@ -70,13 +74,14 @@ class State:
         return True
 
     def parts(self) -> list[tuple[str, State]]:
-        return [(field.name, self.__dict__[field.name]) for field in self._by_role["part"]]
+        return [(field.name, getattr(self, field.name)) for field in self._by_role["part"]]
 
     def walk(self) -> list[State]:
         """Return this state and all that lie within it."""
         states = [self]
         for state in states:
-            states += [state.__dict__[field.name] for field in state._by_role["part"]]
+            for field in state._by_role["part"]:
+                states.append(getattr(state, field.name))
         return states
 
     def resize(self, layout: Layout) -> None:
@@ -143,13 +148,16 @@ class State:
                 raise ValueError(f"the fields of its {type(state).__name__} contradict each other")
         self.resize(layout)
 
-    def backup(self) -> list[Callable[[], None]]:
-        """Return the steps that put everything back as it is now."""
-        steps: list[Callable[[], None]] = []
-        for state in self.walk():
-            attributes = state.__dict__
-            steps += [state.buffer.backup(), functools.partial(attributes.update, {**attributes})]
-        return steps
+    def backup(self) -> Callable[[], None]:
+        """Return a function that puts everything back as it is now, and allocates no array."""
+        copies = [(state, {**state.__dict__}, state.buffer.contents()) for state in self.walk()]
+
+        def roll_back() -> None:
+            for state, attributes, contents in copies:
+                state.__dict__.update(attributes)
+                state.buffer.put_back(*contents)
+
+        return roll_back
 
     @property
     def nbytes(self) -> int:
@@ -162,7 +170,7 @@ class State:
     def _keyed(self, layout: Layout, prefix: str = "") -> Iterator[tuple[State, Layout, str]]:
         """Yield each state after its parts, with its layout and the prefix of its keys."""
         for field in self._by_role["part"]:
-            inside = self.__dict__[field.name]
+            inside = getattr(self, field.name)
             yield from inside._keyed(self.layout_of_parts(layout), prefix + field.key)
         yield self, layout, prefix
 
@@ -170,18 +178,18 @@ class State:
         """Move to new memory with blank caches. Each value fills a corner of its field."""
         self.layout = layout
         self.buffer.allocate(self._plan(tuple(self._sizes(layout).items())))
-        for field in *self._by_role["saved"], *self._by_role["cached"]:
+        for field in self._by_role["cached"]:
+            if not field.dims:
+                field.__set__(self, field.fill)
+            elif field.fill:
+                self.buffer.view(field.name).fill(field.fill)
+        for field in self._by_role["saved"]:
             value = values.get(field.name)
             if not field.dims:
-                if value is not None or field.role == "cached":
-                    field.__set__(self, field.fill if value is None else np.asarray(value).item())
-            elif field.fill or value is not None:
-                array = self.buffer.view(field.name)
-                if field.fill:
-                    array.fill(field.fill)
                 if value is not None:
-                    common = _corner(tuple(map(min, value.shape, array.shape)))
-                    array[common] = value[common]
+                    field.__set__(self, np.asarray(value).item())
+            elif self.buffer.plan.nbytes and (field.fill or (value is not None and value.size)):
+                _fill_corner(self.buffer.view(field.name), value, field.fill)
 
     def _sizes(self, layout: Layout) -> dict[str, int]:
         return {"features": len(layout.names), "classes": layout.classes} | self.dimensions(layout)
@@ -191,6 +199,17 @@ class State:
     def _plan(cls, sizes: tuple[tuple[str, int], ...]) -> Plan:
         arrays = [field for field in cls.fields.values() if field.dims]
         return Plan.of((f.name, f.position, f.shape(dict(sizes)), f.dtype) for f in arrays)
+
+
+def _fill_corner(array: NDArray[Any], value: NDArray[Any] | None, blank: float) -> None:
+    if value is not None and value.shape == array.shape:
+        array[...] = value
+        return
+    if blank:
+        array.fill(blank)
+    if value is not None:
+        common = _corner(tuple(map(min, value.shape, array.shape)))
+        array[common] = value[common]
 
 
 def _corner(shape: tuple[int, ...]) -> tuple[slice, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part
@@ -28,6 +28,9 @@ class Summary(State):
     One that estimates densities also provides `log_density` and `likelihoods`.
     """
 
+    is_refresh_repeatable: ClassVar = False
+    """Whether a refresh that was cut short is made good by doing it again."""
+
     clock: Clock = part()
     reader: Reader = part()
     ticket: Ticket = part()
@@ -35,6 +38,7 @@ class Summary(State):
     row: Floats = cached("features")
     left_to_do: int = cached()
     is_refresh_due: bool = cached()
+    is_all_known: bool = cached()  # of the event last read: each of its keys has a column
 
     def __init__(self, **values: Any) -> None:
         super().__init__(**{"reader": Reader(), "ticket": Ticket(), **values})
@@ -104,12 +108,17 @@ class Summary(State):
     def take_event(self, x: Object, spare_keys: int) -> bool:
         """Read `x` into the row, and tell whether it can be used without a look from Python."""
         others = self.reader.read(address(x), self.row)
+        self.is_all_known = others == 0 and address(x) != self.reader.in_row
         is_ordinary = UNUSUAL < others <= spare_keys and (others == 0 or self.clip_row())
         return is_ordinary and not self.needs_maintenance()
 
     @inner
     def needs_maintenance(self) -> bool:
         return self.is_refresh_due or self.clock.events >= self.clock.room
+
+    def only_needs_repeatable_refresh(self) -> bool:
+        is_learnt = self.left_to_do == MAINTAIN
+        return self.is_refresh_repeatable and is_learnt and self.clock.events < self.clock.room
 
     def maintain(self) -> None:
         """Refresh and grow, as far as the last event has made that due."""
@@ -124,8 +133,13 @@ class Summary(State):
         return self.take_event(x, spare_keys)
 
     @method
-    def issue_ticket(self) -> Object:
-        """Count the row that has just been answered as an event of the stream."""
+    def issue_ticket(self, is_checked: bool) -> Object:
+        """Count the row that has just been answered as an event of the stream.
+
+        The ticket is empty, and nothing is counted, if Python must first check the event.
+        """
+        if not (is_checked or self.is_all_known):
+            return hand_over(as_bytes(self.ticket.values[:0]))
         self.clock.passed += 1
         self.note_answer(self.ticket.blank(self.clock.passed))
         return hand_over(as_bytes(self.ticket.values))

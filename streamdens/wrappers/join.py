@@ -43,18 +43,18 @@ class Join:
     def is_waiting(self, id: Hashable) -> bool:
         return (event := self.events.get(id)) is not None and event.y is None
 
-    def hold(self, event: Pending) -> None:
-        """Take the next event, and its label if that has come."""
-        if self.seconds is not None:
-            if len(self.by_time) > 2 * len(self.events) + 64:
-                self.index_times()
-            heapq.heappush(self.by_time, (event.time, event.number, event.id))
-        if self.early and (label := self.early.get(event.id)):
-            self.due.append(event)
-            event.y, event.w, _ = label
+    def note_time(self, event: Pending) -> None:
+        """Take the time of the event that is about to be held."""
+        if len(self.by_time) > 2 * len(self.events) + 64:
+            self.index_times()
+        heapq.heappush(self.by_time, (event.time, event.number, event.id))
+
+    def hold_labelled(self, event: Pending) -> None:
+        """Take an event whose label has come before it."""
+        self.due.append(event)
+        event.y, event.w, _ = self.early[event.id]
         self.events[event.id], self.answered = event, event.number
-        if event.y is not None:
-            del self.early[event.id]
+        del self.early[event.id]
 
     def label(self, id: Hashable, y: Any, w: float) -> Pending | None:
         """Take a label, and return its event if that was waiting.
@@ -70,15 +70,15 @@ class Join:
             self.dropped_labels += 1
         else:
             self.early[id] = y, w, self.answered
-            if self.overflow(0) and len(self.early) > self.capacity // 2:
+            if self.is_overfull() and len(self.early) > self.capacity // 2:
                 self._drop_oldest_label()
         return None
 
-    def overflow(self, coming: int) -> bool:
-        return len(self.events) + len(self.early) + coming > self.capacity
+    def is_overfull(self) -> bool:
+        return len(self.events) + len(self.early) > self.capacity
 
-    def next_to_expire(self, time: float, coming: int) -> Pending | None:
-        """Return an event that must go before the next is held. No event may be due."""
+    def next_to_expire(self, time: float) -> Pending | None:
+        """Return an event that must go, now that one of this time is held. None may be due."""
         events = self.events
         while self.by_time and time - self.by_time[0][0] > (self.seconds or 0.0):
             _, number, id = self.by_time[0]
@@ -86,9 +86,9 @@ class Join:
                 return events[id]
             heapq.heappop(self.by_time)
         oldest = next(iter(events.values()), None)
-        if oldest and self.patience is not None and self.answered - oldest.number >= self.patience:
+        if oldest and self.patience is not None and self.answered - oldest.number > self.patience:
             return oldest
-        while len(events) + len(self.early) + coming > self.capacity:
+        while self.is_overfull():
             # A flood of labels for unknown IDs must not push out more than half of the events.
             is_spare = self.early and len(self.early) > self.capacity // 2
             is_older = oldest and self.early and next(iter(self.early.values()))[2] < oldest.number
@@ -96,6 +96,11 @@ class Join:
                 return oldest
             self._drop_oldest_label()
         return None
+
+    def oldest_if_due(self) -> Pending | None:
+        """No label that is yet to come could be learnt before this one."""
+        oldest = next(iter(self.events.values()), None)
+        return oldest if oldest and oldest.y is not None else None
 
     def due_in_order(self) -> list[Pending]:
         due = {e.number: e for e in self.due if e.y is not None and self.events.get(e.id) is e}

@@ -12,7 +12,7 @@ from streamdens.base.model import Model
 from streamdens.base.transactions import exclusive
 from streamdens.events import arguments
 from streamdens.events.features import Event, Features
-from streamdens.events.values import HEAVIEST, check_id, event_weight, show
+from streamdens.events.values import check_id, event_weight, show
 from streamdens.exceptions import RefusedEventWarning
 from streamdens.storage import Snapshot
 from streamdens.wrappers.join import Join
@@ -32,8 +32,8 @@ class LateLabels(Composite):
     """Joins labels to earlier events by ID, for any classifier or regressor of streamdens.
 
     You set no delay. The model tunes itself on what it could know when it answered, and an event's
-    age counts from the event, not from its label. Labels are learnt at the next answer, in the
-    order of their events, so those that come between two answers may come in any order.
+    age counts from the event, not from its label. Labels that come between two answers are
+    learnt in the order of their events, so they may come in any order.
 
     Any other method or attribute, such as `predict_one`, is that of `model`.
 
@@ -73,6 +73,9 @@ class LateLabels(Composite):
         self._model, self.capacity, self.wait, self.default = model, capacity, wait, default
         self._observer: Observer | None = None
         self._join = self._make_join()
+        self._in_hand: tuple[Pending, Model, int] | None = None
+        self._is_bare = not issubclass(type(model), Composite)
+        self._is_timed = isinstance(wait, dt.timedelta) or model._is_timed
         if default is not None:
             try:
                 model._check_target(default, ())
@@ -95,41 +98,54 @@ class LateLabels(Composite):
         An ID that is already waiting is answered again, and held once. `t` is the event's time,
         which a `wait` or a half-life in time needs.
         """
-        with self._lock:
-            if self._undo is not None or self._unfinished is not None:
+        model = self._model
+        with self._lock, model._lock:
+            if self._undo is not None or self._in_hand is not None:
                 self._recover()
-            join, model = self._join, self._model
             if type(id) is not str and type(id) is not int:
                 check_id("the ID", id)
-            time = model._check_event(x, t)
-            if id in join.events and join.is_waiting(id):
-                return self.model.predict_proba_one(x)
-            if join.seconds is not None and math.isnan(time):
-                raise ValueError("wait is a timedelta, so each event needs a time: pass t")
-            if join.due:
+            join, time = self._join, math.nan
+            # Where nothing comes before it, the answer itself checks the event, in less time.
+            if is_checked := bool(t is not None or self._is_timed or join.due or id in join.events):
+                time = self._check_event(x, t)
+                is_repeated = join.is_waiting(id)
                 self._learn_due()
-            if join.seconds is not None or join.patience is not None or join.overflow(1):
-                self._expire(time, coming=id not in join.early)
-            answer, ticket = model._answer(x)
+                if is_repeated:
+                    return model.predict_proba_one(x)
+            answer, ticket = model._answer(x, is_checked)
             note = self._observer and self._observer.note(answer)
-            join.hold(event := Pending(join.answered + 1, id, {**x}, time, ticket, note))
-            if event.y is not None:
-                self._report(event)
+            event = Pending(join.answered + 1, id, {**x}, time, ticket, note)
+            if join.seconds is not None:
+                join.note_time(event)
+            if id in join.early:
+                join.hold_labelled(event)
+                self._report(event, event.y)
+                self._learn_due()
+            else:
+                join.events[id], join.answered = event, event.number
+            if self.wait is not None or len(join.events) + len(join.early) > join.capacity:
+                self._expire(time)
             return answer
 
     def label_one(self, id: Hashable, y: Any, w: float = 1.0) -> None:
         """Give an event its label, and its weight. A label that outruns its event waits for it."""
-        if type(w) is not float or not 0.0 < w <= HEAVIEST:
-            w = event_weight(w)
         with self._lock:
-            if self._undo is not None or self._unfinished is not None:
+            if self._undo is not None or self._in_hand is not None:
                 self._recover()
             if type(id) is not str and type(id) is not int:
                 check_id("the ID", id)
-            if self._model._check_target(y, self._new_labels) and id in self._join.events:
-                self._new_labels.append(y)
-            if (event := self._join.label(id, y, w)) and self._observer:
-                self._report(event)
+            join = self._join
+            event, model = join.events.get(id), self._model
+            if event and self._is_bare and not join.due and id == next(iter(join.events)):
+                self._learn(event, model, event.x, y, w)  # as most labels come, in order
+            else:
+                w, is_new = event_weight(w), model._check_target(y, self._new_labels)
+                if (event := join.label(id, y, w)) and is_new:
+                    self._new_labels.append(y)
+                while oldest_due := join.oldest_if_due():
+                    self._learn_or_drop(oldest_due)
+            if event and self._observer:
+                self._report(event, y)
 
     @property
     @exclusive
@@ -169,42 +185,62 @@ class LateLabels(Composite):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         return getattr(self.model, name)
 
-    def _expire(self, time: float, coming: int) -> None:
+    def _check_event(self, x: Event, t: Any) -> float:
+        time = self._model._check_event(x, t)
+        if self._join.seconds is not None and math.isnan(time):
+            raise ValueError("wait is a timedelta, so each event needs a time: pass t")
+        return time
+
+    def _expire(self, time: float) -> None:
         join = self._join
-        while event := join.next_to_expire(time, coming):
+        while event := join.next_to_expire(time):
             if self.default is None:
                 event.is_expired = True
                 join.release(event)
             else:
                 join.due.append(event)
                 event.is_expired, event.y = True, self.default
-                self._report(event)
+                self._report(event, event.y)
                 self._learn_due()
 
     def _learn_due(self) -> None:
-        join = self._join
-        for event in join.due if len(join.due) == 1 else join.due_in_order():
-            if event.y is not None and join.events.get(event.id) is event:
-                self._learn(event)
-        join.due, self._new_labels = [], []
+        if self._join.due:
+            for event in self._join.due_in_order():
+                self._learn_or_drop(event)
+            self._join.due, self._new_labels = [], []
 
-    def _learn(self, event: Pending) -> None:
-        learner, x = self._model._learner_for(event.x)
-        t = None if math.isnan(event.time) else event.time
+    def _learn_or_drop(self, event: Pending) -> None:
         try:
-            self._in_step_with(
-                learner,
-                lambda: learner._learn(x, event.y, event.w, t, event.ticket),
-                lambda: self._join.release(event),
-            )
-        except (ValueError, TypeError, Warning) as error:  # it clashes with one that came between
+            learner, x = self._model._learner_for(event.x)
+            self._learn(event, learner, x, event.y, event.w)
+        except (ValueError, TypeError, Warning) as error:  # it clashes with one learnt since
             event.is_expired = True
             self._join.release(event)
             self._warn_once(RefusedEventWarning, f"event {show(event.id)} is dropped: {error}")
 
-    def _report(self, event: Pending) -> None:
+    def _learn(self, event: Pending, learner: Any, x: Event, y: Any, w: float) -> None:
+        """This is `_in_step_with`, without the cost of its closures."""
+        self._in_hand = event, learner, learner._summary.clock.events
+        try:
+            learner._learn(x, y, w, event.time if event.time == event.time else None, event.ticket)
+        except BaseException:
+            self._recover()
+            raise
+        del self._join.events[event.id]
+        self._join.expired += event.is_expired
+        self._in_hand = None
+
+    def _recover(self) -> None:
+        super()._recover()
+        if self._in_hand:
+            event, learner, before = self._in_hand
+            if learner.n_events != before:
+                self._join.release(event)
+            self._in_hand = None
+
+    def _report(self, event: Pending, y: Any) -> None:
         if self._observer and event.note is not None:
-            self._observer.score(event.note, event.y)
+            self._observer.score(event.note, y)
 
     def _known_features(self) -> Features:
         return self._model._known_features()

@@ -232,24 +232,33 @@ class PerKey(Keyed):
     def _learns_late(self) -> bool:
         return self.model._learns_late
 
+    @property
+    def _is_timed(self) -> bool:
+        return self.model._is_timed
+
     def _check_event(self, x: Event, t: Any) -> float:
         key, rest = self._split(x)
-        return self._current().get(key, self._empty)._check_event(rest, t)
+        with (model := self._current().get(key, self._empty))._lock:
+            return model._check_event(rest, t)
+
+    def _check_features(self, x: Event) -> None:
+        self._empty._check_features(self._split(x)[1])
 
     def _check_target(self, y: Any, coming: Sequence[Any]) -> bool:
         self._empty._check_target(y, ())
         return False
 
-    def _answer(self, x: Event) -> tuple[Any, bytes]:
+    def _answer(self, x: Event, is_checked: bool) -> tuple[Any, bytes]:
         """A new key is made at once, so that its events are numbered, if there is room for it."""
-        with self._lock:
-            key, rest = self._split(x)
-            if key not in self._models and len(self._models) >= self._limit:
+        key, rest = self._split(x)
+        if key not in self._models:
+            self._empty._check_features(rest)
+            if len(self._models) >= self._limit:
                 return self._empty.predict_proba_one(rest), b""
-            if key not in self._models:
-                self._models[key] = self._new_model()
-                self._models.move_to_end(key, last=False)
-            return self._models[key]._answer(rest)
+            self._models[key] = self._new_model()
+            self._models.move_to_end(key, last=False)
+        with (model := self._models[key])._lock:
+            return model._answer(rest, is_checked)
 
     def _learner_for(self, x: Event) -> tuple[Any, Event]:
         with self._lock:

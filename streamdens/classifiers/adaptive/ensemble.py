@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
@@ -26,6 +27,8 @@ _REHEARSALS = 1000  # after a merge that brings classes together
 
 class Ensemble(Head):
     """A vote of neighbours, pooled with per-feature models."""
+
+    is_refresh_repeatable: ClassVar = True
 
     vote: Vote = part()
     margins: Margins = part()

@@ -2,8 +2,10 @@
 
 import signal
 
+import streamdens
+
 from ..servers import END, OPTIONS, STOP, answered, answered_across_kills, numbered
-from ..support import events_saved
+from ..support import events_saved, kill_repeatedly
 
 
 def by_number(row):
@@ -50,3 +52,20 @@ def test_a_key_with_a_comma_is_one_stream(server, cli, start, folder):
     server.client.delete("pets,labels")
     start("classify", f"{server.url},labels", *OPTIONS).wait_for_message("no longer exists")
     assert answered() == [0, 1]
+
+
+def test_killed_runs_join_each_label_to_its_event_once(server, start, folder):
+    rows = numbered(range(8000))
+    server.add(({"n": row["n"], "mass": row["n"] % 7} for row in rows), "pets", by_number)
+    labels = [{"n": row["n"], "label": "ab"[row["n"] % 2]} for row in rows]
+    server.add(labels, "labels", lambda row: f"{row['n'] + 300}-0")
+    command = ["classify", f"{server.url}&stream=labels", "--target", "label", "--id", "n"]
+    command += ["--join-labels", "--model", "histogram", "--state", "model"]
+    saved = kill_repeatedly(
+        start, [*command, "--checkpoint-every", 97], folder / "model", [1, 2000]
+    )
+    assert saved[-1] < len(rows), "the kills came too late to show anything"
+    start(*command).wait_for_events(folder / "model", len(rows))
+    late = streamdens.load("model")
+    assert late.counts == {"waiting": 0, "learnt": len(rows), "expired": 0, "unmatched": 0}
+    assert late.model.class_counts == {"a": 4000, "b": 4000}
