@@ -73,3 +73,24 @@ def bayes(labels, weights, log_density):
     return dict(
         zip(classes, special.softmax(scores if scores.max() > -np.inf else priors), strict=True)
     )
+
+
+class Ranks:
+    """The exact distribution of weighted values, and how far a model's is from it."""
+
+    def __init__(self, values, weights=None):
+        self.values, places = np.unique(values, return_inverse=True)
+        up_to = np.cumsum(np.bincount(places, weights))
+        self._up_to = np.r_[0, up_to / up_to[-1]]
+
+    def cdf(self, values, side="right"):
+        return self._up_to[np.searchsorted(self.values, values, side)]
+
+    def cdf_error(self, model):
+        """The largest is at a value or just below one."""
+        probes = np.r_[self.values, np.nextafter(self.values, -np.inf)]
+        return np.abs(model.cdf(probes) - self.cdf(probes)).max()
+
+    def quantile_errors(self, answers, levels):
+        """A repeated value is right for every level that it spans."""
+        return np.maximum(self.cdf(answers, "left") - levels, levels - self.cdf(answers)).clip(0)

@@ -37,10 +37,10 @@ STREAMS = {
 
 
 @pytest.mark.parametrize("name", STREAMS)
-def test_the_cdf_holds_on_awkward_streams(name):
+def test_the_curve_holds_on_awkward_streams(name):
     values = STREAMS[name]
     probes = np.sort(values)[::200]
-    assert fitted(values).cdf(probes) == pytest.approx(
+    assert fitted(values).cdf(probes, smooth=True) == pytest.approx(
         stats.ecdf(values).cdf.evaluate(probes), abs=0.01
     )
 
@@ -55,24 +55,26 @@ def test_repeated_and_integer_values_do_not_collapse_the_width():
     assert fitted(NORMAL * (rng.random(N) > 0.4)).pdf([-1, 1]) == pytest.approx(
         0.6 * 0.242, rel=0.1
     )
-    assert fitted(np.full(1000, 7.0)).quantile(0.5) == pytest.approx(7)
+    assert fitted(np.full(1000, 7.0)).quantile(0.5, smooth=True) == pytest.approx(7)
 
 
 @pytest.mark.parametrize("unit", [1, 1e-3, 1e6])
-def test_quantiles_stay_near_values_that_stand_alone(unit):
+def test_the_curve_stays_near_values_that_stand_alone(unit):
     rng = np.random.default_rng(0)
     codes = fitted(unit * rng.choice([200, 404, 500], N, p=[0.9, 0.07, 0.03]))
-    assert codes.quantile([0.01, 0.5, 0.93, 0.99]) / unit == pytest.approx(
+    assert codes.quantile([0.01, 0.5, 0.93, 0.99], smooth=True) / unit == pytest.approx(
         [200, 200, 404, 500], abs=40
     )
     waits = fitted(unit * rng.lognormal(4, 0.5, N) * (rng.random(N) < 0.5))
-    assert waits.quantile([0.01, 0.49]) / unit == pytest.approx(0, abs=4)
-    assert fitted(np.full(N, unit)).quantile([0.01, 0.99]) == pytest.approx(unit, rel=0.01)
+    assert waits.quantile([0.01, 0.49], smooth=True) / unit == pytest.approx(0, abs=4)
+    assert fitted(np.full(N, unit)).quantile([0.01, 0.99], smooth=True) == pytest.approx(
+        unit, rel=0.01
+    )
 
 
 def test_a_bound_holds_the_mass_and_shows_no_dip():
     model = fitted(np.random.default_rng(0).exponential(size=N), bounds=[0, None])
-    assert (model.pdf(-1e-9), model.cdf(0), model.quantile(0)) == (0, 0, 0)
+    assert (model.pdf(-1e-9), model.cdf(0), model.quantile(0, smooth=True)) == (0, 0, 0)
     assert model.pdf(0) > max(0.9, model.pdf(0.1))
     assert model.sample(10_000, seed=0).min() >= 0
 

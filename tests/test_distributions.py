@@ -1,4 +1,6 @@
-"""`pdf`, `logpdf`, `cdf`, `quantile` and `sample` tell one story."""
+"""`pdf`, `logpdf`, `sample` and the smooth `cdf` and `quantile` tell one story."""
+
+import functools
 
 import numpy as np
 import pandas as pd
@@ -32,14 +34,15 @@ def test_all_agree(case):
     rng, model, grid = np.random.default_rng(0), case(), np.linspace(-30, 40, 70_001)
     model.learn_many(np.r_[rng.gamma(2, size=600), [np.nan] * 60], w=rng.random(660))
     density, levels = model.pdf(grid), np.linspace(0.001, 0.999, 30)
+    cdf, quantile = (functools.partial(f, smooth=True) for f in (model.cdf, model.quantile))
     assert np.exp(model.logpdf(grid[::50])) == pytest.approx(density[::50])
     assert integrate.cumulative_trapezoid(density, grid, initial=0)[::100] == pytest.approx(
-        model.cdf(grid[::100]), abs=1e-3
+        cdf(grid[::100]), abs=1e-3
     )
-    assert model.cdf([-np.inf, np.inf]).tolist() == [0, 1]
-    assert model.cdf(model.quantile(levels)) == pytest.approx(levels)
-    assert model.quantile(0) < model.quantile(1e-9) < model.quantile(1)
-    assert stats.kstest(model.sample(5000, seed=1), model.cdf).pvalue > 0.001
+    assert cdf([-np.inf, np.inf]).tolist() == model.cdf([-np.inf, np.inf]).tolist() == [0, 1]
+    assert cdf(quantile(levels)) == pytest.approx(levels)
+    assert quantile(0) < quantile(1e-9) < quantile(1)
+    assert stats.kstest(model.sample(5000, seed=1), cdf).pvalue > 0.001
     assert model.sample(5, seed=1).tolist() == model.sample(5, seed=1).tolist()
 
 

@@ -1,4 +1,7 @@
+from decimal import Decimal
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -137,10 +140,86 @@ def test_an_axis_finds_its_range(shape, order):
     levels = np.linspace(0.05, 0.95, 19)
     # Edges lag behind a trend, so its latest fifth or so shares the outermost cell.
     tolerance = {"random": 0.02, "spike first": 0.06}.get(order, 0.11)
-    assert fitted(values).cdf(shape.ppf(levels)) == pytest.approx(levels, abs=tolerance)
+    assert fitted(values).cdf(shape.ppf(levels), smooth=True) == pytest.approx(
+        levels, abs=tolerance
+    )
 
 
 def test_an_integer_axis_finds_its_range():
     values = 5000 + np.random.default_rng(0).poisson(20, 20_000)
     integers, counts = np.unique(values, return_counts=True)
     assert fitted(values, bins="integer").pdf(integers) == pytest.approx(counts / 20_000)
+
+
+@pytest.mark.parametrize(
+    ("low", "step", "bins"),
+    [("35", "0.1", 70), ("-1.3", "0.01", 333), ("0", "0.07", 100), ("1700000000.1", "0.001", 900)],
+)
+def test_a_decimal_edge_opens_its_own_cell(low, step, bins):
+    edges = np.array([float(Decimal(low) + i * Decimal(step)) for i in range(bins + 1)])
+    opening, closing = edges[:-1], np.nextafter(edges[1:], -np.inf)
+    arguments, weights = {"bins": bins, "bounds": edges[[0, -1]].tolist()}, np.arange(1.0, bins + 1)
+    batch, loop = sd.HistogramDensity(**arguments), sd.HistogramDensity(**arguments)
+    batch.learn_many(opening, w=weights)
+    for value, weight in zip(closing.tolist(), weights.tolist(), strict=True):
+        loop.learn_one(value, w=weight)
+    shares = weights / weights.sum()
+    for model in batch, loop:
+        for probes in opening, closing, opening + float(step) / 2:
+            assert model.pdf(probes) == pytest.approx(shares / float(step))
+        assert model.cdf(edges[1:]) == pytest.approx(shares.cumsum())
+        assert model.quantile(model.cdf(edges)) == pytest.approx(edges, rel=1e-14, abs=1e-14)
+
+
+@pytest.mark.parametrize(
+    "arguments", [{}, {"half_life": 300}, {"min_count": 20, "bounds": [-3, 3]}]
+)
+def test_tiny_weights_give_the_answers_of_unit_weights(arguments):
+    points = np.random.default_rng(0).normal(size=(1000, 2))
+    unit, tiny = sd.HistogramClassifier(**arguments), sd.HistogramClassifier(**arguments)
+    unit.learn_many(points, points[:, 0] > 0.5)
+    tiny.learn_many(points, points[:, 0] > 0.5, w=2.0**-30)
+    assert tiny.predict_proba_many(points) == pytest.approx(unit.predict_proba_many(points))
+    assert tiny.is_sufficient == unit.is_sufficient
+
+
+def test_a_heavy_weight_counts_as_that_many_events():
+    heavy, repeated = (sd.HistogramClassifier(bins=[0, 1, 2]) for _ in "ab")
+    heavy.learn_many([[0.5], [1.5]], ["a", "b"], w=[3, 1])
+    repeated.learn_many([[0.5]] * 3 + [[1.5]], list("aaab"))
+    assert heavy.predict_proba_one({0: 0.5}) == repeated.predict_proba_one({0: 0.5})
+
+
+def era(name, n, categories=8):
+    """Events whose category tells their class."""
+    codes = np.random.default_rng(0).integers(categories, size=n)
+    columns = {"x": codes % 3, "c": [f"{name}{code}" for code in codes], "y": codes * 0.0}
+    return pd.DataFrame(columns), codes
+
+
+@pytest.mark.parametrize("half_life", [None, 100])
+@pytest.mark.parametrize("joint", [True, False])
+def test_dead_categories_give_up_their_cells(half_life, joint):
+    arguments = {"category_limit": 8, "half_life": half_life, "joint": joint, "bounds": [0, 3]}
+    batch, loop = sd.HistogramClassifier(**arguments), sd.HistogramClassifier(**arguments)
+    density = sd.HistogramDensity(**arguments)
+    for X, y in era("old", 400), era("new", 2000):
+        batch.learn_many(X, y)
+        density.learn_many(X)
+        teach(loop, zip(X.to_dict("records"), y.tolist(), strict=True))
+    assert batch.to_bytes() == loop.to_bytes()
+    assert [batch.predict_one({"c": f"new{code}"}) for code in range(8)] == list(range(8))
+    cells = [{"c": name} for name in ("old0", *(f"new{code}" for code in range(8)))]
+    assert sum(map(density.pdf, cells)) == pytest.approx(1)
+
+
+def test_a_category_that_keeps_coming_keeps_its_cell():
+    names = [f"once {i}" if i % 20 else "rare" for i in range(4000)]
+    assert fitted(names, category_limit=4).pdf("rare") == pytest.approx(1 / 20)
+
+
+def test_a_merge_gives_the_cells_to_the_heaviest_categories():
+    for first, second in ("ab", "ccccddda"), ("ccccddda", "ab"):
+        model = fitted(list(first), category_limit=2)
+        model.merge(fitted(list(second), category_limit=2))
+        assert model.pdf(list("cdab")) == pytest.approx([0.4, 0.3, 0.3, 0.3])

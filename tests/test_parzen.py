@@ -120,3 +120,40 @@ def test_categories_sum_to_one_and_gaps_keep_the_integral():
     assert np.sum(by_category, axis=0) == pytest.approx([model.pdf({"x": v}) for v in grid])
     assert np.sum(by_category) * 0.02 == pytest.approx(1)
     assert model.pdf({"x": -1, "c": "a"}) > 2 * model.pdf({"x": -1, "c": "c"})
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("unit", [1, 1e-6])
+def test_values_that_stand_alone_get_narrow_windows(kernel, unit):
+    rng = np.random.default_rng(0)
+
+    def mass(model, low, high):
+        grid = np.linspace(low, high, 4001) * unit
+        by_cdf = np.diff(model.cdf(grid[[0, -1]], smooth=True))[0]
+        assert np.trapezoid(model.pdf(grid), grid) == pytest.approx(by_cdf, abs=0.01)
+        return by_cdf
+
+    codes = fitted(unit * np.repeat([500, 2000, 8000], [600, 240, 60]), kernel=kernel)
+    assert mass(codes, 350, 650) == pytest.approx(2 / 3, abs=0.01)
+    values = rng.normal(size=1000) * (rng.random(1000) < 0.6)
+    zeros = fitted(unit * values, kernel=kernel)
+    assert mass(zeros, -0.1, 0.1) == pytest.approx((abs(values) < 0.1).mean(), abs=0.02)
+    assert mass(zeros, 0.1, 0.6) == pytest.approx(0.6 * 0.186, abs=0.025)
+    assert (abs(zeros.sample(5000, seed=0)) < 0.1 * unit).mean() > 0.4
+
+
+def test_a_window_narrows_only_along_the_feature_whose_value_stands_alone():
+    rng, axis = np.random.default_rng(0), np.linspace(-5, 5, 301)
+    points = rng.normal(size=(600, 2))
+    points[::2, 1] = 0
+    joint = fitted(points).pdf(np.stack(np.meshgrid(axis, axis), -1).reshape(-1, 2))
+    masses = joint.reshape(301, 301) / 30**2
+    assert masses.sum() == pytest.approx(1, abs=0.01)
+    assert masses[abs(axis) < 0.11].sum() == pytest.approx(0.54, abs=0.03)
+    assert masses.sum(axis=0) * 30 == pytest.approx(stats.norm.pdf(axis), abs=0.06)
+
+
+@pytest.mark.parametrize("values", [[0, 1], [1, 2, 3, 4, 5, 6], [10, 20, 30]], ids=str)
+def test_evenly_spaced_values_do_not_stand_alone(values):
+    model = fitted(np.tile(values, 150))
+    assert model.pdf(np.mean(values[:2])) > model.pdf(values[0]) / 2

@@ -41,6 +41,10 @@ class BayesRule(Predictor):
 
     @inner
     def predict(self) -> None:
+        self.apply_rule()
+
+    @inner
+    def apply_rule(self) -> None:
         summary, scores = self.summary, self.posterior
         self._take_priors(summary.class_weights() if self.counts_priors else self.given)
         fill(scores, 0.0)
@@ -81,6 +85,7 @@ class BayesClassifier(Classifier):
 
     priors: Mapping[Hashable, float] | Literal["uniform"] | None = None
     alpha: float = 0.25
+    _rule = BayesRule
 
     def _make_classes(self) -> Classes:
         classes = super()._make_classes()
@@ -97,7 +102,7 @@ class BayesClassifier(Classifier):
     def _make_predictor(self) -> BayesRule:
         given = self.priors if isinstance(self.priors, Mapping) else {}
         priors = None if self.priors is None else [given.get(y, 1.0) for y in self._classes.names]
-        return BayesRule(self._summary, arguments.not_negative("alpha", self.alpha), priors)
+        return self._rule(self._summary, arguments.not_negative("alpha", self.alpha), priors)
 
     @exclusive
     def logpdf(self, x: Any, y: Hashable) -> Any:

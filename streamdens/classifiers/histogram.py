@@ -24,6 +24,7 @@ class HistogramClassifier(HistogramMethod, BayesClassifier):
         None for the running class counts, `"uniform"`, or a dict with a weight for every class.
     alpha
         Draws the posterior towards the priors as this many events would. 0 gives the plain formula.
+        If the events' mean weight is below 1, it counts in events of that weight.
 
     Examples
     --------

@@ -5,13 +5,15 @@ from __future__ import annotations
 from streamdens.base.arguments import with_arguments
 from streamdens.base.methods import KNNMethod
 from streamdens.classifiers.bayes import BayesClassifier
+from streamdens.classifiers.ties import NearerWins
 
 
 @with_arguments
 class KNNClassifier(KNNMethod, BayesClassifier):
     """Predicts each class's share of the weight among the k nearest stored points.
 
-    Points that are tied with the k-th all count. It needs no scaler and no encoder in front.
+    Points that are tied with the k-th all count, and a tied vote goes to the nearer class. It needs
+    no scaler and no encoder in front.
 
     Parameters
     ----------
@@ -34,3 +36,5 @@ class KNNClassifier(KNNMethod, BayesClassifier):
     >>> model.predict_one({"grams": 170, "colour": "red"})
     'apple'
     """
+
+    _rule = NearerWins

@@ -5,6 +5,7 @@ from __future__ import annotations
 from streamdens.base.arguments import with_arguments
 from streamdens.base.methods import ParzenMethod
 from streamdens.classifiers.bayes import BayesClassifier
+from streamdens.classifiers.ties import NearerWins
 
 
 @with_arguments
@@ -32,3 +33,5 @@ class ParzenClassifier(ParzenMethod, BayesClassifier):
     >>> accuracy.get() > 0.88
     True
     """
+
+    _rule = NearerWins

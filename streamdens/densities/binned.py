@@ -11,11 +11,12 @@ import numpy as np
 from streamdens.base.arguments import with_arguments
 from streamdens.base.options import Forgetting
 from streamdens.compiled.fields import Floats, Table
-from streamdens.densities.density import Distribution
+from streamdens.densities.distribution import Distribution
 from streamdens.events import arguments
 from streamdens.events.features import Features
 from streamdens.smoothing.binned import Binned
 from streamdens.summaries.centroids import Centroids
+from streamdens.summaries.sketch import QuantileSketch
 
 
 @with_arguments
@@ -25,13 +26,14 @@ class BinnedParzenDensity(Forgetting, Distribution):
     It counts every event, needs no range, and finds a width for each region: narrow at a sharp
     peak, wide in a tail. It holds less than 64 KiB and is as accurate as a batch estimate.
 
-    Answers come from a snapshot of the counts. A new one is taken when a tenth of the weight is
-    newer than the last, and sooner if the distribution has moved.
+    `cdf` and `quantile` describe the events themselves, up to the latest, to within 0.005 in rank.
+    `pdf` and `sample` come from a snapshot of the counts. A new one is taken when a tenth of the
+    weight is newer than the last, and sooner if the distribution has moved.
 
     Parameters
     ----------
     bins
-        The number of cells.
+        The number of cells behind `pdf`.
     bounds
         `[low, high]`, where either may be None. No mass lies beyond them, and a value that does
         is learnt at the bound.
@@ -58,7 +60,11 @@ class BinnedParzenDensity(Forgetting, Distribution):
         if self.bounds is not None:
             low, high = arguments.interval("bounds", self.bounds, open_ends=True)
         cells = Centroids(bins=arguments.count("bins", self.bins, low=8, high=16_384))
-        return Binned(clock=self._make_clock(), skips_empty=True, cells=cells, low=low, high=high)
+        clock, sketch = self._make_clock(), QuantileSketch()
+        return Binned(clock=clock, skips_empty=True, cells=cells, sketch=sketch, low=low, high=high)
+
+    def _ask_events(self, given: Floats, is_inverse: bool) -> Floats:
+        return self._ask_sketch(self._summary.sketch, given, is_inverse)
 
     def _cdf(self, values: Floats) -> Floats:
         return self._summary.mixture().cdf(values)

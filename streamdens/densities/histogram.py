@@ -7,7 +7,10 @@ import numpy as np
 from streamdens.base.arguments import with_arguments
 from streamdens.base.methods import HistogramMethod
 from streamdens.compiled.fields import Floats, Table
-from streamdens.densities.density import Distribution
+from streamdens.densities.distribution import Distribution
+from streamdens.summaries.axis_rules import AxisKind
+from streamdens.summaries.histogram import Histogram
+from streamdens.summaries.sketch import QuantileSketch
 
 
 @with_arguments
@@ -16,6 +19,9 @@ class HistogramDensity(HistogramMethod, Distribution):
 
     The cheapest estimator, and the only one that merges exactly however much it has seen, if the
     edges are given. It is 0 outside its bounds. Values beyond them are learnt in the edge cell.
+
+    On given edges, `cdf` and `quantile` are those of the cells. On an axis that finds its range,
+    they describe the events themselves, to within 0.005 in rank.
 
     Parameters
     ----------
@@ -31,7 +37,8 @@ class HistogramDensity(HistogramMethod, Distribution):
     min_count
         Pool adjacent cells until each pool holds this many events.
     category_limit
-        How many categories of a feature get a cell of their own. Later ones share one.
+        How many categories of a feature get a cell of their own. The others share one, until
+        a category dies out and leaves its cell to one of them.
     cell_limit
         The most cells in a joint grid.
 
@@ -45,6 +52,17 @@ class HistogramDensity(HistogramMethod, Distribution):
     >>> density.is_sufficient
     False
     """
+
+    def _make_summary(self) -> Histogram:
+        summary = super()._make_summary()
+        axes = summary.axes.rules.axes
+        self._sketch = QuantileSketch(lambda layout: axes(layout)[0].kind >= AxisKind.FOUND)
+        summary.sketch = self._sketch
+        return summary
+
+    def _ask_events(self, given: Floats, is_inverse: bool) -> Floats | None:
+        is_found = self._summary.axes.finds_ranges
+        return self._ask_sketch(self._sketch, given, is_inverse) if is_found else None
 
     def _cdf(self, values: Floats) -> Floats:
         return np.interp(values, self._summary.axes.edges_of(0), self._cumulative())
@@ -82,6 +100,11 @@ class HistogramDensity(HistogramMethod, Distribution):
         summary.logpdf_block(rows, 0, logs)
         if not np.isfinite(logs).any():
             raise ValueError("the model remembers no event that had all these features")
-        logs = logs.reshape(centres[0].shape) + sum(np.ix_(*(np.log(np.diff(e)) for e in edges)))
+        # Even cells are as long as each other, though their edges are rounded.
+        is_even = summary.axes.kinds[axes] == AxisKind.EVEN
+        lengths = (
+            np.log(np.where(even, 1.0, np.diff(e))) for e, even in zip(edges, is_even, strict=True)
+        )
+        logs = logs.reshape(centres[0].shape) + sum(np.ix_(*lengths))
         masses = np.exp(logs - logs.max())
         return masses / masses.sum()

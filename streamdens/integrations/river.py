@@ -119,8 +119,8 @@ class BinnedDistribution(proba.base.Distribution):
     >>> dice = BinnedDistribution()
     >>> for total in [a + b for a in range(1, 7) for b in range(1, 7)] * 100:
     ...     dice.update(total)
-    >>> round(dice.mode), round(dice.cdf(7), 1), dice.n_samples
-    (7, 0.5, 3600.0)
+    >>> round(dice.mode), round(36 * dice.cdf(7)), dice.quantile(0.9), dice.n_samples
+    (7, 21, 10.0, 3600.0)
     """
 
     def __init__(
@@ -141,9 +141,13 @@ class BinnedDistribution(proba.base.Distribution):
     def __call__(self, x: float) -> float:
         return self._density.predict_proba_one(x)
 
-    def cdf(self, x: float) -> float:
-        """Return P(X <= x)."""
-        return self._density.cdf(x)
+    def cdf(self, x: float, *, smooth: bool = False) -> float:
+        """Return the share of the values that are at most `x`, or that of the smooth curve."""
+        return self._density.cdf(x, smooth=smooth)
+
+    def quantile(self, q: float, *, smooth: bool = False) -> float:
+        """Return the least value at which `cdf` reaches `q`."""
+        return self._density.quantile(q, smooth=smooth)
 
     def sample(self) -> float:
         """Draw one value."""

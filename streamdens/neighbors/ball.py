@@ -67,6 +67,15 @@ class Ball(Stored):
         return nearest.count
 
     @inner
+    def measure_voters(self, least: Floats, sums: Floats) -> None:
+        """Lower each class's least distance, and add up those of its points in the last ball."""
+        nearest = self.nearest
+        for i in range(nearest.count):
+            label, distance = self.store.labels[nearest.slots[i]], math.sqrt(nearest.distances[i])
+            least[label] = min(least[label], distance)
+            sums[label] += distance
+
+    @inner
     def log_density(self, label: int) -> float:
         store, nearest = self.store, self.nearest
         if store.members[label] == 0 or store.counts[label] == 0:

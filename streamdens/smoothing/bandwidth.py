@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, ClassVar
 
 from streamdens.compiled.binding import inner
@@ -50,6 +50,9 @@ class Bandwidth(State):
 
     def rebuild(self) -> None:
         self.given[:] = [self._widths.get(name, self._usual) for name in self.layout.names]
+
+    def tunes(self, name: Hashable) -> bool:
+        return self.is_tuned and name not in self._widths
 
     @inner
     def blur(self) -> float:

@@ -19,6 +19,7 @@ from streamdens.smoothing.kernels import KERNELS
 from streamdens.smoothing.local_widths import choose_widths
 from streamdens.smoothing.mixture import Mixture
 from streamdens.summaries.centroids import Centroids
+from streamdens.summaries.sketch import QuantileSketch
 from streamdens.summaries.summary import Summary
 
 _GROWTH = 0.1  # a snapshot is due when this share of the weight is newer than it
@@ -32,6 +33,7 @@ class Binned(Summary):
     constants: ClassVar = {"curve.marks": _MARKS}
 
     cells: Centroids = part()
+    sketch: QuantileSketch = part()
     low: float = fixed()
     high: float = fixed()
     mass: float = weight("curve.mass")
@@ -49,6 +51,7 @@ class Binned(Summary):
     fresh: float = weight("curve.fresh")
 
     scales: Floats = cached("bins")  # 1 / width
+    is_snapshot_due: bool = cached()
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         return {"bins": layout.up_to(self.cells.bins), "marks": _MARKS}
@@ -65,8 +68,14 @@ class Binned(Summary):
     @inner
     def add(self, label: int, weight: float, time: float) -> bool:
         value = min(max(self.row[0], self.low), self.high)
-        if self.cells.add(value, weight):
-            self.cells.flush()
+        self.sketch.add(value, weight)
+        is_full = self.cells.add(value, weight)
+        self.is_snapshot_due = self._compare(value, weight)
+        return is_full or self.is_snapshot_due
+
+    @inner
+    def _compare(self, value: float, weight: float) -> bool:
+        """Hold an event against the snapshot, and tell whether that is now out of date."""
         self.mass += weight
         self.fresh += weight
         if weight == 0:
@@ -80,8 +89,12 @@ class Binned(Summary):
         return self.fresh >= _GROWTH * self.mass or drift > max(_STALENESS, chance) * self.mass
 
     def refresh(self) -> None:
+        self.cells.flush()
+        if self.is_snapshot_due:
+            self._take_snapshot()
+
+    def _take_snapshot(self) -> None:
         cells = self.cells
-        cells.flush()
         shares = cells.weights[: cells.size] / cells.weights[: cells.size].sum()
         (kept,) = np.nonzero(shares > 1e-15)
         n = self.size = len(kept)
@@ -104,9 +117,10 @@ class Binned(Summary):
 
     def absorb(self, other: Binned) -> None:  # type: ignore[override]
         self.cells.absorb(other.cells)
+        self.sketch.absorb(other.sketch)
         self.mass += other.mass
         self.typical_weight += other.mass / self.mass * (other.typical_weight - self.typical_weight)
-        self.refresh()
+        self._take_snapshot()
 
     def extent(self, j: int) -> tuple[float, float]:
         low, high = self.mixture().quantile(np.array([0.002, 0.998]))

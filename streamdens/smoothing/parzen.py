@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,11 @@ from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached, fixed, part
 from streamdens.compiled.layout import Layout
 from streamdens.neighbors import distances
+from streamdens.smoothing.atoms import Atoms
 from streamdens.smoothing.bandwidth import Bandwidth
 from streamdens.smoothing.kernels import Shape
 from streamdens.smoothing.window import Window
+from streamdens.summaries.sketch import NoSketch, QuantileSketch
 from streamdens.summaries.stored import Stored
 
 _COSTLIEST_GAPS = 200.0  # in nats: more would let a whole class's weight underflow
@@ -28,6 +31,8 @@ class Parzen(Stored):
 
     window: Window = part()
     bandwidth: Bandwidth = part()
+    atoms: Atoms = part()
+    sketch: NoSketch | QuantileSketch = part()
     supervised: bool = fixed()
 
     scales: Floats = cached("features")
@@ -39,11 +44,33 @@ class Parzen(Stored):
     rarities: Floats = cached("slots")
     masses: Floats = cached("classes")
 
+    def __init__(self, **values: Any) -> None:
+        atoms = Atoms(is_used=values["bandwidth"].is_tuned and not values["supervised"])
+        super().__init__(atoms=atoms, sketch=NoSketch(), **values)
+
     def dimensions(self, layout: Layout) -> dict[str, int]:
         return self.store.dimensions(layout)
 
     def rebuild(self) -> None:
         self.weighed_at = -1
+
+    @inner
+    def add(self, label: int, weight: float, time: float) -> bool:
+        self.sketch.add_row(self.row, weight)
+        return self.store.add(self.row, label, weight, time)
+
+    def absorb(self, other: Parzen) -> None:  # type: ignore[override]
+        super().absorb(other)
+        self.sketch.absorb(other.sketch)  # type: ignore[arg-type]
+
+    @inner
+    def measure_voters(self, least: Floats, sums: Floats) -> None:
+        """Lower each class's least distance, and add up those of its points that have a vote."""
+        self._measure(self.bandwidth.factor, 0.0)
+        for i in range(self.store.size):
+            label, distance = self.store.labels[i], math.sqrt(self.terms[i])
+            least[label] = min(least[label], distance)
+            sums[label] += distance if distance <= self.window.reach else 0.0
 
     @inner
     def likelihoods(self, factor: int, out: Floats) -> float:
@@ -96,6 +123,9 @@ class Parzen(Stored):
         self._weigh()
         for i in range(len(costs)):
             costs[i] = self.rarities[i]
+        if self.atoms.is_used:
+            self.atoms.choose_narrowings(scales, self.window.deviations[dimensions])
+            self.atoms.narrow(store, row, scales, self.window.shape == Shape.BOX, terms, costs)
         for j in range(len(row)):
             if store.nominal[j] and distances.is_comparable(store, row, j):
                 self._add_category_costs(store.points[j], row[j], costs)
@@ -143,8 +173,8 @@ class Parzen(Stored):
         for i in range(len(weights)):
             weights[i] *= exp(-min(costs[i], _COSTLIEST_GAPS))
 
-    def mixture(self) -> tuple[Table, Floats, Floats]:
-        """Return the windows' centres (one line a feature), their weights and their widths."""
+    def mixture(self) -> tuple[Table, Floats, Table]:
+        """Return the windows' centres, weights and widths. A table has a line for each feature."""
         store = self.store
         self.row[:] = 0.0
         self._measure(self.bandwidth.factor, 1.0)
@@ -152,4 +182,5 @@ class Parzen(Stored):
         centres = np.where(np.isnan(points), store.scale.mean[:, None], points)
         with np.errstate(divide="ignore"):
             widths = np.where(self.scales > 0, 1 / self.scales, np.nan)
-        return centres, self.weights[: store.size].copy(), widths
+        narrowings = self.atoms.narrowings_of(points)
+        return centres, self.weights[: store.size].copy(), widths[:, None] / narrowings

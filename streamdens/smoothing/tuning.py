@@ -19,12 +19,14 @@ class TunedParzen(Parzen):
 
     def refresh(self) -> None:
         super().refresh()
+        self.atoms.find(self.store, self.bandwidth.given)
         self.bandwidth.refreshes_to_go -= 1
         if self.bandwidth.refreshes_to_go <= 0:
             self._tune()
 
     def absorb(self, other: TunedParzen) -> None:  # type: ignore[override]
         super().absorb(other)
+        self.atoms.find(self.store, self.bandwidth.given)
         self.bandwidth.steps = (self.bandwidth.steps + other.bandwidth.steps) // 2
         self.bandwidth.category_steps = 0
         for _ in range(3):  # the sides may have been far apart, or have seen one class each
@@ -44,6 +46,7 @@ class TunedParzen(Parzen):
         result = 0.0
         for i in probes:
             self.take_row(self.store.points, i)
+            self.atoms.hide(self.row)
             dimensions = self._measure(1.0, 0.0 if self.supervised else 1.0)
             self.costs[i] = math.inf
             if self.supervised:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from streamdens.compiled.arithmetic import bisect, clip
+from streamdens.compiled.arithmetic import bisect, clip, has_nan
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, cached, saved
 from streamdens.compiled.jit import compiled
@@ -15,14 +15,16 @@ from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 from streamdens.events.arguments import LARGEST
 from streamdens.summaries.axis_rules import INTEGER_CELLS, AxisKind, AxisRules
-from streamdens.summaries.vocabulary import admit, look_up, take_codes
+from streamdens.summaries.vocabulary import admit, look_up
+
+_ROUNDING = 2.0**-50  # bounds the relative error of an edge and of the arithmetic that finds it
 
 
 class Axes(State):
     """One axis a feature. An axis of n cells has the index n for a missing value.
 
-    A numeric axis owns n + 1 of the `edges`. A nominal one keeps its categories' codes there, in
-    their order of arrival, and its last cell is for all those that came too late.
+    A numeric axis owns n + 1 of the `edges`. A nominal one keeps its categories' codes there,
+    and its last cell is for all those that found no room.
     """
 
     constants: ClassVar = {"axes.integer_cells": INTEGER_CELLS}
@@ -52,23 +54,30 @@ class Axes(State):
         if math.isnan(x):
             return n
         if self.kinds[j] == AxisKind.EVEN:
-            return _even_cell(x, edges[0], edges[n], n)
+            return _even_cell(x, edges)
         if self.kinds[j] == AxisKind.CATEGORIES:
             return look_up(edges[: n - 1], self.named[j], x)
         return bisect(edges[1:n], x)
 
     @inner
     def add_places(self, j: int, line: Floats, stride: int, places: Ints) -> None:
-        """Accept many values, none of them missing, and add `stride` times the cell of each."""
-        n, edges = self.cells[j], self.edges_of(j)
+        """Add `stride` times the cell of each of many values, none of them missing."""
+        edges = self.edges_of(j)
         if self.kinds[j] == AxisKind.EVEN:
-            low, high = edges[0], edges[n]
-            for i in range(len(line)):
-                places[i] += stride * _even_cell(line[i], low, high, n)
-            return
+            if not _add_rough_cells(line, edges, stride, places):
+                return
+            _add_rough_cells(line, edges, -stride, places)
         for i in range(len(line)):
-            self.accept(j, line[i])
             places[i] += stride * self.locate(j, line[i])
+
+    @inner
+    def has_cells_for(self, j: int, line: Floats) -> bool:
+        """Tell whether no value is missing, or is a category without a cell of its own."""
+        if self.kinds[j] == AxisKind.CATEGORIES:
+            for x in line:
+                if self.locate(j, x) >= self.named[j]:
+                    return False
+        return not has_nan(line)
 
     @inner
     def accept(self, j: int, x: float) -> bool:
@@ -102,11 +111,8 @@ class Axes(State):
             return (last + 1 - first) * (edges[self.cells[j]] - edges[0]) / self.cells[j]
         return 1.0 if self.kinds[j] == AxisKind.CATEGORIES else edges[last + 1] - edges[first]
 
-    def take_categories(self, j: int, other: Axes) -> Ints:
-        """Add the other axis's categories, and return where each of its cells belongs here."""
-        n, theirs = self.cells[j], other.edges_of(j)[: other.named[j]]
-        self.named[j], places = take_codes(self.edges_of(j)[: n - 1], self.named[j], theirs)
-        return np.concatenate([places, np.full(n - len(places), n - 1), [n]])
+    def codes_of(self, j: int) -> Floats:
+        return self.edges_of(j)[: self.named[j]]
 
     def backfill(self, columns: range) -> None:
         self._index()
@@ -132,13 +138,36 @@ class Axes(State):
         self._index()
         for j, axis in enumerate(self.rules.axes(self.layout)):
             edges = self.edges_of(j)
-            if axis.given and not np.array_equal(edges, axis.first_edges()):
-                return False
+            if axis.given:
+                exact = axis.first_edges()
+                if np.abs(edges - exact).max() > 4 * np.spacing(np.abs(exact).max()):
+                    return False
+                edges[:] = exact  # format 1 has them as they came out of `np.linspace`
             if axis.kind >= AxisKind.FOUND and not (np.diff(edges) > 0).all():
                 return False
         return bool((self.named < self.cells).all())
 
 
 @compiled
-def _even_cell(x: float, low: float, high: float, n: int) -> int:
-    return int(clip(n * (x - low) / (high - low), 0.0, n - 1.0))
+def _even_cell(x: float, edges: Floats) -> int:
+    """Find the nearest edge by arithmetic, which rounds, and then the side of it by comparison."""
+    n = len(edges) - 1
+    nearest = int(clip(n * (x - edges[0]) / (edges[n] - edges[0]) + 0.5, 0.0, n - 1.0))
+    return max(nearest - (x < edges[nearest]), 0)
+
+
+@compiled
+def _add_rough_cells(line: Floats, edges: Floats, stride: int, places: Ints) -> bool:
+    """Find cells by arithmetic alone, and tell whether rounding may have put a value astray.
+
+    Looking an edge up would keep the loop from vectorising.
+    """
+    n, low, high = len(edges) - 1, edges[0], edges[-1]
+    scale, doubts = n / (high - low), 0
+    margin = _ROUNDING * scale * (abs(low) + abs(high))
+    for i in range(len(line)):
+        place = clip((line[i] - low) * scale, 0.5, n - 0.5)
+        cell = np.int32(place)
+        doubts += abs(place - cell - 0.5) >= 0.5 - margin
+        places[i] += stride * cell
+    return doubts > 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import math
 from collections.abc import Hashable, Mapping
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ class Axis(NamedTuple):
         if self.kind == AxisKind.UNEVEN:
             return np.array(self.given)
         if self.kind == AxisKind.EVEN:
-            return np.linspace(self.given[0], self.given[1], self.cells + 1)
+            return _even_edges(self.given[0], self.given[1], self.cells)
         return np.arange(self.cells + 1, dtype=np.float64) - self.cells // 2 - 0.5
 
 
@@ -56,8 +57,8 @@ class AxisRules:
     ) -> None:
         self.joint = None if joint is None else arguments.flag("joint", joint)
         self.cell_limit = arguments.count("cell_limit", cell_limit, high=10**9)
-        categories = arguments.count("category_limit", category_limit, high=MOST_CELLS)
-        self._categories = Axis(AxisKind.CATEGORIES, categories + 1)
+        self.category_limit = arguments.count("category_limit", category_limit, high=MOST_CELLS)
+        self._categories = Axis(AxisKind.CATEGORIES, self.category_limit + 1)
         own_bins, bins = (bins, default_bins) if isinstance(bins, Mapping) else ({}, bins)
         own_bounds, bounds = (bounds, None) if isinstance(bounds, Mapping) else ({}, bounds)
         self._usual = _numeric_axis(bins, bounds)
@@ -83,6 +84,18 @@ class AxisRules:
                 f"cell_limit from {self.cell_limit}, use fewer bins, or set joint=False"
             )
         return cells, self.joint is not False and size <= self.cell_limit
+
+
+def _even_edges(low: float, high: float, cells: int) -> Floats:
+    """Divide the range between the bounds as they are written, and round each edge only once.
+
+    So the edge 35.1 is the very float that "35.1" is read as.
+    """
+    start, stop = Fraction(repr(float(low))), Fraction(repr(float(high)))
+    step = (stop - start) / cells
+    unit = math.lcm(start.denominator, step.denominator)
+    multiples = np.arange(cells + 1, dtype=object) * int(step * unit) + int(start * unit)
+    return (multiples / unit).astype(np.float64)
 
 
 def _numeric_axis(bins: Any, bounds: Any) -> Axis:

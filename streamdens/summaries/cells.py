@@ -80,6 +80,19 @@ class Cells(State):
             out[labels[i]] += weights[i]
 
     @inner
+    def empty_into(self, j: int, slot: int, target: int) -> None:
+        """Move all the counts in one slot of axis j to another."""
+        table, stride = j // self.width, self.strides[j]
+        first = table * self.width
+        start = self.starts[table]
+        stop = start + self.strides[first] * (self.sizes[first] + 1)
+        for run in range(start + slot * stride, stop, stride * (self.sizes[j] + 1)):
+            for cell in range(run, run + stride):
+                for k in range(self.counts.shape[1]):
+                    self.counts[cell + (target - slot) * stride, k] += self.counts[cell, k]
+                    self.counts[cell, k] = 0.0
+
+    @inner
     def sum_box(self, table: int, out: Floats) -> None:
         """Write each class's count within the box."""
         first, stop = self.axes_of(table)

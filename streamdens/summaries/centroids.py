@@ -8,11 +8,12 @@ import numpy as np
 
 from streamdens.compiled.arithmetic import bisect, kth_smallest, total
 from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import Floats, cached, fixed, saved, weight
+from streamdens.compiled.fields import Floats, Table, fixed, saved, weight
 from streamdens.compiled.jit import compiled
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 from streamdens.events.arguments import LARGEST
+from streamdens.summaries.knots import push_front
 
 _HEAVIEST_CELL = 4.0  # in even shares of all weight
 _WAITING_SHARE = 4  # a quarter as many events can wait as there are cells
@@ -33,69 +34,50 @@ class Centroids(State):
     waiting: int = saved("centroids.waiting", low=0)
     new_values: Floats = saved("centroids.new_values", "buffer", low=-LARGEST, high=LARGEST)
     new_weights: Floats = weight("centroids.new_weights", "buffer")
-    losses: Floats = cached("centroids")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         buffer = self.bins // _WAITING_SHARE
-        return {"buffer": layout.up_to(buffer), "centroids": layout.up_to(self.bins + buffer)}
+        return {"buffer": layout.up_to(buffer), "centroids": layout.up_to(self.bins)}
 
     @inner
     def add(self, value: float, weight: float) -> bool:
         """Put an event in the buffer, in order, and tell whether the buffer is full."""
         place = bisect(self.new_values[: self.waiting], value)
         self.waiting += 1
-        _push_front(self.new_values[place : self.waiting], value)
-        _push_front(self.new_weights[place : self.waiting], weight)
+        push_front(self.new_values[place : self.waiting], value)
+        push_front(self.new_weights[place : self.waiting], weight)
         return self.waiting == self.bins // _WAITING_SHARE
 
-    @method
     def flush(self) -> None:
-        """Move the waiting events into the cells."""
-        old, new = self.size - 1, self.waiting - 1
-        self.size, self.waiting = self.size + self.waiting, 0
-        while new >= 0:
-            place = old + new + 1
-            if old >= 0 and self.centres[old] > self.new_values[new]:
-                self.centres[place], self.weights[place] = self.centres[old], self.weights[old]
-                old -= 1
-            else:
-                self.centres[place] = self.new_values[new]
-                self.weights[place] = self.new_weights[new]
-                new -= 1
-        self._join_equals()
-        while self.size > self.bins:
-            self._merge_cheapest(self.size - self.bins)
+        """Move the waiting events into the cells. The room to do so is not held in between."""
+        self._flush(np.empty((3, self.size + self.waiting)))
+
+    @method
+    def _flush(self, room: Table) -> None:
+        centres, weights, losses = room[0], room[1], room[2]
+        n = self._interleave(centres, weights)
+        while n > self.bins:
+            n = _merge_cheapest(centres[:n], weights[:n], losses[: n - 1], self.bins)
+        for i in range(n):
+            self.centres[i], self.weights[i] = centres[i], weights[i]
+        self.size, self.waiting = n, 0
 
     @inner
-    def _join_equals(self) -> None:
-        kept = 0
-        for i in range(self.size):
-            if kept and self.centres[i] == self.centres[kept - 1]:
-                self.weights[kept - 1] += self.weights[i]
+    def _interleave(self, centres: Floats, weights: Floats) -> int:
+        """Write the cells and the waiting events in order, join equal values, and count them."""
+        old = new = n = 0
+        for _ in range(len(centres)):
+            is_old = old < self.size and (
+                new == self.waiting or self.centres[old] <= self.new_values[new]
+            )
+            centre = self.centres[old] if is_old else self.new_values[new]
+            mass = self.weights[old] if is_old else self.new_weights[new]
+            old, new = old + is_old, new + (not is_old)
+            if n and centre == centres[n - 1]:
+                weights[n - 1] += mass
             else:
-                self.centres[kept], self.weights[kept] = self.centres[i], self.weights[i]
-                kept += 1
-        self.size = kept
-
-    @inner
-    def _merge_cheapest(self, excess: int) -> None:
-        """Merge up to `excess` pairs of neighbours, at least one."""
-        centres, weights, losses = self.centres, self.weights, self.losses[: self.size - 1]
-        unit = self.bins / max(total(weights[: self.size]), 1e-300)
-        for i in range(len(losses)):
-            losses[i] = _loss(weights[i] * unit, weights[i + 1] * unit, centres[i + 1] - centres[i])
-        limit, kept, i = kth_smallest(losses, excess), 0, 0
-        while i < self.size:
-            centre, mass = centres[i], weights[i]
-            i += 1
-            can_merge = excess > 0 and i < self.size
-            if can_merge and _loss(mass * unit, weights[i] * unit, centres[i] - centre) <= limit:
-                mass += weights[i]
-                step = (centres[i] - centre) * (weights[i] / mass if mass else 0.5)
-                centre, excess, i = min(centre + step, centres[i]), excess - 1, i + 1
-            centres[kept], weights[kept] = centre, mass
-            kept += 1
-        self.size = kept
+                centres[n], weights[n], n = centre, mass, n + 1
+        return n
 
     def absorb(self, other: Centroids) -> None:
         self.flush()
@@ -111,16 +93,29 @@ class Centroids(State):
 
     def is_consistent(self) -> bool:
         in_order = (self.centres[: self.size], self.new_values[: self.waiting])
-        fits = self.size <= self.bins and self.waiting < self.bins // _WAITING_SHARE
-        fits &= self.size + self.waiting <= len(self.centres)
+        fits = self.size <= len(self.centres) and self.waiting < self.bins // _WAITING_SHARE
+        fits &= len(self.centres) == self.bins or self.size + self.waiting <= len(self.centres)
         return fits and all((np.diff(values) >= 0).all() for values in in_order)
 
 
 @compiled
-def _push_front(values: Floats, first: float) -> None:
-    for i in range(len(values) - 1, 0, -1):
-        values[i] = values[i - 1]
-    values[0] = first
+def _merge_cheapest(centres: Floats, weights: Floats, losses: Floats, bins: int) -> int:
+    """Merge pairs of neighbours, at least one and down to `bins` cells at most. Count the cells."""
+    excess, unit = len(centres) - bins, bins / max(total(weights), 1e-300)
+    for i in range(len(losses)):
+        losses[i] = _loss(weights[i] * unit, weights[i + 1] * unit, centres[i + 1] - centres[i])
+    limit, kept, i = kth_smallest(losses, excess), 0, 0
+    while i < len(centres):
+        centre, mass = centres[i], weights[i]
+        i += 1
+        can_merge = excess > 0 and i < len(centres)
+        if can_merge and _loss(mass * unit, weights[i] * unit, centres[i] - centre) <= limit:
+            mass += weights[i]
+            step = (centres[i] - centre) * (weights[i] / mass if mass else 0.5)
+            centre, excess, i = min(centre + step, centres[i]), excess - 1, i + 1
+        centres[kept], weights[kept] = centre, mass
+        kept += 1
+    return kept
 
 
 @compiled

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from streamdens.compiled.arithmetic import fill, has_nan, total
+from streamdens.compiled.arithmetic import fill, total
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, part, weight
 from streamdens.compiled.layout import Layout
@@ -16,9 +16,12 @@ from streamdens.summaries.cells import Cells, Counts
 from streamdens.summaries.clock import Clock
 from streamdens.summaries.found_axes import FoundAxes, Sample
 from streamdens.summaries.pooling import Pooling
+from streamdens.summaries.sketch import NoSketch, QuantileSketch
 from streamdens.summaries.summary import Summary
+from streamdens.summaries.usage import NONE_DEAD, Usage
 
 _OUTSIDE = 0.02  # of all weight: how much may fall outside the axes before they are looked at again
+_CLEARLY_LESS = 1 - 1e-9  # than by rounding
 
 
 class Histogram(Summary):
@@ -27,7 +30,10 @@ class Histogram(Summary):
     axes: FoundAxes = part()
     cells: Cells = part()
     pooling: Pooling = part()
+    usage: Usage = part()
+    sketch: NoSketch | QuantileSketch = part()
     totals: Floats = weight("histogram.totals", "classes")
+    arrivals: float = weight("histogram.arrivals")  # the total, had each event been given weight 1
     outside: float = weight("histogram.outside")
 
     inside: Floats = cached("classes")
@@ -42,15 +48,21 @@ class Histogram(Summary):
             axes=FoundAxes(rules, seed),
             cells=Cells(rules.plan),
             pooling=Pooling(rules.plan, min_count),
+            usage=Usage(limit=rules.category_limit),
+            sketch=NoSketch(),
         )
 
     @inner
     def add(self, label: int, weight: float, time: float) -> bool:
         self.totals[label] += weight
+        self.arrivals += self.clock.weight_at(time)
+        self.sketch.add_row(self.row, weight)
         is_outside = False
         for j in range(len(self.row)):
             is_outside |= self.axes.accept(j, self.row[j])
             self.cells.low[j] = self.axes.locate(j, self.row[j])
+            if self.axes.kinds[j] == AxisKind.CATEGORIES and not math.isnan(self.row[j]):
+                self._use_category(j, weight)
         self.cells.add(label, weight)
         if not self.axes.finds_ranges:
             return False
@@ -58,17 +70,39 @@ class Histogram(Summary):
         is_due = self.axes.sample.add(self.row, label, weight, time)
         return is_due or (is_outside and self.outside > _OUTSIDE * total(self.totals))
 
+    @inner
+    def _use_category(self, j: int, weight: float) -> None:
+        """A category without a cell takes that of a dead one, whose counts join the shared cell."""
+        shared = self.usage.limit
+        if self.cells.low[j] == shared:
+            place = self.usage.vacate(j, weight)
+            if place == NONE_DEAD:
+                return
+            self.cells.empty_into(j, place, shared)
+            self.axes.edges_of(j)[place], self.cells.low[j] = self.row[j], place
+        self.usage.renew(j, self.cells.low[j], weight)
+
+    @inner
+    def event_weight(self) -> float:
+        """Return the weight that counts as one event: 1 now, or the mean weight if that is less."""
+        mass = total(self.totals)
+        is_light = 0 < mass < self.arrivals * _CLEARLY_LESS
+        return self.clock.unit() * (mass / self.arrivals if is_light else 1.0)
+
     def learn_at_once(self, rows: Table, labels: Ints, weights: Floats) -> bool:
         is_plain = not (self.axes.finds_ranges or self.clock.half_life) and len(rows) > 0
         return is_plain and self._fill(rows, labels, weights, np.empty_like(labels))
 
     @method
     def _fill(self, rows: Table, labels: Ints, weights: Floats, places: Ints) -> bool:
-        """Count rows on given edges a column at a time, which vectorises, unless there are gaps."""
+        """Count rows on given edges a column at a time, which vectorises, if all are ordinary."""
         cells = self.cells
         for j in range(len(rows)):
-            if has_nan(rows[j]):
+            if not self.axes.has_cells_for(j, rows[j]):
                 return False
+        for j in range(len(rows)):
+            for i in range(len(labels) if self.axes.kinds[j] == AxisKind.CATEGORIES else 0):
+                self.usage.renew(j, self.axes.locate(j, rows[j, i]), weights[i])
         for table in range(len(cells.starts)):
             fill(places, cells.starts[table])
             for j in range(*cells.axes_of(table)):
@@ -76,6 +110,7 @@ class Histogram(Summary):
             totals = self.inside if table else self.totals  # only one table may add to them
             cells.add_many(table, places, labels, weights, totals)
         self.clock.tick_many(len(labels))
+        self.arrivals += len(labels)
         return True
 
     @inner
@@ -93,7 +128,7 @@ class Histogram(Summary):
         inside, observed = total(self.inside), total(self.observed)
         for k in range(len(out)):
             out[k] = self._share(k, inside, observed)
-        return inside / self.clock.unit()
+        return inside / self.event_weight()
 
     @inner
     def log_density(self, label: int) -> float:
@@ -150,7 +185,7 @@ class Histogram(Summary):
                 else:
                     cells.low[j] = cells.high[j] = cell
         if self.pooling.min_count:
-            self.pooling.narrow(cells, table, self.clock.unit())
+            self.pooling.narrow(cells, table, self.event_weight())
         cells.sum_box(table, self.inside)
 
     def refresh(self) -> None:
@@ -185,13 +220,23 @@ class Histogram(Summary):
         if self.axes.finds_ranges:
             self._agree_on_edges(other)
         for j in np.flatnonzero(self.axes.kinds == AxisKind.CATEGORIES).tolist():
-            places = self.axes.take_categories(j, other.axes)
-            other.cells.transform(j, functools.partial(_gather, places))
+            self._agree_on_categories(j, other)
+        self.sketch.absorb(other.sketch)  # type: ignore[arg-type]
+        self.arrivals += other.arrivals
         self.totals[:] += other.totals
         self.cells.counts[:] += other.cells.counts
         self.cells.complete[:] += other.cells.complete
         if self.axes.finds_ranges and self.axes.sample.size == self.clock.events:
             self._recount()
+
+    def _agree_on_categories(self, j: int, other: Histogram) -> None:
+        mine, shared = self.axes.codes_of(j), self.usage.limit
+        codes, places = self.usage.absorb(j, other.usage, mine, other.axes.codes_of(j))
+        for side, moves in (self, places[: len(mine)]), (other, places[len(mine) :]):
+            moves = np.concatenate([moves, np.full(shared + 1 - len(moves), shared), [shared + 1]])
+            side.cells.transform(j, functools.partial(_gather, moves))
+        self.axes.named[j] = len(codes)
+        self.axes.codes_of(j)[:] = codes
 
     def _agree_on_edges(self, other: Histogram) -> None:
         mine, theirs = self.axes.sampled(), other.axes.sampled()
@@ -204,7 +249,7 @@ class Histogram(Summary):
         axes = self.axes
         cells = np.where(axes.kinds == AxisKind.CATEGORIES, np.maximum(axes.named, 1), axes.cells)
         largest = cells.reshape(self.factors(), self.cells.width).prod(axis=1).max()
-        return bool(self.totals.sum() / self.clock.unit() >= 8 * largest)
+        return bool(max(self.totals.sum(), self.arrivals) / self.clock.unit() >= 8 * largest)
 
     def extent(self, j: int) -> tuple[float, float]:
         if self.axes.kinds[j] >= AxisKind.FOUND:
