@@ -31,7 +31,8 @@ class Knots(NamedTuple):
         """Return the exact distribution of weighted values, without those that are missing."""
         counts = (weights > 0) & ~np.isnan(values)
         distinct, places = np.unique(values[counts], return_inverse=True)
-        return cls(distinct, np.bincount(places, weights[counts]), np.zeros_like(distinct))
+        atoms = np.bincount(places, weights[counts]).astype(np.float64)
+        return cls(distinct, atoms, np.zeros_like(atoms))
 
     def look_up(self, given: Floats, is_inverse: bool) -> Floats:
         answers = np.array(given, np.float64)

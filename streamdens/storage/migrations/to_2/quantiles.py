@@ -45,7 +45,7 @@ def _knots(values: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     gaps = np.bincount(
         np.searchsorted(kept, np.arange(len(values))), atoms * ~np.isin(values, values[kept])
     )
-    return values[kept], atoms[kept], gaps
+    return values[kept], atoms[kept], gaps.astype(np.float64)
 
 
 def _of_centroids(snapshot: Snapshot) -> Points:
