@@ -10,6 +10,7 @@ nav:
   - index.md
   - choosing.md
   - methods.md
+  - quantiles.md
   - examples.md
   - late-labels.md
   - keys.md

@@ -16,6 +16,7 @@ SECTIONS = [
     "wrappers",
     "speed",
     "densities",
+    "quantiles",
     "anomalies",
     "batches",
     "indices",

@@ -10,6 +10,7 @@ Python's filters turn one off, or make it an error that leaves the model as it w
 
 __all__ = [
     "RefusedEventWarning",
+    "RoughQuantileWarning",
     "StaleEventWarning",
     "StreamdensWarning",
     "UnknownFeaturesWarning",
@@ -35,3 +36,7 @@ class StaleEventWarning(StreamdensWarning):
 
 class RefusedEventWarning(StreamdensWarning):
     """An event that waited for its label no longer fits the model, and has been dropped."""
+
+
+class RoughQuantileWarning(StreamdensWarning):
+    """A model from a file in format 1 knows the ranks of its old events only roughly."""

@@ -11,8 +11,10 @@ from streamdens.anomaly import remoteness
 from streamdens.compiled import arithmetic
 from streamdens.neighbors import distances, shortlist
 from streamdens.smoothing import window
+from streamdens.summaries import axes
 
 ARGUMENTS = {"Floats": np.zeros(1), "Singles": np.zeros(1, np.float32), "float": 0.0, "bool": True}
+ARGUMENTS |= {"Ints": np.zeros(1, np.int64), "int": 0}
 # The operation that each loop is there for.
 LOOPS = {
     distances._add_squares: "fmul",
@@ -21,6 +23,7 @@ LOOPS = {
     remoteness._add_distances: "fmul",
     shortlist._lower: "fcmp",
     window.discount: "fmul",
+    axes._add_rough_cells: "fmul",
     arithmetic.weight_below: "fadd",
 }
 
