@@ -9,6 +9,7 @@ from river.datasets import synth
 import streamdens as sd
 from streamdens.adaptive.metric import Parameter
 from streamdens.classifiers.adaptive.margins import to_residuals
+from streamdens.events.values import category
 from tests.cases import Case, accuracy, hits, teach
 
 BANANAS = list(datasets.Bananas())
@@ -205,3 +206,10 @@ def test_it_stays_within_two_mebibytes_on_54_features():
     model = sd.AdaptiveClassifier()
     model.learn_many(RNG(0).normal(size=(100, 54)), np.arange(100) % 7)
     assert model.nbytes <= 2 * 2**20
+
+
+def test_a_category_that_has_died_out_gives_up_its_cell():
+    model = sd.AdaptiveClassifier(category_limit=4)
+    teach(model, (({"shop": f"old {i % 4}"}, i % 2) for i in range(40)))
+    teach(model, (({"shop": f"new {i % 4}"}, i % 2) for i in range(400)))
+    assert set(model._summary.margins.codes[0]) == {category("", f"new {i}") for i in range(4)}

@@ -31,6 +31,7 @@ class Binned(Summary):
     """A Gaussian on each cell of the latest snapshot, mirrored at the bounds."""
 
     constants: ClassVar = {"curve.marks": _MARKS}
+    is_refresh_repeatable: ClassVar = True
 
     cells: Centroids = part()
     sketch: QuantileSketch = part()

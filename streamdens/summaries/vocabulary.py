@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
-from streamdens.compiled.fields import Floats, Ints
+from streamdens.compiled.fields import Floats
 from streamdens.compiled.jit import compiled
 
 
@@ -26,13 +24,3 @@ def admit(codes: Floats, named: int, code: float) -> int:
         return named
     codes[named] = code
     return named + 1
-
-
-def take_codes(codes: Floats, named: int, others: Floats) -> tuple[int, Ints]:
-    """Name other categories as far as there is room. Return the new count, and their places."""
-    places = {code: cell for cell, code in enumerate(codes[:named].tolist())}
-    for code in others.tolist():
-        if len(places) < len(codes):
-            places.setdefault(code, len(places))
-    codes[: len(places)] = list(places)
-    return len(places), np.array([places.get(code, len(codes)) for code in others.tolist()], int)

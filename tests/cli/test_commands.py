@@ -12,6 +12,7 @@ import pytest
 
 import streamdens
 from streamdens.cli.models import CLASSIFIERS, QUANTILE_DENSITIES
+from tests.cases import DEFAULTS, each, teach
 
 from .support import as_csv, as_jsonl, make_rows, saved_bytes, taught
 
@@ -175,14 +176,14 @@ def test_info_describes_a_state_file(classify, cli):
     assert "[bold]\\x1bcat" in shown
 
 
-@pytest.mark.parametrize("name", [name for name in streamdens.__all__ if name[0].isupper()])
-def test_info_opens_every_estimator(cli, name):
-    model = getattr(streamdens, name)()
+@each(DEFAULTS)
+def test_info_opens_every_estimator(cli, case):
+    model, name = case(), case.cls.__name__
     for count in range(2):
         model.save("model")
         assert name in cli("info", "model").out
         assert cli("info", "model", "--json").summary["events"] == count
-        model.learn_one({"x": 1.0}, *(["a"] if model._supervised else []))
+        teach(model, case.stream(1))
 
 
 def test_demo_compares_the_models(cli):

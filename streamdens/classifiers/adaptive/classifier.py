@@ -17,6 +17,7 @@ from streamdens.classifiers.adaptive.vote import Vote
 from streamdens.classifiers.classifier import Classifier
 from streamdens.events.features import Event
 from streamdens.summaries.ticket import Ticket
+from streamdens.summaries.usage import Usage
 
 
 @with_arguments
@@ -55,7 +56,9 @@ class AdaptiveClassifier(Adaptive, Classifier):
 
     def _make_summary(self) -> Ensemble:
         shared = self._head_parts(Memory)
-        margins = Margins(copies=2 if shared["delay"] else 1, category_limit=self.category_limit)
+        margins = Margins(
+            copies=2 if shared["delay"] else 1, usage=Usage(limit=self.category_limit)
+        )
         return Ensemble(
             **shared, vote=Vote(), margins=margins, pool=Pool(), ticket=Ticket(len(NOTED))
         )

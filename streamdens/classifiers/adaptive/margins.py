@@ -9,13 +9,14 @@ import numpy as np
 
 from streamdens.adaptive.memory import Memory
 from streamdens.adaptive.steps import step
-from streamdens.compiled.arithmetic import clip, softmax
+from streamdens.compiled.arithmetic import clip, fill, softmax
 from streamdens.compiled.binding import inner
-from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, saved
+from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part, saved
 from streamdens.compiled.jit import compiled
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
-from streamdens.summaries.vocabulary import admit, look_up, take_codes
+from streamdens.summaries.usage import NONE_DEAD, Usage
+from streamdens.summaries.vocabulary import admit, look_up
 
 _CELLS, _STEEPNESS = 16, 1.2
 _RATE = 0.5
@@ -32,7 +33,7 @@ class Margins(State):
     constants: ClassVar = {"margins.cells": _CELLS, "margins.steepness": _STEEPNESS}
 
     copies: int = fixed()
-    category_limit: int = fixed()
+    usage: Usage = part()
     codes: Table = saved("margins.codes", "features", "categories")
     named: Ints = saved("margins.named", "features", low=0)
     ratios: Floats = saved(
@@ -56,7 +57,7 @@ class Margins(State):
     by_line: Floats = cached("classes")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        categories = layout.up_to(self.category_limit) * any(layout.nominal)
+        categories = layout.up_to(self.usage.limit) * any(layout.nominal)
         return {
             "copies": self.copies,
             "categories": categories,
@@ -66,8 +67,24 @@ class Margins(State):
     @inner
     def name_categories(self, memory: Memory, row: Floats) -> None:
         for j in range(len(row)):
-            if memory.nominal[j]:
+            if memory.nominal[j] and not math.isnan(row[j]):
                 self.named[j] = admit(self.codes[j], self.named[j], row[j])
+                place = look_up(self.codes[j], self.named[j], row[j])
+                if place >= self.named[j]:
+                    place = self._take_over(j, row[j])
+                if place != NONE_DEAD:
+                    self.usage.renew(j, place, 1.0)
+
+    @inner
+    def _take_over(self, j: int, code: float) -> int:
+        """Give a category the cell of one that has died out, if any has."""
+        place = self.usage.vacate(j, 1.0)
+        if place != NONE_DEAD:
+            self.codes[j, place] = code
+            for copy in range(self.copies):
+                fill(self.ratios[copy, j, place + 1], 0.0)
+                fill(self.ratio_squares[copy, j, place + 1], 0.0)
+        return place
 
     @inner
     def locate(self, memory: Memory, row: Floats) -> None:
@@ -118,17 +135,22 @@ class Margins(State):
     def blend(self, other: Margins, share: float) -> None:
         """Move `share` of the way towards another, after matching up the categories."""
         for j in np.flatnonzero(self.layout.nominal):
-            codes = other.codes[j, : other.named[j]]
-            self.named[j], places = take_codes(self.codes[j], self.named[j], codes)
-            for table in other.ratios, other.ratio_squares:
-                named = table[:, j, 1:]
-                theirs, fits = named[:, : len(places)].copy(), places < self.codes.shape[1]
-                named[...] = 0.0
-                named[:, places[fits]] = theirs[:, fits]
+            mine, theirs = (side.codes[j, : side.named[j]] for side in (self, other))
+            codes, places = self.usage.absorb(j, other.usage, mine, theirs)
+            self._move_cells(j, places[: len(mine)])
+            other._move_cells(j, places[len(mine) :])
+            self.codes[j, : len(codes)], self.named[j] = codes, len(codes)
         for name, field in self.fields.items():
             if "copies" in field.dims:
-                mine = getattr(self, name)
-                mine += share * (getattr(other, name) - mine)
+                own = getattr(self, name)
+                own += share * (getattr(other, name) - own)
+
+    def _move_cells(self, j: int, places: Ints) -> None:
+        for table in self.ratios, self.ratio_squares:
+            named = table[:, j, 1:]
+            old, is_kept = named[:, : len(places)].copy(), places < self.usage.limit
+            named[...] = 0.0
+            named[:, places[is_kept]] = old[:, is_kept]
 
     def is_consistent(self) -> bool:
         return bool((self.named <= self.codes.shape[1]).all())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from streamdens.storage.migrations.to_2.usage import add_usage
 from streamdens.storage.snapshot import Snapshot
 
 _SMOOTHING = 2  # its place among the metric's parameters
@@ -15,6 +16,7 @@ def migrate(snapshot: Snapshot) -> None:
     snapshot.arrays["trust.late_share"] = np.asarray(0.0)
     _give_smoothing_to_the_vote(snapshot)
     _put_the_shared_category_first(snapshot)
+    add_usage(snapshot, snapshot.arrays["margins.named"], float(snapshot.arrays["clock.events"]))
 
 
 def _give_smoothing_to_the_vote(snapshot: Snapshot) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from streamdens.storage.migrations.to_2.quantiles import add_sketch
+from streamdens.storage.migrations.to_2.usage import add_usage
 from streamdens.storage.snapshot import Snapshot
 
 
@@ -45,10 +46,4 @@ def _histogram(snapshot: Snapshot) -> None:
         newest = np.exp(rate * (arrays["clock.newest"] - arrays["clock.landmark"]))
         arrivals = newest * math.expm1(-rate * events) / math.expm1(-rate)
     arrays["histogram.arrivals"] = np.asarray(arrivals, np.float64)
-
-    # Every category starts as one of average weight, with the credit of the heaviest possible.
-    places = min(snapshot.arguments["category_limit"], events + 1) * any(snapshot.nominal)
-    named = arrays["axes.named"][:, None]
-    is_named = np.arange(places) < named
-    arrays["usage.weights"] = is_named * mass / np.maximum(named, 1)
-    arrays["usage.credits"] = is_named * mass * 8
+    add_usage(snapshot, arrays["axes.named"], mass)
