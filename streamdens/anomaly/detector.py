@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 from river import base
 
-from streamdens.anomaly.ranks import Ranks
+from streamdens.anomaly.joint_ranks import JointRanks
 from streamdens.anomaly.remoteness import Remoteness
 from streamdens.anomaly.scorer import Scorer
+from streamdens.anomaly.whitened import Whitened
 from streamdens.base.arguments import with_arguments
 from streamdens.base.composite import Composite
 from streamdens.base.learner import Block, Learner
@@ -35,19 +37,16 @@ _READING_ARGUMENTS = ("time_feature", "nominal_attributes", "absent", "feature_l
 class DensityDetector(Composite, ManyFeatures, Forgetting, Unsupervised, base.AnomalyDetector):
     """Scores an event by the share of recent events that were less unusual.
 
-    So on a steady stream about 1% of events score above 0.99. Past the most extreme event seen,
-    scores go on rising towards 1. It needs no scaler, and takes categories and missing values.
-
-    Warning: that meaning holds only if the detector learns every event. If a fixed threshold keeps
-    the flagged ones from it, as river's `ThresholdFilter` does, the top of the rest is flagged
-    next, and the alarms run away. Use river's `QuantileFilter`, or learn every event.
+    So if it learns every event of a steady stream, about 1% score above 0.99, and one in 10,000
+    above 0.9999. It needs no scaler, and takes categories and missing values.
 
     Parameters
     ----------
     density
         Any streamdens density, to call an event unusual where that density is low. It keeps its
-        own arguments, and learns when the detector does. None measures the mean distance to the
-        nearest tenth of a sample of the stream, which ranks anomalies better on most data.
+        own arguments, and learns when the detector does. None measures distances to a sample of
+        the stream, which ranks anomalies better on most data, and notices values that are each
+        ordinary but do not go together.
     capacity
         The size of that sample.
 
@@ -62,6 +61,8 @@ class DensityDetector(Composite, ManyFeatures, Forgetting, Unsupervised, base.An
     True
     >>> detector.score_one({"volts": 231, "amps": 12}) > 0.999
     True
+    >>> list(detector.causes_one({"volts": 231, "amps": 12}))
+    ['amps', 'volts']
     """
 
     density: Density | None = dataclasses.field(default=None, kw_only=False)
@@ -92,7 +93,8 @@ class DensityDetector(Composite, ManyFeatures, Forgetting, Unsupervised, base.An
             skips_empty=self._skips_empty,
             store=Store(capacity, ring=0, seed=self._seed),
             remoteness=Remoteness(capacity=capacity),
-            ranks=Ranks(),
+            whitened=Whitened(capacity if self.density is None else 0),
+            ranks=JointRanks(),
             last_query=LastQuery(),
             has_density=self.density is not None,
         )
@@ -123,6 +125,21 @@ class DensityDetector(Composite, ManyFeatures, Forgetting, Unsupervised, base.An
                 lines = rows if logs is None else np.vstack([rows, logs[span]])
                 self._summary.score_block(lines, scores[span])
         return frame.series(scores, "score")
+
+    @exclusive
+    def causes_one(self, x: Event | float, t: Any = None) -> dict[Hashable, float]:
+        """Return each feature's share of what sets `x` apart from its neighbours, largest first.
+
+        The shares add up to 1. A feature that is missing, or was never learnt, is left out.
+        """
+        self.score_one(x)
+        if not self.n_events:
+            return {}
+        (present,) = np.nonzero(~np.isnan(self._summary.row))
+        parts = self._summary.by_feature()[present]
+        parts = parts if parts.any() else np.ones(len(parts))
+        names, shares = self._features.names, (parts / parts.sum()).tolist()
+        return {names[present[i]]: shares[i] for i in np.argsort(-parts, kind="stable")}
 
     @exclusive
     def debug_one(self, x: Event | float, t: Any = None) -> str:

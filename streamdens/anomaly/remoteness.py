@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from streamdens.compiled.arithmetic import least, total, weight_below
 from streamdens.compiled.binding import inner
-from streamdens.compiled.fields import Floats, cached, fixed
+from streamdens.compiled.fields import Floats, cached, fixed, saved
 from streamdens.compiled.jit import compiled, vectorised
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
@@ -19,15 +21,23 @@ _FARTHEST = 1e290
 
 
 class Remoteness(State):
-    """L1 distances for each feature in the query, in mean absolute deviations from its median."""
+    """L1 distances over the features in the query, each in its own unit."""
 
     capacity: int = fixed()
+    units: Floats = saved("remoteness.units", "features", low=0)  # 0 for a constant feature
     distances: Floats = cached("slots")
     weights: Floats = cached("slots")
     radius: float = cached()
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         return {"slots": layout.up_to(self.capacity)}
+
+    def fit(self, store: Store) -> None:
+        """Take the mean absolute deviation, or half the standard deviation if that is more.
+
+        By the first alone, a flag that is up once in 1,000 events would be 1,000 units out.
+        """
+        self.units = np.maximum(store.scale.deviation, store.scale.spread / 2)
 
     @inner
     def measure(self, store: Store, row: Floats) -> float:
@@ -48,16 +58,16 @@ class Remoteness(State):
 
     @inner
     def add_feature(self, store: Store, j: int, x: float, out: Floats) -> None:
-        line, deviation = store.points[j], store.scale.deviation[j]
+        line, unit = store.points[j], self.units[j]
         offset = abs(x - store.scale.median[j])
         if store.nominal[j]:  # a rare category is far from everything
             share = frequency(line, x, self.weights[: len(out)])
             rarity = -math.log(max(share, 0.5 / (store.size + 1)))
             add_category_costs(line, x, rarity, rarity + 1, rarity + 1 - share, out)
-        elif deviation:
-            _add_distances(line, x, 1 / deviation, max(offset, deviation), out)
-        elif offset:  # the first value to differ is `size` deviations out, once it is counted
-            cost = store.size * (1 + math.log1p(offset))
+        elif unit:
+            _add_distances(line, x, 1 / unit, max(offset, unit), out)
+        elif offset:  # the first value to differ is 2√size units out, once it is counted
+            cost = 2 * math.sqrt(store.size) * (1 + math.log1p(offset))
             add_category_costs(line, x, 0.0, cost, cost, out)
 
 
