@@ -1,0 +1,1 @@
+"""Drift: which features have changed, and how."""
