@@ -1,0 +1,66 @@
+"""`streamdens drift`."""
+
+import copy
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from typer import Exit
+
+from streamdens.cli.errors import UserError
+from streamdens.cli.job import Figure, Job, Setting, unused_name
+from streamdens.cli.models import Recipe, parse_settings
+from streamdens.cli.options import Answering, AsJson, Reading, Settings
+from streamdens.cli.reading.parser import Observation
+from streamdens.cli.run import Run
+from streamdens.cli.sources.base import Record
+
+_OWN_COLUMNS = ("event", "feature", "kind", "size", "description")
+
+
+def drift(
+    reading: Reading, answering: Answering, settings: Settings = None, as_json: AsJson = False
+) -> None:
+    """Write a row for each feature that changes, and say how."""
+    if reading.weight is not None:
+        raise UserError("drift takes no --weight, since its tests count events")
+    answering = replace(answering, output=answering.output or "-")
+    recipe = Recipe({"drift": "DensityDrift"}, None, parse_settings(settings or []))
+    outcome = Run(reading, answering, recipe, DriftReports).execute()
+    outcome.print(as_json)
+    raise Exit(outcome.exit_code)
+
+
+class DriftReports(Job):
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting)
+        # A test needs the events before it, so without learning a copy takes them.
+        self._tested = self.model if setting.learning else copy.deepcopy(self.model)
+        self._key = getattr(self.model, "key", None)
+        theirs = {"key": self._key, "id": setting.columns.id, "time": setting.columns.time}
+        self._context = {role: name for role, name in theirs.items() if name is not None}
+        self._own = [unused_name(name, self._context.values()) for name in _OWN_COLUMNS]
+        self._changes = 0
+
+    def handle(self, event: Observation, record: Record) -> None:
+        x, _, _, t, identifier = event
+        self._tested.update(x, t)
+        detector = self._tested if self._key is None else self._tested[x[self._key]]
+        if changes := detector.changes:
+            time = None if t is None else datetime.fromtimestamp(t, UTC).isoformat()
+            values = {"key": x.get(self._key), "id": identifier, "time": time}
+            self._write({name: values[role] for role, name in self._context.items()}, changes)
+
+    def _write(self, context: dict[str, Any], changes: list[Any]) -> None:
+        assert self.setting.output is not None
+        for change in changes:
+            cells = change.event, change.feature, change.kind, round(change.size, 3), str(change)
+            self.setting.output.write(context | dict(zip(self._own, cells, strict=True)))
+        self._changes += len(changes)
+        self.wants_checkpoint = True
+
+    def output_columns(self) -> list[str]:
+        return [*dict.fromkeys(self._context.values()), *self._own]
+
+    def figures(self) -> list[Figure]:
+        return [("changes", self._changes, ("changes", f"{self._changes:,}"))]
