@@ -286,3 +286,12 @@ def test_a_quiet_detector_is_small():
     drift = sd.DensityDrift()
     drift.update_many(steady(20))
     assert drift.nbytes < 12_000
+
+
+def test_each_key_drifts_alone():
+    per_key, found = sd.PerKey(sd.DensityDrift(), key="host"), []
+    for i, value in enumerate(np.random.default_rng(0).normal(size=3000).tolist()):
+        host = "ab"[i % 2]
+        per_key.update({"host": host, "load": value + 9 * (host == "a") + (host == "b") * (i > 2000)})
+        found += [(host, change.feature) for change in per_key.changes]
+    assert found == [("b", "load")]

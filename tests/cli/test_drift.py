@@ -94,3 +94,11 @@ def test_what_is_refused(cli, frame):
     cli("drift", "events.csv", "--set", "false_alarm_interval=5").assert_refused("at least 100")
     sd.DensityDetector().save("other")
     cli("drift", "events.csv", "--state", "other").assert_refused("DensityDrift")
+
+
+def test_a_row_names_the_key_that_has_changed(cli, frame):
+    hosts = np.where(frame.index % 2, "odd", "even")
+    loads = np.where(hosts == "odd", frame["load"], frame["load"] - 2 * (frame.index >= 1000))
+    pd.DataFrame({"host": hosts, "load": loads}).to_csv("hosts.csv", index=False)
+    rows = rows_of(cli("drift", "hosts.csv", "--by", "host").out)
+    assert [(row["host"], row["feature"]) for row in rows] == [("odd", "load")]

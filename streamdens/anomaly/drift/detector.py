@@ -97,7 +97,7 @@ class DensityDrift(ManyFeatures, Unsupervised, base.DriftDetector):
                 self._recover()
             return self._summary.current_changes()
 
-    def _learn(self, x: Event, y: Any, w: Any, t: Any) -> None:
+    def _learn(self, x: Event, y: Any, w: Any, t: Any, ticket: bytes = b"") -> None:
         self._take(x, w, t, is_tested=False)
 
     @exclusive

@@ -45,8 +45,7 @@ class DriftReports(Job):
     def handle(self, event: Observation, record: Record) -> None:
         x, _, _, t, identifier = event
         self._tested.update(x, t)
-        detector = self._tested if self._key is None else self._tested[x[self._key]]
-        if changes := detector.changes:
+        if changes := self._tested.changes:
             time = None if t is None else datetime.fromtimestamp(t, UTC).isoformat()
             values = {"key": x.get(self._key), "id": identifier, "time": time}
             self._write({name: values[role] for role, name in self._context.items()}, changes)
