@@ -70,6 +70,8 @@ def delay(name: str, change: Callable[[Floats], Floats], trial: int) -> float:
     rows[BEFORE:, j] = change(rows[BEFORE:, j])
     if name != "`DensityDrift`":  # the other features' detectors know nothing of this one
         rows[:, np.arange(FEATURES) != j] = math.nan
+    if "KSWIN" in name:  # it is slow, and remembers only 100 values
+        rows[: BEFORE - 200] = math.nan
     found = (i for i, named in DETECTORS[name](rows) if i >= BEFORE and j in named[:2])
     return next(found, math.inf) + 1 - BEFORE
 
@@ -88,7 +90,7 @@ def comparison(settings: Settings) -> str:
     ]
     alarms, times = ["False alarms in 300,000 events"], ["µs an event"]
     for name, reports in DETECTORS.items():
-        n = events // 30 if "KSWIN" in name else events  # it is slow, and its alarms are many
+        n = events // 100 if "KSWIN" in name else events  # it is slow, and its alarms are many
         stream, start = steady(n, seed=trials), time.process_time()
         count = sum(1 for _ in reports(stream))
         times.append(figure((time.process_time() - start) / n * 1e6))

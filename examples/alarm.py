@@ -11,14 +11,14 @@ THRESHOLD = 0.999
 
 rng = np.random.default_rng(3)
 readings = {"pressure": rng.normal(4.0, 0.1, 8000), "temperature": rng.normal(60, 1.5, 8000)}
-readings["pressure"][3000:3003] -= 0.9
+readings["pressure"][2500:2503] -= 0.9
 readings["temperature"][5000:] += 10
 
 detector, scores = DensityDetector(half_life=1000), np.empty(8000)
 for i in range(len(scores)):
     event = {name: values[i] for name, values in readings.items()}
     scores[i] = detector.score_one(event)
-    if i == 3000:
+    if i == 2500:
         print(detector.debug_one(event))
     detector.learn_one(event)
 (alarms,) = np.nonzero(scores > THRESHOLD)

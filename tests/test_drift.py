@@ -175,6 +175,14 @@ def test_categories_drift_and_are_named(before, after, named):
     assert named in found.after
 
 
+def test_the_values_after_a_change_are_from_after_it():
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        values = np.r_[rng.choice(list("ppqqr"), 2000), rng.choice(list("pq"), 400)]
+        (found,) = reports(pd.DataFrame({"c": values}))
+        assert found.after.count("r") < 0.04 * len(found.after)
+
+
 def test_a_category_that_no_longer_follows_a_number():
     frame = steady(4000)[["a"]]
     found = reports(changed(frame.assign(sign=np.where(frame["a"] > 0, "+", "-")), sign=shuffled))
@@ -292,6 +300,8 @@ def test_each_key_drifts_alone():
     per_key, found = sd.PerKey(sd.DensityDrift(), key="host"), []
     for i, value in enumerate(np.random.default_rng(0).normal(size=3000).tolist()):
         host = "ab"[i % 2]
-        per_key.update({"host": host, "load": value + 9 * (host == "a") + (host == "b") * (i > 2000)})
+        per_key.update(
+            {"host": host, "load": value + 9 * (host == "a") + (host == "b") * (i > 2000)}
+        )
         found += [(host, change.feature) for change in per_key.changes]
     assert found == [("b", "load")]

@@ -15,6 +15,8 @@ from streamdens.events.values import show
 
 Kind = Literal["distribution", "missing", "new", "dependence"]
 
+_FEWEST = 30  # values to describe a distribution by
+
 
 @dataclasses.dataclass(frozen=True)
 class Change:
@@ -71,15 +73,21 @@ class Describer:
         return self._change(j, "new" if is_new else "missing", abs(now - was), words, before, after)
 
     def distribution(self, j: int, before: Floats, after: Floats, is_new: bool) -> Change:
-        """The size is the greatest change in the share of one category, or below one number."""
+        """The size is the greatest change in the share of one category, or below one number.
+
+        A test's run may begin before the change. So `after` is cut where the size is surest.
+        """
         values, places = np.unique(np.r_[before, after], return_inverse=True)
-        was, now = (
-            np.bincount(side, minlength=len(values)) / len(side)
-            for side in np.split(places, [len(before)])
-        )
+        was = np.bincount(places[: len(before)], minlength=len(values)) / len(before)
+        lengths = np.arange(1, len(after) + 1)
+        is_value = places[len(before) :][::-1, None] == np.arange(len(values))
+        shares = np.cumsum(is_value, axis=0) / lengths[:, None]  # among the latest 1, 2, 3...
+        gaps = shares - was if self.layout.nominal[j] else np.cumsum(shares - was, axis=1)
+        sizes = np.abs(gaps).max(axis=1)
+        best = (sizes * np.sqrt(lengths) * (lengths >= min(_FEWEST, len(after)))).argmax()
+        after, now, size = after[-lengths[best] :], shares[best], sizes[best]
         most = int(np.abs(now - was + 1e-9).argmax())  # of a rise and as great a fall, the rise
         moved = abs(now[most] - was[most])
-        size = moved if self.layout.nominal[j] else np.abs(np.cumsum(now - was)).max()
         if moved >= size / 2:
             (value,) = self._values(j, values[[most]])
             words = (
