@@ -248,7 +248,7 @@ def test_learning_builds_the_reference_and_reports_nothing():
 
 
 def test_it_resumes_at_any_event_with_its_changes_and_their_names():
-    frame = steady(700)[["a", "b"]].assign(c=["p", "q"] * 200 + ["r"] * 10 + ["s"] * 290)
+    frame = steady(700)[["a", "b"]].assign(c=["p", "q"] * 200 + ["r"] * 25 + ["s"] * 275)
     unbroken, resumed, found = sd.DensityDrift(), sd.DensityDrift(), []
     for i, x in enumerate(frame.to_dict("records")):
         unbroken.update(x)
@@ -305,3 +305,22 @@ def test_each_key_drifts_alone():
         )
         found += [(host, change.feature) for change in per_key.changes]
     assert found == [("b", "load")]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(6))
+def test_every_report_on_an_unruly_stream_is_sound(seed):
+    """Stretches of sorted, tied, huge, tiny, rare and missing values, each of a random length."""
+    rng, drift = np.random.default_rng(seed), sd.DensityDrift(100, nominal_attributes=["d"])
+    ways = [np.sort, np.round, np.sign, shuffled, lambda v: v * 1e200, lambda v: v * 1e-310]
+    ways += [lambda v: v * np.nan, lambda v: np.where(v > 2, v, np.nan), *[np.positive] * 8]
+    for stretch in range(25):
+        frame = steady(rng.integers(1, 500), stretch, 0.9)[list("abcd")].round({"d": 0})
+        frame = frame.apply(lambda column: ways[rng.integers(len(ways))](column.to_numpy()))
+        for change in drift.update_many(frame):
+            assert 0 <= change.size <= 1
+            assert change.after or change.kind == "dependence"
+            assert len(str(change).splitlines()) == 1
+            assert "nan" not in str(change)
+            assert "None" not in str(change)
+        drift = sd.from_bytes(drift.to_bytes())

@@ -102,7 +102,7 @@ class Whitened(State):
                 _add_squares(self.points[j], self.point[j], squares)
             elif store.nominal[j] and is_comparable(store, row, j):
                 cost = _OTHER_CATEGORY
-                add_category_costs(store.points[j], row[j], 0.0, cost, cost / 2, squares)
+                add_category_costs(store.points[j], row[j], 0.0, cost, cost / 2, squares)  # type: ignore[arg-type]
         for gap in range(gaps):
             fill(along, 0.0)
             for j in range(len(row)):
@@ -150,13 +150,15 @@ class Whitened(State):
         slots, is_gap = self.nearest.slots[: self.nearest.count], np.isnan(row)
         free = np.linalg.qr(self.matrix[(self.matrix.diagonal() != 0) & is_gap].T)[0]
         directions = self.matrix - self.matrix @ free @ free.T
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True) + 1e-9
         offsets = self.point[:, None] - self.points[:, slots]
         offsets -= free @ (free.T @ offsets)
-        along = ((directions @ offsets) ** 2).mean(axis=1) / ((directions**2).sum(axis=1) + 1e-12)
-        costs = _OTHER_CATEGORY * store.nominal * (store.points[:, slots].T != row).mean(axis=0)
-        parts = (along + costs) * ~is_gap
-        whole = (offsets**2).sum(axis=0).mean() + costs[~is_gap].sum()
-        return parts / (1 + np.maximum(whole - parts, 0.0))
+        differs = (row != store.points[:, slots].T).mean(axis=0)
+        costs = _OTHER_CATEGORY * store.nominal * differs * ~is_gap
+        parts = ((directions @ offsets) ** 2).mean(axis=1) * ~is_gap + costs
+        from_neighbours = (offsets**2).sum(axis=0).mean() + costs.sum() - parts
+        from_mean = self.point @ self.point - (directions @ self.point) ** 2
+        return parts / (1 + np.maximum(from_neighbours + from_mean, 0.0))
 
 
 @fused

@@ -56,7 +56,7 @@ class Cusum(State):
         return self.products[j, best] >= self.threshold() and self.runs[j, best] >= _SHORTEST_RUN
 
     def has_found_any(self) -> bool:
-        return any(map(self.has_found, np.nonzero(self.products >= self.threshold())[0]))
+        return any(map(self.has_found, (self.products >= self.threshold()).nonzero()[0].tolist()))
 
     def restart(self, j: int | slice) -> None:
         self.products[j], self.runs[j] = 1.0, 0

@@ -75,7 +75,7 @@ class DensityDrift(ManyFeatures, Unsupervised, base.DriftDetector):
         self._numeric = {name for name in features.names if not features.is_nominal(name, None)}
         self._most_texts = 0
 
-    def update(self, x: Event | float, t: Any = None) -> None:  # type: ignore[override]
+    def update(self, x: Event | float, t: Any = None) -> None:
         """Test one event and learn it: a dict of features, or a bare value if there is only one."""
         self._take(x if type(x) is dict else self._as_event(x), 1.0, t, is_tested=True)
 

@@ -36,7 +36,7 @@ class DriftReports(Job):
         super().__init__(setting)
         # A test needs the events before it, so without learning a copy takes them.
         self._tested = self.model if setting.learning else copy.deepcopy(self.model)
-        self._key = getattr(self.model, "key", None)
+        self._key: Any = getattr(self.model, "key", None)
         theirs = {"key": self._key, "id": setting.columns.id, "time": setting.columns.time}
         self._context = {role: name for role, name in theirs.items() if name is not None}
         self._own = [unused_name(name, self._context.values()) for name in _OWN_COLUMNS]
