@@ -107,15 +107,21 @@ def _add_distances(line: Floats, x: float, scale: float, gap: float, out: Floats
 
 @compiled
 def _radius_holding(distances: Floats, weights: Floats, wanted: float) -> float:
-    """Return about the least radius that holds the wanted weight, by doubling and then halving."""
-    low = least(distances)
+    """Return about the least radius that holds the wanted weight: double, halve, interpolate."""
+    low, within_low = least(distances), 0.0
     step = max(1.0, low * 2.0**-40)
-    while weight_below(distances, weights, low + step) < wanted and step < 1e300:
-        low, step = low + step, step * 2
-    for _ in range(9):
+    within_high = weight_below(distances, weights, low + step)
+    while within_high < wanted and step < 1e300:
+        low, step, within_low = low + step, step * 2, within_high
+        within_high = weight_below(distances, weights, low + step)
+    for _ in range(4):
         step /= 2
-        low += step * (weight_below(distances, weights, low + step) < wanted)
-    return low + step
+        within = weight_below(distances, weights, low + step)
+        if within < wanted:
+            low, within_low = low + step, within
+        else:
+            within_high = within
+    return low + step * (wanted - within_low) / (within_high - within_low)
 
 
 @vectorised
