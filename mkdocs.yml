@@ -11,6 +11,8 @@ nav:
   - choosing.md
   - methods.md
   - quantiles.md
+  - anomalies.md
+  - drift.md
   - examples.md
   - late-labels.md
   - keys.md

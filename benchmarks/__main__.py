@@ -18,6 +18,7 @@ SECTIONS = [
     "densities",
     "quantiles",
     "anomalies",
+    "drift",
     "batches",
     "indices",
     "growth",

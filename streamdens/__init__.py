@@ -10,6 +10,7 @@ __all__ = [  # noqa: F405
     "AdaptiveClassifier",
     "BinnedParzenDensity",
     "DensityDetector",
+    "DensityDrift",
     "HistogramClassifier",
     "HistogramDensity",
     "KNNClassifier",

@@ -7,6 +7,7 @@ from typing import Any
 
 from streamdens import storage
 from streamdens.anomaly.detector import DensityDetector
+from streamdens.anomaly.drift.detector import DensityDrift
 from streamdens.base.model import Model, revive
 from streamdens.classifiers.adaptive.classifier import AdaptiveClassifier
 from streamdens.classifiers.histogram import HistogramClassifier
@@ -23,6 +24,7 @@ __all__ = [
     "AdaptiveClassifier",
     "BinnedParzenDensity",
     "DensityDetector",
+    "DensityDrift",
     "HistogramClassifier",
     "HistogramDensity",
     "KNNClassifier",

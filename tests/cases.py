@@ -32,6 +32,10 @@ class Case:
         return issubclass(self.cls, base.Classifier)
 
     @property
+    def takes_queries(self):
+        return self.cls is not sd.DensityDrift
+
+    @property
     def keeps_part_of_a_batch(self):
         return "density" not in self.arguments
 
@@ -90,10 +94,16 @@ def takes_one_feature(model):
 
 
 def learn(model, x, y, **details):
+    if isinstance(model, sd.DensityDrift) and "w" not in details:
+        model.update(x, **details)
+        return
     model.learn_one(x, *[y][: model._supervised], **details)
 
 
 def learn_many(model, X, y, **details):
+    if isinstance(model, sd.DensityDrift) and "w" not in details:
+        model.update_many(X, **details)
+        return
     model.learn_many(X, *[y][: model._supervised], **details)
 
 
@@ -104,6 +114,8 @@ def teach(model, stream):
 
 
 def ask(model, x, **details):
+    if isinstance(model, sd.DensityDrift):  # it takes no query, and reports on the last event
+        return sum(change.size for change in model.changes)
     return (getattr(model, "score_one", None) or model.predict_proba_one)(x, **details)
 
 

@@ -43,7 +43,7 @@ def test_arrays_have_numbered_features(case):
         learn(looped, dict(enumerate(row)), label)
     learn_many(batched, np.asfortranarray(X), y)
     assert batched.to_bytes() == looped.to_bytes()
-    assert isinstance(ask_many(batched, X[:5]), np.ndarray)
+    assert not case.takes_queries or isinstance(ask_many(batched, X[:5]), np.ndarray)
 
 
 @each(DEFAULTS, taking="half_life")
@@ -65,7 +65,7 @@ def test_times_come_as_an_argument_or_a_column(case, library):
     assert "when" not in looped._features.names
 
 
-@each(CASES)
+@each([case for case in CASES if case.takes_queries])
 @pytest.mark.parametrize("library", LIBRARIES)
 def test_many_answers_are_the_single_ones(case, library):
     model, xs = case.trained(), [x for x, _ in case.stream(30, seed=5)]

@@ -176,7 +176,7 @@ def test_bad_input_is_named_and_changes_nothing(case):
             learn(model, x, "a new class", **details)
         with pytest.raises(error, match=message):
             learn(model, x, "x", **details)
-        if not details and len(x) == 1:
+        if not details and len(x) == 1 and case.takes_queries:
             with pytest.raises(error, match=message):
                 ask(model, x)
     assert model.to_bytes() == before

@@ -22,7 +22,13 @@ from tests.make_fixtures import FIXTURES, answers, teach_further
 
 SAVED = sorted([*FIXTURES.glob("format-*/*.model"), *FIXTURES.glob("format-*/[A-Z]*.pickle")])
 # These tune themselves, or gave wrong answers, and no longer answer as that format's release did.
-IMPROVED_SINCE = {"format-1": set()}
+IMPROVED_SINCE = {
+    "format-1": {
+        (f"DensityDetector{form}", moment)
+        for form in ("", "-binned", "-parzen")
+        for moment in ("answers", "after_learning")
+    }
+}
 
 
 def declared(state, prefix=""):

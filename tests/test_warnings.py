@@ -25,7 +25,7 @@ def only_warning(category, call):
     return str(warning.message)
 
 
-@each(CASES)
+@each([case for case in CASES if case.takes_queries])
 @pytest.mark.parametrize("x", [{"A": 1e6}, {"A": 1e6, "a": None}, {"A": "text"}], ids=str)
 @pytest.mark.parametrize("way", ["one", "many"])
 def test_a_query_of_unknown_features_only(case, x, way):
@@ -53,7 +53,7 @@ def test_unknown_words_are_ordinary_where_absent_means_zero():
     assert model.predict_many(pd.DataFrame({"eggs": [1]})).tolist() == ["a"]
 
 
-@each([case for case in DEFAULTS if not case()._supervised], taking="absent")
+@each([case for case in DEFAULTS if case.takes_queries and not case()._supervised], taking="absent")
 def test_an_array_for_named_features(case):
     model, rows = case(), np.random.default_rng(0).normal([230, 5], size=(50, 2))
     model.learn_many(pd.DataFrame(rows, columns=["volts", "amps"]))

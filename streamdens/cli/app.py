@@ -14,6 +14,7 @@ from streamdens.cli.commands.compile import compile
 from streamdens.cli.commands.demo import demo
 from streamdens.cli.commands.density import density
 from streamdens.cli.commands.detect import detect
+from streamdens.cli.commands.drift import drift
 from streamdens.cli.commands.info import info
 from streamdens.cli.commands.merge import merge
 from streamdens.cli.errors import UserError
@@ -65,7 +66,7 @@ def _program(
 app = typer.Typer(
     callback=_program, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for _command in (classify, density, detect, merge, info, demo, compile):
+for _command in (classify, density, detect, drift, merge, info, demo, compile):
     app.command()(_without_traceback(with_option_groups(_command)))
 
 

@@ -32,6 +32,8 @@ class Job(ABC):
         self.model = setting.state.model
         self.other_records = 0
         """How many of the records that it has handled were no events."""
+        self.wants_checkpoint = False
+        """Set after a row that must go out at once, and that a restart should not write again."""
 
     @abstractmethod
     def handle(self, event: Observation, record: Record) -> None:

@@ -116,7 +116,9 @@ class Loop:
                 parser.settle(accepted=True)
             advance(mark)
             self._read += 1
-            if self._read - self._saved >= self._every:
+            if self._job.wants_checkpoint:
+                self._flush()
+            if self._read - self._saved >= self._every or self._job.wants_checkpoint:
                 self._checkpoint()
             if stop.signal:
                 return
@@ -148,6 +150,7 @@ class Loop:
             self._rests_until = now + REST_AFTER_SAVING * (now - started) * self._is_paced
 
     def _save(self) -> None:
+        self._job.wants_checkpoint = False
         state, source = self._setting.state, self._setting.source
         self._saved = self._read
         state.positions |= source.positions()

@@ -74,19 +74,21 @@ def number(name: Hashable, value: Any) -> float:
     return value
 
 
-def category(name: Hashable, value: Any) -> float:
-    """Return a category's code: 52 bits of hash, the same in every process, or NaN if missing.
+def category_text(name: Hashable, value: Any) -> str | None:
+    """Spell a category, or return None if it is missing. 1, 1.0, True and "1" are all "1"."""
+    if isinstance(value, str):
+        return value
+    real = number(name, value)
+    if math.isnan(real):
+        return None
+    is_whole = isinstance(value, (int, np.integer, Decimal)) and value == int(value)
+    return str(int(value if is_whole else real)) if real.is_integer() else repr(real)
 
-    A number is the category that spells it, so 1, 1.0, True and "1" are one category.
-    """
-    text = value
-    if not isinstance(value, str):
-        real = number(name, value)
-        if math.isnan(real):
-            return real
-        is_whole = isinstance(value, (int, np.integer, Decimal)) and value == int(value)
-        whole = value if is_whole else real
-        text = str(int(whole)) if real.is_integer() else repr(real)
+
+def category(name: Hashable, value: Any) -> float:
+    """Return a category's code: 52 bits of hash, the same in every process, or NaN if missing."""
+    if (text := category_text(name, value)) is None:
+        return math.nan
     data = text.encode(errors="surrogatepass")
     code = float(zlib.crc32(data) << 20 | zlib.adler32(data) % 1_048_573)
     if type(value) in (str, int, float, bool) and len(data) <= _LONGEST_REMEMBERED:

@@ -19,8 +19,9 @@ from streamdens.compiled.fields import Floats
 from streamdens.events import arguments
 from streamdens.events.frames import Frame
 from streamdens.events.values import show
+from streamdens.integrations.plot_drift import change
 
-__all__ = ["class_densities", "decision_regions", "density", "running_metric"]
+__all__ = ["change", "class_densities", "decision_regions", "density", "running_metric"]
 
 Limits = Sequence[float]
 _ALONG, _ACROSS = 512, 160  # points on a curve, and on each side of a map
