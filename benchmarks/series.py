@@ -1,0 +1,175 @@
+"""How well a monitor pages: on labelled series, on generated faults, and at what speed."""
+
+from __future__ import annotations
+
+import datetime as dt
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from river import anomaly, preprocessing
+from scipy.signal import lfilter
+
+import streamdens as sd
+from benchmarks import nab
+from benchmarks.report import Tables, figure, table
+from benchmarks.settings import Settings, Stream
+from benchmarks.timing import race
+
+STEP, DAY = 300.0, 288  # seconds, and events
+LENGTH, FAULT_AT, FAULT_LENGTH, WARM_UP = 35 * DAY, 21 * DAY + 120, 100, 3 * DAY
+FAULTS = ("spike", "shift", "noise", "stuck", "wrong hour")
+
+
+def forest() -> Any:
+    return preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=1)
+
+
+def openings(monitor: Any, values: Sequence[float], times: Sequence[Any]) -> list[int]:
+    is_open = [monitor.update(*event) is not None for event in zip(values, times, strict=True)]
+    return np.flatnonzero(np.diff([0, *is_open]) > 0).tolist()
+
+
+def monitored(make: Callable[[], Any], stream: Stream) -> nab.Tally:
+    times = [dt.datetime.fromisoformat(x["timestamp"]) for x, _ in stream]
+    alarms = openings(make(), [x["value"] for x, _ in stream], times)
+    return nab.tally([int(y) for _, y in stream], alarms)
+
+
+def forest_at_its_best(streams: list[Stream]) -> list[nab.Tally]:
+    """An alarm is a score above the best of 30 thresholds, after 50 events below it."""
+    scores = []
+    for stream in streams:
+        model, own = forest(), []
+        for x, _ in stream:
+            own.append(model.score_one({"value": x["value"]}))
+            model.learn_one({"value": x["value"]})
+        scores.append(np.array(own))
+
+    def tallies(threshold: float) -> list[nab.Tally]:
+        high = [np.flatnonzero(each > threshold) for each in scores]
+        alarms = [rows[np.diff(rows, prepend=-99) > 50].tolist() for rows in high]
+        labels = [[int(y) for _, y in stream] for stream in streams]
+        return list(map(nab.tally, labels, alarms))
+
+    thresholds = np.quantile(np.concatenate(scores), 1 - np.geomspace(0.2, 1e-4, 30))
+    return max(map(tallies, thresholds), key=lambda each: nab.total(each).points)
+
+
+def labelled(streams: list[Stream]) -> str:
+    monitors: dict[str, Callable[[], Any]] = {
+        "`Monitor()`": sd.Monitor,
+        "`Monitor(threshold=0.98)`": lambda: sd.Monitor(threshold=0.98),
+        "`Monitor(threshold=0.995)`": lambda: sd.Monitor(threshold=0.995),
+        "`Monitor(DensityDetector())`": lambda: sd.Monitor(sd.DensityDetector()),
+    }
+    results = {name: [monitored(make, each) for each in streams] for name, make in monitors.items()}
+    results["river HST, at its best threshold"] = forest_at_its_best(streams)
+    rows = []
+    for name, tallies in results.items():
+        whole = nab.total(tallies)
+        parts = [nab.total(part) for part in (tallies, tallies[::2], tallies[1::2] or tallies)]
+        scores = [f"{part.score:.1f}" if part.windows else "" for part in parts]
+        rows.append([name, *scores, f"{whole.found} of {whole.windows}", str(whole.false)])
+    return table(["Alarms", "Score", "Odd series", "Even series", "Found", "False alarms"], rows)
+
+
+def backgrounds(rng: np.random.Generator) -> dict[str, Any]:
+    noise, day = rng.normal(size=LENGTH), np.arange(LENGTH) / DAY
+    is_busy = (day % 1 > 0.37) & (day % 1 < 0.75) & (day % 7 < 5)
+    return {
+        "Normal noise": noise,
+        "Poisson counts": rng.poisson(3, LENGTH) * 1.0,
+        "Log-normal noise": np.exp(0.7 * noise),
+        "Student's t, 3 degrees": rng.standard_t(3, LENGTH),
+        "Autocorrelated, 0.9": lfilter([1], [1, -0.9], noise),
+        "Random walk": noise.cumsum(),
+        "Trend": 15 * day + noise,
+        "Daily wave": 10 * np.sin(2 * np.pi * day) + noise,
+        "Office hours": 30 * is_busy + noise,
+    }
+
+
+def with_fault(values: Any, fault: str, rng: np.random.Generator) -> Any:
+    values = values[: FAULT_AT + FAULT_LENGTH].copy()
+    spread = values[FAULT_AT - 2 * DAY : FAULT_AT].std()
+    healthy, earlier = values[FAULT_AT:], FAULT_AT - DAY // 2
+    values[FAULT_AT:] = {
+        "spike": healthy + 8 * spread * (np.arange(FAULT_LENGTH) == 0),
+        "shift": healthy + 2 * spread,
+        "noise": healthy + 2 * spread * rng.normal(size=FAULT_LENGTH),
+        "stuck": healthy[0],
+        "wrong hour": values[earlier : earlier + FAULT_LENGTH],
+    }[fault]
+    return values
+
+
+def generated(trials: int) -> str:
+    times, counts = (STEP * np.arange(LENGTH)).tolist(), {}
+    for rng in map(np.random.default_rng, range(100, 100 + trials)):
+        for name, values in backgrounds(rng).items():
+            monitor = sd.Monitor()
+            false = openings(monitor, values[:FAULT_AT].tolist(), times[:FAULT_AT])
+            found = []
+            for fault in FAULTS:
+                faulty = with_fault(values, fault, rng)[FAULT_AT:].tolist()
+                twin, own = monitor.clone(include_attributes=True), times[FAULT_AT:][: len(faulty)]
+                found.append(monitor.incident is None and bool(openings(twin, faulty, own)))
+            was_open = monitor.incident is not None
+            later = openings(monitor, values[FAULT_AT:].tolist(), times[FAULT_AT:])
+            n_false = sum(row >= WARM_UP for row in false) + len(later) - (was_open and 0 in later)
+            counts[name] = counts.get(name, 0) + np.array([n_false, *found]) / trials
+    per_events = 10_000 / (LENGTH - WARM_UP)
+    rows = [
+        [name, f"{false * per_events:.1f}", *(f"{share:.0%}" for share in shares)]
+        for name, (false, *shares) in counts.items()
+    ]
+    return table(["Series", "False in 10,000", *map(str.capitalize, FAULTS)], rows)
+
+
+def score_and_learn(make: Callable[[], Any], events: list[Any], is_timed: bool = False) -> None:
+    model = make()
+    if is_timed:
+        for x, t in events:
+            model.score_one(x, t)
+            model.learn_one(x, t=t)
+    else:
+        for x, _ in events:
+            model.score_one(x)
+            model.learn_one(x)
+
+
+def update(events: list[Any]) -> None:
+    monitor = sd.Monitor()
+    for x, t in events:
+        monitor.update(x, t)
+
+
+def speed(settings: Settings) -> str:
+    rows, n = [], settings.size(10_000)
+    for width in 1, 4, 16:
+        values = np.random.default_rng(0).normal(size=(n, width)).tolist()
+        events = [(dict(enumerate(row)), STEP * i) for i, row in enumerate(values)]
+        *ours, theirs = race(
+            functools.partial(score_and_learn, sd.SeriesDetector, events),
+            functools.partial(score_and_learn, sd.SeriesDetector, events, is_timed=True),
+            functools.partial(update, events),
+            functools.partial(score_and_learn, forest, events),
+            repeats=settings.repeats,
+        )
+        cells = [f"{figure(each / n * 1e6)} ({theirs / each:.1f}×)" for each in ours]
+        rows.append([str(width), *cells, figure(theirs / n * 1e6)])
+    return table(
+        ["Measurements", "`SeriesDetector`", "With a clock", "`Monitor`", "river HST"], rows
+    )
+
+
+def run(settings: Settings) -> Tables:
+    tables = {
+        "series_faults": generated(1 if settings.quick else 10),
+        "series_speed": speed(settings),
+    }
+    if streams := list(settings.labelled_series().values()):
+        tables["series_scores"] = labelled(streams)
+    return tables

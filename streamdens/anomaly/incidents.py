@@ -1,0 +1,77 @@
+"""Incidents, and which of them a detector should not take for normal afterwards."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime as dt
+import numbers
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+from streamdens.events.values import event_time
+
+Moment = dt.datetime | float | int
+
+_HOUR, _DAY, _WEEK = 3600, 86_400, 604_800
+MOST_FORGOTTEN, _FORGOTTEN_WITHIN = 5, 20_000  # incidents, and events
+
+
+@dataclasses.dataclass(frozen=True)
+class Incident:
+    """A stretch of a stream that is unlike what came before, as it stood at one event.
+
+    Attributes
+    ----------
+    start, last
+        The first and the latest strange event: their times, or else their numbers, counted from 0.
+        `start` tells one incident from another.
+    events
+        How many events there are from `start` to `last`, both included.
+    peak
+        The highest score.
+    causes
+        Each feature's share of the strangeness at that peak, the largest first.
+    """
+
+    start: Moment
+    last: Moment
+    events: int
+    peak: float
+    causes: dict[Hashable, float] = dataclasses.field(hash=False)
+
+
+class Onset(NamedTuple):
+    """When an incident began."""
+
+    number: int
+    seconds: float | None
+
+    @classmethod
+    def checked(cls, saved: Any) -> Onset:
+        match saved:
+            case int(number), (float() | None) as seconds:
+                return cls(number, seconds)
+        raise ValueError("the onset of an incident is no number and time")
+
+
+def as_moment(t: Any) -> Moment:
+    """Return a valid time as a datetime or a number, whichever it was, in a type that is saved."""
+    if isinstance(t, dt.datetime):
+        return dt.datetime.fromisoformat(t.isoformat())
+    if isinstance(t, numbers.Integral):
+        return int(t)
+    seconds = event_time("t", t)
+    if isinstance(t, numbers.Number):
+        return seconds
+    return dt.datetime(1970, 1, 1) + dt.timedelta(seconds=seconds)
+
+
+def is_routine(onset: Onset, forgotten: Sequence[Onset]) -> bool:
+    """Tell whether incidents come back by the clock, or so often that they belong to the stream."""
+    recent = [each for each in forgotten if onset.number - each.number < _FORGOTTEN_WITHIN]
+    return len(recent) >= MOST_FORGOTTEN or any(
+        abs(onset.seconds - each.seconds - period) <= _HOUR
+        for each in forgotten
+        if onset.seconds is not None and each.seconds is not None
+        for period in (_DAY, _WEEK)
+    )

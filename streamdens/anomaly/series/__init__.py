@@ -1,0 +1,1 @@
+"""Anomalies in measurements that come in time order."""

@@ -1,0 +1,123 @@
+"""The anomaly detector for series."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime as dt
+import math
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from river import base
+
+from streamdens.anomaly.series.course import Course
+from streamdens.anomaly.series.forecast import NO_TIME, Forecast
+from streamdens.anomaly.series.novelty import Novelty
+from streamdens.anomaly.series.ranges import Ranges
+from streamdens.base.arguments import with_arguments
+from streamdens.base.options import ManyFeatures
+from streamdens.base.transactions import exclusive
+from streamdens.base.unsupervised import Unsupervised
+from streamdens.events import arguments
+from streamdens.events.features import Event
+from streamdens.events.looping import for_each_row
+from streamdens.events.reader import IN_ROW
+from streamdens.events.values import event_time
+from streamdens.summaries.clock import Clock
+
+_MEMORY_EVENTS, _MEMORY_TIME = 10_000, dt.timedelta(days=8)
+_LEAST_MEMORY = 256
+
+
+@with_arguments
+class SeriesDetector(ManyFeatures, Unsupervised, base.AnomalyDetector):
+    """Scores measurements in time order by whether their recent course has been seen before.
+
+    It follows each measurement's level, its roughness, and its distance from what is usual at this
+    time of day or week. A score above 0.99 is worth a look: on plain noise hardly any event has one.
+
+    Each event is one step of the series, whatever its weight, unless that is 0. Times are optional.
+    They may be uneven, repeat, go back or leave gaps.
+
+    Parameters
+    ----------
+    memory
+        How many events a course is remembered for. After twice as many it is forgotten. None is
+        10,000 events or, if they have times, eight days where that is longer.
+    time_feature
+        The key that holds an event's time, if that is not passed as `t`.
+
+    Examples
+    --------
+    A shop is busy from 8 to 20. No trade is normal at night, and not at noon.
+
+    >>> from streamdens import SeriesDetector
+    >>> detector = SeriesDetector()
+    >>> for hour in range(24 * 30 + 12):
+    ...     detector.learn_one({"sales": 50 * (8 <= hour % 24 < 20) + hour % 5}, t=3600 * hour)
+    >>> noon = 3600 * (24 * 30 + 12)
+    >>> detector.score_one({"sales": 52}, t=noon) < 0.5
+    True
+    >>> detector.score_one({"sales": 2}, t=noon) > 0.99
+    True
+    """
+
+    memory: int | None = None
+    time_feature: Hashable | None = None
+    _summary: Novelty = dataclasses.field(init=False)
+
+    def _time_options(self) -> dict[str, Any]:
+        if not isinstance(self.time_feature, Hashable):
+            arguments.refuse("time_feature", self.time_feature, "a feature's name")
+        return {"time_feature": self.time_feature}
+
+    def _make_summary(self) -> Novelty:
+        if self.memory is None:
+            ranges = Ranges(memory=_MEMORY_EVENTS, memory_seconds=_MEMORY_TIME.total_seconds())
+        else:
+            ranges = Ranges(memory=arguments.count("memory", self.memory, _LEAST_MEMORY, 10**12))
+        return Novelty(clock=Clock(), course=Course(), forecast=Forecast(), ranges=ranges)
+
+    def score_one(self, x: Event | float, t: Any = None) -> float:
+        """Return a score from 0 to 1 for `x` as the next event. Higher is more unusual."""
+        with self._lock:
+            if self._undo is not None:
+                self._recover()
+            if not self._summary.clock.events:
+                return 0.0
+            event, features = x if type(x) is dict else self._as_event(x), self._features
+            time = features.time_of(event, t)[0] if t is not None or features.is_timed else NO_TIME
+            if math.isnan(score := self._summary.score_event(event, time)):
+                self._write_query(event)
+                return self._summary.score_event(IN_ROW, time)
+            return score
+
+    @exclusive
+    def score_many(self, X: Any, t: Any = None) -> Any:
+        """Return the score that each row would have as the next event. Nothing is learnt."""
+        frame = self._frame(X)
+        scores = np.zeros(frame.length)
+        if self.n_events:
+            given = frame.columns.get(self.time_feature) if t is None else t
+            times = np.array([event_time("t", each) for each in for_each_row("t", given, frame)])
+            times[np.isnan(times)] = NO_TIME
+            for span, rows in self._query_rows(frame).blocks():
+                self._summary.score_block(rows, times[span], scores[span])
+        return frame.series(scores, "score")
+
+    @exclusive
+    def causes_one(self, x: Event | float, t: Any = None) -> dict[Hashable, float]:
+        """Return each feature's share of the strangeness of `x`, the largest first."""
+        if not self.n_events:
+            return {}
+        self.score_one(x, t)
+        (given,) = np.nonzero(~np.isnan(self._summary.row))
+        parts = self._summary.by_feature[given]
+        parts = parts if parts.any() else np.ones(len(given))
+        names, shares = self._features.names, (parts / parts.sum()).tolist()
+        return {names[given[k]]: shares[k] for k in np.argsort(-parts, kind="stable")}
+
+    def _freeze(self) -> None:
+        """Let `learn_one` only move the course on, so that all is judged by what was known before."""
+        self._summary.is_frozen = True

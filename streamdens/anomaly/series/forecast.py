@@ -1,0 +1,120 @@
+"""What a measurement usually is: lately, at this time of day, and at this time of week."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+import numpy as np
+
+from streamdens.anomaly.series.views import LONGEST
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, Ints, Table, saved
+from streamdens.compiled.jit import compiled
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
+
+NO_TIME = 0.0  # as `Features.time_of` gives it
+
+_SLOT = 1800.0  # seconds
+_DAY, _WEEK = 48, 336  # slots
+_NO_SLOT = -1
+_VISITS, _JUDGED = 8, 1024  # how many days or weeks, and how many errors, are averaged
+_SETTLED = 2 * LONGEST  # events after the first day, when no view holds any of its residuals
+_QUIET = 32  # a series of no more events than this takes no room for a calendar
+
+
+class Forecast(State):
+    """Blends three means, each weighted by the inverse square of its recent error.
+
+    The calendar has a mean for each half hour of the week, and then for each of the day. A half
+    hour's events enter it when that is over, so that they cannot explain each other.
+    """
+
+    constants: ClassVar = {"forecast.slot_seconds": _SLOT, "forecast.slots": [_WEEK, _DAY]}
+
+    count: Ints = saved("forecast.count", "features", low=0, high=_JUDGED)
+    since_first_day: Ints = saved("forecast.since_first_day", "features", low=0, high=_SETTLED)
+    level: Floats = saved("forecast.level", "features")  # the course's own mean
+    errors: Table = saved("forecast.errors", "features", "forecasts", low=0)
+    means: Table = saved("forecast.means", "features", "calendar")
+    visits: Ints = saved("forecast.visits", "features", "calendar", low=0, high=_VISITS)
+    slot: Ints = saved("forecast.slot", "features", low=0, high=_WEEK - 1)
+    slot_mean: Floats = saved("forecast.slot_mean", "features")
+    slot_count: Ints = saved("forecast.slot_count", "features", low=0, high=2**62)
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return {"forecasts": 3, "calendar": _WEEK + _DAY if layout.room > _QUIET else 0}
+
+    @inner
+    def residual(self, j: int, value: float, time: float) -> float:
+        if not self.count[j]:
+            return 0.0
+        errors, forecasts = self.errors[j], self._forecasts(j, time)
+        least, total, mass = min(errors[0], errors[1], errors[2]), 0.0, 0.0
+        for k in range(3):
+            weight = 1.0 if errors[k] == least else (least / errors[k]) ** 2
+            total += weight * (value - forecasts[k])
+            mass += weight
+        return total / mass
+
+    @inner
+    def _forecasts(self, j: int, time: float) -> tuple[float, float, float]:
+        """Each one stands in for the next, as long as that has no data."""
+        lately = daily = weekly = self.level[j]
+        slot = _slot_of(time)
+        if self._knows_day(j, slot):
+            daily = self.means[j, _WEEK + slot % _DAY]
+            weekly = self.means[j, slot] if self.visits[j, slot] else daily
+        return lately, daily, weekly
+
+    @inner
+    def _knows_day(self, j: int, slot: int) -> bool:
+        has_slot = slot != _NO_SLOT and self.visits.shape[1] > 0
+        return has_slot and self.visits[j, _WEEK + slot % _DAY] > 0
+
+    @inner
+    def add(self, j: int, value: float, time: float, events: int) -> bool:
+        """Learn a value, and tell whether the residuals of the first day should now be dropped."""
+        slot, has_settled = _slot_of(time), False
+        if self.since_first_day[j] < _SETTLED and self._knows_day(j, slot):
+            self.since_first_day[j] += 1
+            has_settled = self.since_first_day[j] == _SETTLED
+            if self.since_first_day[j] == 1:  # so far, all three forecasts have been the same
+                self.count[j] = 1
+        self.count[j] = count = min(self.count[j] + 1, _JUDGED)
+        if count > 1:
+            forecasts = self._forecasts(j, time)
+            for k in range(3):
+                self.errors[j, k] += (abs(value - forecasts[k]) - self.errors[j, k]) / count
+        if slot != _NO_SLOT:
+            self._add_to_slot(j, value, slot, events)
+        return has_settled
+
+    @inner
+    def _add_to_slot(self, j: int, value: float, slot: int, events: int) -> None:
+        if slot != self.slot[j] and self.slot_count[j]:
+            if events > _QUIET:
+                self._enter(j, self.slot[j])
+                self._enter(j, _WEEK + self.slot[j] % _DAY)
+            self.slot_count[j], self.slot_mean[j] = 0, 0.0
+        self.slot[j] = slot
+        self.slot_count[j] += 1
+        self.slot_mean[j] += (value - self.slot_mean[j]) / self.slot_count[j]
+
+    @inner
+    def _enter(self, j: int, slot: int) -> None:
+        self.visits[j, slot] = min(self.visits[j, slot] + 1, _VISITS)
+        self.means[j, slot] += (self.slot_mean[j] - self.means[j, slot]) / self.visits[j, slot]
+
+    def absorb(self, other: Forecast, later: Ints) -> None:
+        """Pool the calendars. `later` lists the features whose course goes on from `other`."""
+        visits = self.visits + other.visits
+        self.means += (other.means - self.means) * (other.visits / np.maximum(visits, 1))
+        self.visits = np.minimum(visits, _VISITS)
+        for name in self.fields.keys() - {"means", "visits"}:
+            getattr(self, name)[later] = getattr(other, name)[later]
+
+
+@compiled
+def _slot_of(time: float) -> int:
+    return _NO_SLOT if time == NO_TIME else int(time // _SLOT) % _WEEK

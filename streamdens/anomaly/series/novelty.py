@@ -1,0 +1,193 @@
+"""The series detector's whole state, and its measure of how new a course is."""
+
+from __future__ import annotations
+
+import itertools
+import math
+
+import numpy as np
+
+from streamdens.anomaly.series.course import Course
+from streamdens.anomaly.series.forecast import NO_TIME, Forecast
+from streamdens.anomaly.series.ranges import MOST, OLDER, Ranges
+from streamdens.anomaly.series.views import (
+    LONGEST,
+    RESIDUAL,
+    ROUGHNESS,
+    SIGNALS,
+    SPANS,
+    STEP,
+    VALUE,
+    spans_within,
+)
+from streamdens.compiled.arithmetic import clip
+from streamdens.compiled.binding import inner, method
+from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part, saved
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.objects import Object
+from streamdens.summaries.summary import ANY_KEYS, MAINTAIN, NOTHING, Summary
+
+_TAME = 30  # spreads past the extremes: in all means, an absurd value counts as only this far
+_CHANCE = 5  # standard errors: white noise stays this near to its mean
+_SIGMA_PER_STEP = math.sqrt(math.pi) / 2  # of normal noise
+_ROUNDING = 1e-12
+_FLOOR, _HIGHEST_RECORD, _HIGHEST = 0.5, 4.0, 1e6  # novelties, in spreads
+_FADING = 0.5 ** (1 / LONGEST)
+_TIE_BREAK = 0.005  # the most that a familiar course scores, for lying far from its mean
+_NEW_CATEGORY = 1.0
+_EVEN_ODDS = 0.0275  # the strangeness that scores 0.5. Ten times as much scores 0.99
+
+_STARTS = (0, *itertools.accumulate(SPANS))  # where each view's queue begins
+
+
+class Novelty(Summary):
+    """A view's novelty is its distance from where it has been, in its own spreads.
+
+    A view enters `ranges` and `records` once its events have left it, so it cannot match itself.
+    Until then it waits in a queue as long as its span.
+    """
+
+    course: Course = part()
+    forecast: Forecast = part()
+    ranges: Ranges = part()
+    is_frozen: bool = fixed()  # it follows the course, and remembers none of it
+    run: Ints = saved("novelty.run", "features", low=0, high=2 * LONGEST)  # events since frozen
+    records: Table = saved("novelty.records", "features", "views", low=0)  # the highest of late
+    queued_views: Table = saved("novelty.queued_views", "features", "queues")
+    queued_novelties: Table = saved("novelty.queued_novelties", "features", "queues", low=0)
+    novelties: Floats = cached("views")
+    by_feature: Floats = cached("features")
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        spans = spans_within(layout)
+        return {"views": len(spans), "queues": sum(spans)}
+
+    @method
+    def score_event(self, x: Object, time: float) -> float:
+        """Return the score of `x`, or NaN if it must be read in Python."""
+        return self.score(time) if self.take_event(x, ANY_KEYS) else math.nan
+
+    @method
+    def score_block(self, rows: Table, times: Floats, out: Floats) -> None:
+        for i in range(len(out)):
+            self.take_row(rows, i)
+            out[i] = self.score(times[i])
+
+    @inner
+    def score(self, time: float) -> float:
+        self.clip_row()
+        highest = 0.0
+        for j in range(len(self.row)):
+            self.by_feature[j] = 0.0 if math.isnan(self.row[j]) else self._strangeness(j, time)
+            highest = max(highest, self.by_feature[j])
+        return highest**2 / (highest**2 + _EVEN_ODDS**2)
+
+    @inner
+    def _strangeness(self, j: int, time: float) -> float:
+        """Return the mean over the views. The root lets many mild ones outweigh a single one."""
+        ranges, total = self.ranges, 0.0
+        if self.reader.nominal[j]:
+            has_few = ranges.size[j, OLDER, VALUE] < MOST < ranges.count[j, OLDER, VALUE]
+            return _NEW_CATEGORY * (has_few and ranges.distance(j, VALUE, self.row[j]) > 0)
+        self._measure(j, time)
+        for v in range(len(self.novelties)):
+            is_clear = self.is_frozen or self.run[j] >= SPANS[v]  # of a forgotten incident
+            if is_clear and ranges.count[j, OLDER, v] > SPANS[v]:
+                record = self.records[j, v]
+                total += math.sqrt(max(self.novelties[v] - record / 2, 0.0) / (record + _FLOOR))
+                offset = abs(self.course.views[v] - ranges.mean[j, OLDER, v])
+                if offset:
+                    total += _TIE_BREAK * offset / (offset + self._unit(j, v))
+        return total / len(SPANS)
+
+    @inner
+    def _measure(self, j: int, time: float) -> float:
+        """Fill the course's views and their novelties, and return the value as tamed."""
+        course, ranges, value = self.course, self.ranges, self.row[j]
+        low, high = ranges.extremes(j, VALUE)
+        reach = _TAME * ranges.spread[j, OLDER, VALUE] or math.inf
+        tamed = clip(value, low - reach, high + reach)
+        step = min(course.step_to(j, value, time), high - low + reach)
+        course.fill_views(j, tamed, step, self.forecast.residual(j, tamed, time))
+        course.views[VALUE] = value
+        for v in range(len(self.novelties)):
+            self.novelties[v] = self._novelty(j, v)
+        return tamed
+
+    @inner
+    def _novelty(self, j: int, v: int) -> float:
+        ranges, view = self.ranges, self.course.views[v]
+        if not ranges.count[j, OLDER, v]:
+            return _HIGHEST
+        offset = view - ranges.mean[j, OLDER, v]
+        chance = _CHANCE * _SIGMA_PER_STEP * ranges.mean[j, OLDER, ROUGHNESS] / math.sqrt(SPANS[v])
+        if offset < 0 and SIGNALS[v] == STEP:  # steps have no tail on this side
+            chance = 0.0
+        if abs(offset) <= chance:
+            return 0.0
+        distance, unit = min(ranges.distance(j, v, view), abs(offset) - chance), self._unit(j, v)
+        return distance / unit if distance < _HIGHEST * unit else _HIGHEST * (distance > 0)
+
+    @inner
+    def _unit(self, j: int, v: int) -> float:
+        return self.ranges.spread[j, OLDER, v] + _ROUNDING * abs(self.ranges.mean[j, OLDER, VALUE])
+
+    @inner
+    def learn(self, label: int, w: float, t: float) -> int:
+        """Take the row at its own time. The clock only counts."""
+        if self.clip_row():
+            self.clock.tick(self.clock.events + 1.0)
+            for j in range(len(self.row)):
+                if not math.isnan(self.row[j]):
+                    self._add_value(j, t)
+        self.left_to_do = MAINTAIN if self.needs_maintenance() else NOTHING
+        return self.left_to_do
+
+    @inner
+    def _add_value(self, j: int, time: float) -> None:
+        value = self.row[j]
+        if self.reader.nominal[j]:
+            if not self.is_frozen:
+                self.ranges.add(j, VALUE, value, 0.0)
+        else:
+            tamed = self._measure(j, time)
+            self.run[j] = 0 if self.is_frozen else min(self.run[j] + 1, 2 * LONGEST)
+            if not self.is_frozen:
+                self._remember_views(j, tamed)
+                if self.forecast.add(j, tamed, time, self.clock.events):
+                    for v in range(len(self.novelties)):
+                        if SIGNALS[v] == RESIDUAL:
+                            self.ranges.clear(j, v)
+            self.course.add(j, value, time)
+            self.forecast.level[j] = self.course.mean_level(j)
+        if not self.is_frozen:
+            self.ranges.grow_older(j, time, time != NO_TIME)
+
+    @inner
+    def _remember_views(self, j: int, tamed: float) -> None:
+        views, novelties, count = (
+            self.queued_views[j],
+            self.queued_novelties[j],
+            self.course.count[j],
+        )
+        for v in range(len(self.novelties)):
+            span = SPANS[v]
+            start, mask = _STARTS[v], span - 1
+            newest, oldest = start + (count & mask), start + ((count + 1) & mask)
+            if self.run[j] >= span:
+                views[newest], novelties[newest] = self.course.views[v], self.novelties[v]
+            if self.run[j] >= 2 * span:
+                novelty = min(novelties[oldest], _HIGHEST_RECORD)
+                self.records[j, v] = max(self.records[j, v] * _FADING, novelty)
+                self.ranges.add(j, v, views[oldest], tamed if v == VALUE else views[oldest])
+
+    def absorb(self, other: Novelty) -> None:  # type: ignore[override]
+        later = self.course.absorb(other.course)
+        self.forecast.absorb(other.forecast, later)
+        self.ranges.absorb(other.ranges)
+        for name in "run", "records", "queued_views", "queued_novelties":
+            getattr(self, name)[later] = getattr(other, name)[later]
+
+    def is_consistent(self) -> bool:
+        counts = self.course.count, self.ranges.age
+        return bool(np.max(counts, initial=0) <= self.clock.events)

@@ -1,0 +1,178 @@
+"""When an incident opens and closes, and what the detector keeps of it."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import datetime as dt
+from typing import Any, NamedTuple
+
+from streamdens.anomaly.detector import DensityDetector
+from streamdens.anomaly.incidents import MOST_FORGOTTEN, Incident, Onset, as_moment, is_routine
+from streamdens.anomaly.series.detector import SeriesDetector
+from streamdens.events import arguments
+from streamdens.events.values import event_time, is_missing
+from streamdens.storage import Snapshot, Stack
+
+Detector = SeriesDetector | DensityDetector
+
+_WARM_UP = 100  # events in which no incident opens
+_LONG = 25  # severe events
+
+
+class _Levels(NamedTuple):
+    """The scores above which an incident opens, stays open, and is grave: if long, or at once."""
+
+    opens: float
+    holds: float
+    severe: float
+    grave: float
+
+
+_OF_SERIES = _Levels(0.99, 0.99, 0.999, 0.9999)
+_OF_DENSITIES = _Levels(0.99999, 0.99, 0.9999, 0.999999)
+
+
+class Tracker:
+    """A monitor's state. Its attributes are replaced and never changed, apart from the detectors."""
+
+    def __init__(self, detector: Detector, threshold: Any, span: Any, quiet: Any) -> None:
+        self.detector = detector
+        self._levels = _OF_SERIES if isinstance(detector, SeriesDetector) else _OF_DENSITIES
+        if threshold is not None:
+            if not (arguments.is_real(threshold) and 0 <= threshold <= 1):
+                arguments.refuse("threshold", threshold, "a score from 0 to 1")
+            holds = min(float(threshold), self._levels.holds)
+            self._levels = self._levels._replace(opens=float(threshold), holds=holds)
+        self.needs_time = isinstance(span, dt.timedelta)
+        if self.needs_time:
+            self._span = arguments.positive("span", span.total_seconds())
+        else:
+            self._span = arguments.count("span", span, high=10**12)
+        self._quiet = arguments.count("quiet", quiet)
+        self.incident: Incident | None = None
+        self.normal: Detector | None = None  # the detector as it was before the incident
+        self._onset = Onset(0, None)
+        self._severe = 0  # events of the incident
+        self._forgotten: tuple[Onset, ...] = ()
+        self._uncounted = 0  # events that the detector has lost with the incidents that it forgot
+
+    @property
+    def judge(self) -> Detector:
+        return self.detector if self.normal is None else self.normal
+
+    def detectors(self) -> list[Detector]:
+        return [self.detector] if self.normal is None else [self.detector, self.normal]
+
+    def count(self) -> int:
+        return self.detector.n_events + self._uncounted
+
+    def time_of(self, x: Any, t: Any) -> Any:
+        """Return an event's time as it was given, or None."""
+        key = self.detector._features.time_feature
+        if t is None and key is not None and hasattr(x, "items"):
+            t = x.get(key)
+        if not is_missing(t):
+            return t
+        if self.needs_time:
+            raise ValueError("span is a timedelta, so each event needs a time: pass t")
+        return None
+
+    def is_ordinary(self, score: float) -> bool:
+        """Tell whether there is nothing to do with an event but to learn it."""
+        return self.normal is None and (score <= self._levels.opens or self.count() < _WARM_UP)
+
+    def follow(self, x: Any, w: Any, t: Any, score: float) -> None:
+        """Take an event that opens an incident, or comes during one."""
+        number, normal = self.count(), self.normal
+        if normal is None:
+            normal = self._frozen(copy.copy(self.detector))
+        self.detector.learn_one(x, w, t)
+        if self.count() == number:  # it has no weight, or no values
+            return
+        time = self.time_of(x, t)
+        now = Onset(number, None if time is None else event_time("t", time))
+        if score > self._levels.holds:
+            moment = number if time is None else as_moment(time)
+            incident = self.incident or Incident(moment, moment, 0, -1.0, {})
+            if self.incident is None:
+                self._onset, self.normal = now, normal
+            if score > incident.peak:
+                incident = dataclasses.replace(incident, peak=score, causes=normal.causes_one(x, t))
+            self._severe += score > self._levels.severe
+            events = number + 1 - self._onset.number
+            self.incident = dataclasses.replace(incident, last=moment, events=events)
+        if isinstance(normal, SeriesDetector):
+            normal.learn_one(x, w, t)
+        self._close_if_due(now)
+
+    def _close_if_due(self, now: Onset) -> None:
+        assert self.incident is not None
+        age = now.number - self._onset.number
+        if age + 1 - self.incident.events >= self._quiet:
+            is_grave = self.incident.peak > self._levels.grave or self._severe >= _LONG
+            # If it was longer than all that came before, nobody can say which is the normal one.
+            if is_grave and age < self._onset.number:
+                self._forget_unless_routine()
+            self._close()
+        elif self._time_since_onset(now) >= self._span if self.needs_time else age >= self._span:
+            self._close()
+
+    def _time_since_onset(self, now: Onset) -> float:
+        return (now.seconds or 0.0) - (self._onset.seconds or 0.0)
+
+    def _forget_unless_routine(self) -> None:
+        if is_routine(self._onset, self._forgotten):
+            self._forgotten = ()
+            return
+        count = self.count()
+        self.detector._restore(self.judge._take_snapshot())
+        self._uncounted = count - self.detector.n_events
+        self._forgotten = (*self._forgotten, self._onset)[-MOST_FORGOTTEN:]
+
+    def _close(self) -> None:
+        self.incident, self.normal, self._onset, self._severe = None, None, Onset(0, None), 0
+
+    def absorb(self, other: Tracker) -> None:
+        """Keep an open incident, or else take the other's. The detectors are merged after this."""
+        holder = self if self.incident else other
+        if holder.incident:
+            normal = self._frozen(copy.copy(self.judge))
+            normal.merge(other.judge)
+            shift = (other if holder is self else self).count()
+            self._onset = holder._onset._replace(number=holder._onset.number + shift)
+            self.incident, self.normal, self._severe = holder.incident, normal, holder._severe
+        self._forgotten = self._forgotten or other._forgotten
+        self._uncounted += other._uncounted
+
+    def export(self) -> dict[str, Any]:
+        return {
+            "incident": self.incident and dataclasses.astuple(self.incident),
+            "normal": Stack({} if self.normal is None else {0: self.normal._take_snapshot()}),
+            "severe": self._severe,
+            "onset": tuple(self._onset),
+            "forgotten": list(map(tuple, self._forgotten)),
+            "uncounted": self._uncounted,
+        }
+
+    def restore(self, values: dict[str, Any]) -> None:
+        self._close()
+        match values["incident"], list(values["normal"].values()):
+            case None, []:
+                pass
+            case (start, last, int(events), float(peak), dict(causes)), [Snapshot() as snapshot]:
+                self.incident = Incident(start, last, events, peak, dict(causes))
+                self.normal = self._frozen(self.detector.clone())
+                self.normal._restore(snapshot)
+            case _:
+                raise ValueError("its incident is not whole")
+        self._onset = Onset.checked(values["onset"])
+        self._severe = arguments.count("severe", values["severe"], 0, 2**62)
+        self._forgotten = tuple(map(Onset.checked, values["forgotten"]))
+        self._uncounted = arguments.count("uncounted", values["uncounted"], 0, 2**62)
+
+    def _frozen(self, twin: Detector) -> Detector:
+        twin._share_warnings(self.detector._warned)
+        if isinstance(twin, SeriesDetector):
+            twin._freeze()
+        return twin

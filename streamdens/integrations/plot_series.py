@@ -1,0 +1,51 @@
+"""A picture of a series and its incidents. `plot` offers it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+
+from streamdens.anomaly.incidents import Incident
+
+
+def series(
+    values: Any,
+    incidents: Iterable[Incident | None],
+    ax: Axes | None = None,
+    *,
+    t: Any = None,
+    **style: Any,
+) -> Axes:
+    """Draw one measurement, and shade each incident from its start to its last strange event.
+
+    Parameters
+    ----------
+    values
+        The measurement, with None or NaN for a gap.
+    incidents
+        What `Monitor.update` returned. Each incident is drawn once, as it last stood. If it has
+        several features, it is labelled with its first cause.
+    ax
+        Where to draw.
+    t
+        The events' times, if the monitor was given them.
+    style
+        Passed to Matplotlib's `plot`.
+    """
+    heights = np.asarray(values, float)
+    ax = plt.subplots()[1] if ax is None else ax
+    style = {"color": "0.3", "linewidth": 0.6, **style}
+    ax.plot(np.arange(len(heights)) if t is None else t, heights, **style)
+    ax.set_xlabel("events" if t is None else "time")
+    latest: dict[Any, Any] = {incident.start: incident for incident in incidents if incident}
+    for incident in latest.values():
+        # The edge shows an incident of one event, which has no width.
+        ax.axvspan(incident.start, incident.last, facecolor=("C3", 0.2), edgecolor=("C3", 0.6))
+        if len(incident.causes) > 1:
+            cause, place = str(next(iter(incident.causes))), ax.get_xaxis_transform()
+            ax.text(incident.start, 1.01, cause, transform=place, color="C3", parse_math=False)
+    return ax
