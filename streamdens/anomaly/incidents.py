@@ -13,7 +13,7 @@ from streamdens.events.values import event_time
 Moment = dt.datetime | float | int
 
 _HOUR, _DAY, _WEEK = 3600, 86_400, 604_800
-MOST_FORGOTTEN, _FORGOTTEN_WITHIN = 5, 20_000  # incidents, and events
+OFTEN, _WITHIN = 5, 20_000  # incidents, and events
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,12 +66,12 @@ def as_moment(t: Any) -> Moment:
     return dt.datetime(1970, 1, 1) + dt.timedelta(seconds=seconds)
 
 
-def is_routine(onset: Onset, forgotten: Sequence[Onset]) -> bool:
+def is_routine(onset: Onset, earlier: Sequence[Onset]) -> bool:
     """Tell whether incidents come back by the clock, or so often that they belong to the stream."""
-    recent = [each for each in forgotten if onset.number - each.number < _FORGOTTEN_WITHIN]
-    return len(recent) >= MOST_FORGOTTEN or any(
+    recent = [each for each in earlier if onset.number - each.number < _WITHIN]
+    return len(recent) >= OFTEN or any(
         abs(onset.seconds - each.seconds - period) <= _HOUR
-        for each in forgotten
+        for each in earlier
         if onset.seconds is not None and each.seconds is not None
         for period in (_DAY, _WEEK)
     )

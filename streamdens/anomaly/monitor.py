@@ -138,7 +138,7 @@ class Monitor(Composite, base.AnomalyDetector):
 
     def _backup(self) -> Steps:
         state = vars(self._tracker)
-        steps = [*super()._backup(), functools.partial(state.update, dict(state))]
+        steps: Steps = [*super()._backup(), functools.partial(state.update, dict(state))]
         if (normal := self._tracker.normal) is not None:
             steps += normal._backup_from_outside()
         return steps

@@ -8,7 +8,7 @@ import datetime as dt
 from typing import Any, NamedTuple
 
 from streamdens.anomaly.detector import DensityDetector
-from streamdens.anomaly.incidents import MOST_FORGOTTEN, Incident, Onset, as_moment, is_routine
+from streamdens.anomaly.incidents import OFTEN, Incident, Onset, as_moment, is_routine
 from streamdens.anomaly.series.detector import SeriesDetector
 from streamdens.events import arguments
 from streamdens.events.values import event_time, is_missing
@@ -34,7 +34,7 @@ _OF_DENSITIES = _Levels(0.99999, 0.99, 0.9999, 0.999999)
 
 
 class Tracker:
-    """A monitor's state. Its attributes are replaced and never changed, apart from the detectors."""
+    """A monitor's state. Apart from the detectors, its attributes are replaced, not changed."""
 
     def __init__(self, detector: Detector, threshold: Any, span: Any, quiet: Any) -> None:
         self.detector = detector
@@ -54,7 +54,7 @@ class Tracker:
         self.normal: Detector | None = None  # the detector as it was before the incident
         self._onset = Onset(0, None)
         self._severe = 0  # events of the incident
-        self._forgotten: tuple[Onset, ...] = ()
+        self._earlier: tuple[Onset, ...] = ()  # the last grave incidents
         self._uncounted = 0  # events that the detector has lost with the incidents that it forgot
 
     @property
@@ -122,13 +122,11 @@ class Tracker:
         return (now.seconds or 0.0) - (self._onset.seconds or 0.0)
 
     def _forget_unless_routine(self) -> None:
-        if is_routine(self._onset, self._forgotten):
-            self._forgotten = ()
-            return
-        count = self.count()
-        self.detector._restore(self.judge._take_snapshot())
-        self._uncounted = count - self.detector.n_events
-        self._forgotten = (*self._forgotten, self._onset)[-MOST_FORGOTTEN:]
+        if not is_routine(self._onset, self._earlier):
+            count = self.count()
+            self.detector._restore(self.judge._take_snapshot())
+            self._uncounted = count - self.detector.n_events
+        self._earlier = (*self._earlier, self._onset)[-OFTEN:]
 
     def _close(self) -> None:
         self.incident, self.normal, self._onset, self._severe = None, None, Onset(0, None), 0
@@ -137,12 +135,12 @@ class Tracker:
         """Keep an open incident, or else take the other's. The detectors are merged after this."""
         holder = self if self.incident else other
         if holder.incident:
-            normal = self._frozen(copy.copy(self.judge))
+            normal: Any = self._frozen(copy.copy(self.judge))
             normal.merge(other.judge)
             shift = (other if holder is self else self).count()
             self._onset = holder._onset._replace(number=holder._onset.number + shift)
             self.incident, self.normal, self._severe = holder.incident, normal, holder._severe
-        self._forgotten = self._forgotten or other._forgotten
+        self._earlier = self._earlier or other._earlier
         self._uncounted += other._uncounted
 
     def export(self) -> dict[str, Any]:
@@ -151,7 +149,7 @@ class Tracker:
             "normal": Stack({} if self.normal is None else {0: self.normal._take_snapshot()}),
             "severe": self._severe,
             "onset": tuple(self._onset),
-            "forgotten": list(map(tuple, self._forgotten)),
+            "earlier": list(map(tuple, self._earlier)),
             "uncounted": self._uncounted,
         }
 
@@ -168,7 +166,7 @@ class Tracker:
                 raise ValueError("its incident is not whole")
         self._onset = Onset.checked(values["onset"])
         self._severe = arguments.count("severe", values["severe"], 0, 2**62)
-        self._forgotten = tuple(map(Onset.checked, values["forgotten"]))
+        self._earlier = tuple(map(Onset.checked, values["earlier"]))
         self._uncounted = arguments.count("uncounted", values["uncounted"], 0, 2**62)
 
     def _frozen(self, twin: Detector) -> Detector:

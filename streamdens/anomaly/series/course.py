@@ -31,7 +31,6 @@ class Course(State):
 
     count: Ints = saved("course.count", "features", low=0, high=2**62)
     ring: Table = saved("course.ring", "features", "signals", "lags")
-    last_value: Floats = saved("course.last_value", "features")
     last_time: Floats = saved("course.last_time", "features")
     wait: Floats = saved("course.wait", "features", low=0)  # the usual seconds between events
     signals: Floats = cached("signals")
@@ -41,13 +40,14 @@ class Course(State):
         return {"signals": 3, "lags": layout.up_to(LONGEST), "views": len(SPANS)}
 
     @inner
-    def step_to(self, j: int, value: float, time: float) -> float:
+    def step_to(self, j: int, level: float, time: float) -> float:
         """Return the distance from the last value. Across a gap in time that says nothing."""
         if not self.count[j]:
             return 0.0
+        last = (self.count[j] - 1) % LONGEST
         if self._wait_until(j, time) > _GAP * self.wait[j] > 0:
-            return self.ring[j, STEP, (self.count[j] - 1) % LONGEST]
-        return abs(value - self.last_value[j])
+            return self.ring[j, STEP, last]
+        return abs(level - self.ring[j, LEVEL, last])
 
     @inner
     def fill_views(self, j: int, level: float, step: float, residual: float) -> None:
@@ -64,13 +64,13 @@ class Course(State):
             self.views[v] = (level, step, residual)[SIGNALS[v]] / SPANS[v]
 
     @inner
-    def add(self, j: int, value: float, time: float) -> None:
+    def add(self, j: int, time: float) -> None:
         for signal in range(3):
             self.ring[j, signal, self.count[j] % LONGEST] = self.signals[signal]
         if self.count[j]:
             self.wait[j] += (self._wait_until(j, time) - self.wait[j]) / min(self.count[j], LONGEST)
         self.count[j] += 1
-        self.last_value[j], self.last_time[j] = value, time
+        self.last_time[j] = time
 
     @inner
     def mean_level(self, j: int) -> float:
@@ -86,7 +86,7 @@ class Course(State):
         """Go on from the course that ends later, or else is longer. List the features taken."""
         is_tied = (other.last_time == self.last_time) | (np.minimum(self.count, other.count) == 0)
         is_later = np.where(is_tied, other.count > self.count, other.last_time > self.last_time)
-        for name in "count", "ring", "last_value", "last_time", "wait":
+        for name in "count", "ring", "last_time", "wait":
             getattr(self, name)[is_later] = getattr(other, name)[is_later]
         return np.flatnonzero(is_later)
 

@@ -35,7 +35,7 @@ class SeriesDetector(ManyFeatures, Unsupervised, base.AnomalyDetector):
     """Scores measurements in time order by whether their recent course has been seen before.
 
     It follows each measurement's level, its roughness, and its distance from what is usual at this
-    time of day or week. A score above 0.99 is worth a look: on plain noise hardly any event has one.
+    time of day or week. A score above 0.99 is worth a look: plain noise hardly ever has one.
 
     Each event is one step of the series, whatever its weight, unless that is 0. Times are optional.
     They may be uneven, repeat, go back or leave gaps.
@@ -101,7 +101,6 @@ class SeriesDetector(ManyFeatures, Unsupervised, base.AnomalyDetector):
         if self.n_events:
             given = frame.columns.get(self.time_feature) if t is None else t
             times = np.array([event_time("t", each) for each in for_each_row("t", given, frame)])
-            times[np.isnan(times)] = NO_TIME
             for span, rows in self._query_rows(frame).blocks():
                 self._summary.score_block(rows, times[span], scores[span])
         return frame.series(scores, "score")
@@ -119,5 +118,5 @@ class SeriesDetector(ManyFeatures, Unsupervised, base.AnomalyDetector):
         return {names[given[k]]: shares[k] for k in np.argsort(-parts, kind="stable")}
 
     def _freeze(self) -> None:
-        """Let `learn_one` only move the course on, so that all is judged by what was known before."""
+        """Let `learn_one` only move the course on, and remember nothing of it."""
         self._summary.is_frozen = True

@@ -13,13 +13,13 @@ from streamdens.compiled.jit import compiled
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 
-NO_TIME = 0.0  # as `Features.time_of` gives it
+NO_TIME = 0.0  # what a learner passes if it has no clock
 
 _SLOT = 1800.0  # seconds
 _DAY, _WEEK = 48, 336  # slots
 _NO_SLOT = -1
 _VISITS, _JUDGED = 8, 1024  # how many days or weeks, and how many errors, are averaged
-_SETTLED = 2 * LONGEST  # events after the first day, when no view holds any of its residuals
+_SETTLED = 2 * LONGEST  # events with a better forecast, after which no view holds an older residual
 _QUIET = 32  # a series of no more events than this takes no room for a calendar
 
 
@@ -33,7 +33,7 @@ class Forecast(State):
     constants: ClassVar = {"forecast.slot_seconds": _SLOT, "forecast.slots": [_WEEK, _DAY]}
 
     count: Ints = saved("forecast.count", "features", low=0, high=_JUDGED)
-    since_first_day: Ints = saved("forecast.since_first_day", "features", low=0, high=_SETTLED)
+    settled: Ints = saved("forecast.settled", "features", "periods", low=0, high=_SETTLED)
     level: Floats = saved("forecast.level", "features")  # the course's own mean
     errors: Table = saved("forecast.errors", "features", "forecasts", low=0)
     means: Table = saved("forecast.means", "features", "calendar")
@@ -43,7 +43,8 @@ class Forecast(State):
     slot_count: Ints = saved("forecast.slot_count", "features", low=0, high=2**62)
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"forecasts": 3, "calendar": _WEEK + _DAY if layout.room > _QUIET else 0}
+        calendar = _WEEK + _DAY if layout.room > _QUIET else 0
+        return {"forecasts": 3, "periods": 2, "calendar": calendar}
 
     @inner
     def residual(self, j: int, value: float, time: float) -> float:
@@ -74,21 +75,28 @@ class Forecast(State):
 
     @inner
     def add(self, j: int, value: float, time: float, events: int) -> bool:
-        """Learn a value, and tell whether the residuals of the first day should now be dropped."""
-        slot, has_settled = _slot_of(time), False
-        if self.since_first_day[j] < _SETTLED and self._knows_day(j, slot):
-            self.since_first_day[j] += 1
-            has_settled = self.since_first_day[j] == _SETTLED
-            if self.since_first_day[j] == 1:  # so far, all three forecasts have been the same
-                self.count[j] = 1
+        """Learn a value, and tell whether the residuals of a worse forecast should now go."""
+        slot, errors = _slot_of(time), self.errors[j]
+        knows_day = self._knows_day(j, slot)
+        if knows_day and not self.settled[j, 0]:  # so far, all three forecasts have been the same
+            self.count[j] = 1
+        knows_week = self.count[j] > _SETTLED and errors[2] < errors[1] / 2
+        has_settled = self._settle(j, 0, knows_day) | self._settle(j, 1, knows_week)
         self.count[j] = count = min(self.count[j] + 1, _JUDGED)
         if count > 1:
             forecasts = self._forecasts(j, time)
             for k in range(3):
-                self.errors[j, k] += (abs(value - forecasts[k]) - self.errors[j, k]) / count
+                errors[k] += (abs(value - forecasts[k]) - errors[k]) / count
         if slot != _NO_SLOT:
             self._add_to_slot(j, value, slot, events)
         return has_settled
+
+    @inner
+    def _settle(self, j: int, period: int, is_known: bool) -> bool:
+        if is_known and self.settled[j, period] < _SETTLED:
+            self.settled[j, period] += 1
+            return self.settled[j, period] == _SETTLED
+        return False
 
     @inner
     def _add_to_slot(self, j: int, value: float, slot: int, events: int) -> None:

@@ -76,7 +76,7 @@ class Novelty(Summary):
     @inner
     def score(self, time: float) -> float:
         self.clip_row()
-        highest = 0.0
+        time, highest = NO_TIME if math.isnan(time) else time, 0.0
         for j in range(len(self.row)):
             self.by_feature[j] = 0.0 if math.isnan(self.row[j]) else self._strangeness(j, time)
             highest = max(highest, self.by_feature[j])
@@ -104,10 +104,9 @@ class Novelty(Summary):
     def _measure(self, j: int, time: float) -> float:
         """Fill the course's views and their novelties, and return the value as tamed."""
         course, ranges, value = self.course, self.ranges, self.row[j]
-        low, high = ranges.extremes(j, VALUE)
         reach = _TAME * ranges.spread[j, OLDER, VALUE] or math.inf
-        tamed = clip(value, low - reach, high + reach)
-        step = min(course.step_to(j, value, time), high - low + reach)
+        tamed = clip(value, ranges.least[j, OLDER] - reach, ranges.greatest[j, OLDER] + reach)
+        step = course.step_to(j, tamed, time)
         course.fill_views(j, tamed, step, self.forecast.residual(j, tamed, time))
         course.views[VALUE] = value
         for v in range(len(self.novelties)):
@@ -139,7 +138,7 @@ class Novelty(Summary):
             self.clock.tick(self.clock.events + 1.0)
             for j in range(len(self.row)):
                 if not math.isnan(self.row[j]):
-                    self._add_value(j, t)
+                    self._add_value(j, NO_TIME if math.isnan(t) else t)
         self.left_to_do = MAINTAIN if self.needs_maintenance() else NOTHING
         return self.left_to_do
 
@@ -158,7 +157,7 @@ class Novelty(Summary):
                     for v in range(len(self.novelties)):
                         if SIGNALS[v] == RESIDUAL:
                             self.ranges.clear(j, v)
-            self.course.add(j, value, time)
+            self.course.add(j, time)
             self.forecast.level[j] = self.course.mean_level(j)
         if not self.is_frozen:
             self.ranges.grow_older(j, time, time != NO_TIME)

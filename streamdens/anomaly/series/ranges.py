@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from streamdens.anomaly.series.views import spans_within
+from streamdens.anomaly.series.views import VALUE, spans_within
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, fixed, saved
 from streamdens.compiled.jit import compiled
@@ -33,6 +33,8 @@ class Ranges(State):
     age: Ints = saved("ranges.age", "features", low=0, high=2**62)
     born: Floats = saved("ranges.born", "features")
     has_younger: Ints = saved("ranges.has_younger", "features", low=0, high=1)
+    least: Table = saved("ranges.least", "features", "generations")  # of the tamed values
+    greatest: Table = saved("ranges.greatest", "features", "generations")
     count: Ints = saved("ranges.count", *_EACH, low=0, high=2**62)
     mean: Table = saved("ranges.mean", *_EACH)
     spread: Table = saved("ranges.spread", *_EACH, low=0)
@@ -53,14 +55,11 @@ class Ranges(State):
         return max(nearest, 0.0)
 
     @inner
-    def extremes(self, j: int, v: int) -> tuple[float, float]:
-        last = max(self.size[j, OLDER, v] - 1, 0)
-        return self.lows[j, OLDER, v, 0], self.highs[j, OLDER, v, last]
-
-    @inner
     def add(self, j: int, v: int, value: float, tamed: float) -> None:
-        """Cover `value`. The mean and the spread take `tamed`."""
+        """Cover `value`. The extremes, the mean and the spread take `tamed`."""
         for g in range(1 + self.has_younger[j]):
+            if v == VALUE:
+                self.widen(j, g, tamed, tamed)
             self.count[j, g, v] += 1
             share, offset = 1 / self.count[j, g, v], tamed - self.mean[j, g, v]
             self.mean[j, g, v] += share * offset
@@ -69,6 +68,12 @@ class Ranges(State):
                 variance = (self.spread[j, g, v] / unit) ** 2 + share * (offset / unit) ** 2
                 self.spread[j, g, v] = unit * math.sqrt((1 - share) * variance)
             self.cover(j, g, v, value, value)
+
+    @inner
+    def widen(self, j: int, g: int, least: float, greatest: float) -> None:
+        if self.count[j, g, VALUE]:
+            least, greatest = min(least, self.least[j, g]), max(greatest, self.greatest[j, g])
+        self.least[j, g], self.greatest[j, g] = least, greatest
 
     @method
     def cover(self, j: int, g: int, v: int, low: float, high: float) -> None:
@@ -96,6 +101,8 @@ class Ranges(State):
         is_early = is_timed and abs(time - self.born[j]) < self.memory_seconds
         if self.age[j] >= self.memory and not is_early:
             if self.has_younger[j]:
+                _shift(self.least[j, :])
+                _shift(self.greatest[j, :])
                 for v in range(self.size.shape[2]):
                     self._take_over(j, v)
             self.age[j], self.has_younger[j] = 0, 1
@@ -114,6 +121,8 @@ class Ranges(State):
         """Take in what the other remembers. It counts as new, so it lasts one more memory."""
         for j, v in np.argwhere(other.size[:, OLDER]).tolist():
             for g in range(1 + self.has_younger[j]):
+                if v == VALUE:
+                    self.widen(j, g, other.least[j, OLDER], other.greatest[j, OLDER])
                 self._pool(other, (j, g, v), (j, OLDER, v))
                 for k in range(other.size[j, OLDER, v]):
                     self.cover(j, g, v, other.lows[j, OLDER, v, k], other.highs[j, OLDER, v, k])

@@ -62,7 +62,7 @@ class Monitoring(Job):
         super().__init__(setting)
         assert setting.output is not None
         self._outbox = Outbox(setting.output, state)
-        self._key = getattr(self.model, "key", None)
+        self._key = setting.columns.key
         self._copied = [name for name in (self._key, setting.columns.id) if name is not None]
         self._names = [unused_name(name, self._copied) for name in COLUMNS]
         self._opened = 0
