@@ -36,7 +36,7 @@ class Monitor(Composite, base.AnomalyDetector):
         A `SeriesDetector`, which None stands for, or a `DensityDetector`. It learns in place.
     threshold
         An incident opens at a score above this, though not in the first 100 events. None is 0.99
-        for a `SeriesDetector` and 0.99999 for a `DensityDetector`.
+        for a `SeriesDetector` and 0.999995 for a `DensityDetector`.
     span
         An incident that outlasts this many events, or this much time, is the new normal and closes.
     quiet

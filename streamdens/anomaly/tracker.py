@@ -30,7 +30,7 @@ class _Levels(NamedTuple):
 
 
 _OF_SERIES = _Levels(0.99, 0.99, 0.999, 0.9999)
-_OF_DENSITIES = _Levels(0.99999, 0.99, 0.9999, 0.999999)
+_OF_DENSITIES = _Levels(0.999995, 0.99, 0.9999, 0.999999)
 
 
 class Tracker:
