@@ -128,7 +128,7 @@ class Monitor(Composite, base.AnomalyDetector):
         tracker = self._tracker
         if tracker.needs_time:
             tracker.time_of(x, t)
-        if tracker.is_ordinary(score := tracker.judge.score_one(x, t)):
+        if tracker.is_ordinary(score := tracker.score(x, t)):
             tracker.detector.learn_one(x, w, t)
         else:
             self._atomically(tracker.follow, x, w, t, score)

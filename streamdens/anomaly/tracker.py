@@ -78,6 +78,15 @@ class Tracker:
             raise ValueError("span is a timedelta, so each event needs a time: pass t")
         return None
 
+    def score(self, x: Any, t: Any) -> float:
+        """Score an event that is about to be learnt, so new features alone are no mistake."""
+        known = self.judge._features
+        if isinstance(x, dict) and known.absent is None and not x.keys() <= known.columns.keys():
+            values = (value for name, value in x.items() if name in known.columns)
+            if all(map(is_missing, values)):
+                return 0.0
+        return self.judge.score_one(x, t)
+
     def is_ordinary(self, score: float) -> bool:
         """Tell whether there is nothing to do with an event but to learn it."""
         return self.normal is None and (score <= self._levels.opens or self.count() < _WARM_UP)
