@@ -16,6 +16,7 @@ nav:
   - examples.md
   - late-labels.md
   - keys.md
+  - monitoring.md
   - production.md
   - brokers.md
   - command-line.md

@@ -19,6 +19,7 @@ SECTIONS = [
     "quantiles",
     "anomalies",
     "drift",
+    "series",
     "batches",
     "indices",
     "growth",
@@ -33,6 +34,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--streams", type=Path, metavar="FOLDER", help="CSV files with a header, the label last")
     add("--anomalies", type=Path, metavar="FOLDER", help="the same, with 1 for an anomaly, else 0")
+    add("--series", type=Path, metavar="FOLDER", help="the same, with a timestamp and a value")
     add(
         "--late",
         nargs="+",
@@ -57,8 +59,8 @@ def main() -> None:
     options = parse_options()
     folder = ROOT / ("docs/images" if options.docs else "build/benchmarks")
     folder.mkdir(parents=True, exist_ok=True)
-    figure = folder / "tradeoff.png"
-    settings = Settings(options.quick, figure, options.streams, options.anomalies, options.late)
+    figure, data = folder / "tradeoff.png", (options.streams, options.anomalies)
+    settings = Settings(options.quick, figure, *data, options.late, options.series)
     for section in options.only:
         print(f"Measuring {section}", file=sys.stderr)
         for name, text in importlib.import_module(f"benchmarks.{section}").run(settings).items():

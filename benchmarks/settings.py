@@ -24,6 +24,7 @@ class Settings:
     streams: Path | None
     anomalies: Path | None
     late: list[str]
+    series: Path | None = None
 
     def size(self, full: int) -> int:
         """Return how much of a generated workload to run."""
@@ -39,6 +40,9 @@ class Settings:
 
     def anomaly_streams(self) -> dict[str, Stream]:
         return self._load(self.anomalies, [datasets.Shuttle], 20_000)
+
+    def labelled_series(self) -> dict[str, Stream]:
+        return self._load(self.series, [], None)
 
     def _load(self, folder: Path | None, bundled: Any, limit: int | None) -> dict[str, Stream]:
         limit = QUICK_EVENTS if self.quick else limit

@@ -16,9 +16,11 @@ __all__ = [  # noqa: F405
     "KNNClassifier",
     "KNNDensity",
     "LateLabels",
+    "Monitor",
     "ParzenClassifier",
     "ParzenDensity",
     "PerKey",
+    "SeriesDetector",
     "from_bytes",
     "load",
 ]

@@ -8,6 +8,8 @@ from typing import Any
 from streamdens import storage
 from streamdens.anomaly.detector import DensityDetector
 from streamdens.anomaly.drift.detector import DensityDrift
+from streamdens.anomaly.monitor import Monitor
+from streamdens.anomaly.series.detector import SeriesDetector
 from streamdens.base.model import Model, revive
 from streamdens.classifiers.adaptive.classifier import AdaptiveClassifier
 from streamdens.classifiers.histogram import HistogramClassifier
@@ -30,9 +32,11 @@ __all__ = [
     "KNNClassifier",
     "KNNDensity",
     "LateLabels",
+    "Monitor",
     "ParzenClassifier",
     "ParzenDensity",
     "PerKey",
+    "SeriesDetector",
     "from_bytes",
     "load",
 ]

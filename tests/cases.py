@@ -17,8 +17,12 @@ class Case:
 
     def __call__(self, **more):
         arguments = self.arguments | more
-        if isinstance(arguments.get("density"), base.Base):
-            arguments["density"] = arguments["density"].clone()
+        for name in "density", "detector":
+            if isinstance(arguments.get(name), base.Base):
+                arguments[name] = arguments[name].clone()
+        if self.cls is sd.Monitor and "seed" in arguments:
+            seed = {"seed": arguments.pop("seed")}
+            arguments["detector"] = arguments.get("detector", sd.SeriesDetector()).clone(seed)
         return self.cls(**arguments)
 
     def __str__(self):
@@ -77,6 +81,9 @@ CASES = [
     Case(sd.AdaptiveClassifier, {"capacity": 60, "label_delay": 5}),
     Case(sd.AdaptiveClassifier, {"capacity": 60, "recency": False}),
     Case(sd.DensityDetector, {"density": sd.HistogramDensity()}),
+    Case(sd.SeriesDetector, {"memory": 256}),
+    Case(sd.Monitor, {"threshold": 0.5, "quiet": 3}),  # in and out of incidents
+    Case(sd.Monitor, {"detector": sd.DensityDetector(), "threshold": 0.95}),
 ]
 CLASSIFIERS = [case for case in DEFAULTS if case.is_classifier]
 TEXTBOOK = [case for case in CLASSIFIERS if case.takes("priors")]

@@ -90,8 +90,9 @@ def mutate_header(node, rng):
 
 def mutate_arrays(data, rng):
     snapshot, _ = storage.unpack(data)
-    name = rng.choice([name for name, array in snapshot.arrays.items() if array.size])
-    array = snapshot.arrays[name] = snapshot.arrays[name].copy()
+    arrays = next(each.arrays for each in snapshot.walk() if each.arrays)
+    name = rng.choice([name for name, array in arrays.items() if array.size])
+    array = arrays[name] = arrays[name].copy()
     floats = [np.nan, np.inf, -1e300, 1e300, 1e149, 1e-320] * (array.dtype.kind == "f")
     where = rng.choice([rng.randrange(array.size), slice(None)])
     array.reshape(-1)[where] = rng.choice([-1, 0, 1, 2, 19, 20, 21, 2**40, 2**62, *floats])

@@ -1,6 +1,7 @@
 """What a command does with each event, and what it has to work with."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,8 +33,14 @@ class Job(ABC):
         self.model = setting.state.model
         self.other_records = 0
         """How many of the records that it has handled were no events."""
-        self.wants_checkpoint = False
-        """Set after a row that must go out at once, and that a restart should not write again."""
+        self.has_news = False  # rows that wait for `commit`, which should come at once
+
+    def begin(self) -> None:  # noqa: B027
+        """Do what comes before the first event, once the outputs are open."""
+
+    def commit(self, save: Callable[[], None]) -> None:
+        """Save the state, by calling `save`."""
+        save()
 
     @abstractmethod
     def handle(self, event: Observation, record: Record) -> None:

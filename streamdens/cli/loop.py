@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from streamdens.cli.errors import BadEvent, Interrupted, UserError
@@ -59,6 +60,8 @@ class Loop:
     def pause(self) -> None:
         """Do what must be done before waiting for more events."""
         self._flush()
+        if self._job.has_news:
+            self._save()
         if self._stop.signal:
             raise Interrupted
         if self._read != self._busy_at[0]:
@@ -116,9 +119,7 @@ class Loop:
                 parser.settle(accepted=True)
             advance(mark)
             self._read += 1
-            if self._job.wants_checkpoint:
-                self._flush()
-            if self._read - self._saved >= self._every or self._job.wants_checkpoint:
+            if self._job.has_news or self._read - self._saved >= self._every:
                 self._checkpoint()
             if stop.signal:
                 return
@@ -157,7 +158,7 @@ class Loop:
         # If a wrong option spoils every row, the run that mends it must start at the top again.
         state.labels = self._parser.labels.known
         if self._state_path is not None and not (self._starts_file and self._has_rejected_all):
-            save_state(state, self._state_path)
+            self._job.commit(partial(save_state, state, self._state_path))
             for output in self._outputs:
                 output.keep()
 

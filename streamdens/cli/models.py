@@ -29,6 +29,8 @@ QUANTILE_DENSITIES = {
 }
 DENSITIES = QUANTILE_DENSITIES | {"knn": "KNNDensity"}
 DETECTORS = {"detector": "DensityDetector"}
+MONITORS = {"monitor": "Monitor"}
+MONITORED = {"series": "SeriesDetector", "density": "DensityDetector"}
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DURATION = re.compile(r"(\d{1,9}(?:\.\d+)?)(s|m|min|h|d|w)")
@@ -59,7 +61,7 @@ def _parse_value(name: str, text: str) -> Any:
         listed = parse_literal(text)
         names = listed if isinstance(listed, list) else text.strip("[]").split(",")
         return [str(name).strip() for name in names]
-    return (name == "half_life" and parse_duration(text)) or parse_literal(text)
+    return (name in ("half_life", "span") and parse_duration(text)) or parse_literal(text)
 
 
 def parse_duration(text: str) -> timedelta | None:
@@ -116,6 +118,9 @@ class Recipe:
 def arguments_of(model: Any) -> dict[str, Any]:
     """Give a model's arguments under the names that `--set` takes."""
     arguments = inspection.arguments(inspection.innermost(model))
+    if (detector := arguments.get("detector")) is not None:
+        words = {kind: word for word, kind in MONITORED.items()}
+        return arguments | {"detector": words[type(detector).__name__]} | arguments_of(detector)
     if (density := arguments.get("density")) is not None:
         words = {kind: word for word, kind in DENSITIES.items()}
         arguments["density"] = words[type(density).__name__]
@@ -131,6 +136,8 @@ def _construct(kind: type, settings: dict[str, Any]) -> Any:
     taken = list(inspect.signature(kind).parameters)
     if "density" in taken:
         settings = _with_density(settings)
+    if "detector" in taken:
+        settings = _with_detector(settings, taken)
     for name in settings.keys() - taken:
         close = difflib.get_close_matches(name, taken, n=1)
         hint = f"did you mean {close[0]}?" if close else f"it takes {', '.join(taken)}"
@@ -139,6 +146,15 @@ def _construct(kind: type, settings: dict[str, Any]) -> Any:
         return kind(**settings)
     except (ValueError, TypeError) as error:
         raise UserError(f"--set: {error}") from error
+
+
+def _with_detector(settings: dict[str, Any], taken: list[str]) -> dict[str, Any]:
+    """Build a monitor's detector from `detector=WORD`, and the settings that are not its own."""
+    own = {name: value for name, value in settings.items() if name in taken}
+    if (word := own.get("detector", "series")) not in list(MONITORED):
+        raise UserError(f"--set detector must be one of {', '.join(MONITORED)}")
+    rest = {name: value for name, value in settings.items() if name not in taken}
+    return own | {"detector": _construct(getattr(streamdens, MONITORED[word]), rest)}
 
 
 def _with_density(settings: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from streamdens.cli.errors import UserError
+from streamdens.cli.job import Job, Setting
 from streamdens.cli.output import Output
 
 Row = dict[str, Any]
@@ -74,3 +75,26 @@ class Outbox:
 
     def _size(self) -> int:
         return os.path.getsize(self._output.path) if self._is_file else 0
+
+
+class Announcing(Job):
+    """A job whose rows are rare, go out at once, and come once however the run is stopped."""
+
+    def __init__(self, setting: Setting, state: Path | None) -> None:
+        super().__init__(setting)
+        assert setting.output is not None
+        self._outbox = Outbox(setting.output, state if setting.learning else None)
+
+    def begin(self) -> None:
+        self._outbox.recover(self.model.n_events)
+
+    def announce(self, row: Row) -> None:
+        self._outbox.add(row)
+        self.has_news = bool(self._outbox.rows)
+
+    def commit(self, save: Callable[[], None]) -> None:
+        if self.has_news:
+            self.has_news = False
+            self._outbox.commit(save, self.model.n_events)
+        else:
+            save()

@@ -134,8 +134,9 @@ class Run:
             if value is not None
         }
         has_time = setting.columns.time or "time_feature" in arguments
-        if isinstance(arguments.get("half_life"), timedelta) and setting.learning and not has_time:
-            raise UserError("a half_life that is a duration needs the events' times: pass --time")
+        for name in "half_life", "span":
+            if isinstance(arguments.get(name), timedelta) and setting.learning and not has_time:
+                raise UserError(f"a {name} that is a duration needs the events' times: pass --time")
         declared = list(arguments.get("nominal_attributes", ()))
         limit = arguments.get("feature_limit", 1024)
         kinds = ColumnKinds(
@@ -168,6 +169,7 @@ def _records(
         stack.enter_context(closing(setting.output)).open(default_format, append)
         if names := job.output_columns():
             setting.output.expect(names)
+    job.begin()
     return records
 
 

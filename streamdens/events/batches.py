@@ -133,9 +133,7 @@ class Batch(Rows):
         if t is None and self.features.time_feature is not None:
             name, t = self.features.time_feature, frame.columns.get(self.features.time_feature)
         times = self._per_row(name, t, functools.partial(values.event_time, name))
-        if not self.features.needs_time:
-            return np.zeros(self.length)
-        if np.isnan(times).any():
+        if self.features.needs_time and np.isnan(times).any():
             raise self.features.no_time()
         return times
 

@@ -116,6 +116,8 @@ def event_weight(w: Any) -> float:
 
 def event_time(name: Hashable, t: Any) -> float:
     """Return a time in Unix seconds, with NaN for a missing one."""
+    if type(t) in (float, int) and FIRST_SECOND <= t <= LAST_SECOND:
+        return float(t)
     if is_missing(t):
         return math.nan
     is_time = isinstance(t, (*_REAL, dt.date, np.datetime64))

@@ -20,8 +20,9 @@ from streamdens.events import arguments
 from streamdens.events.frames import Frame
 from streamdens.events.values import show
 from streamdens.integrations.plot_drift import change
+from streamdens.integrations.plot_series import series
 
-__all__ = ["change", "class_densities", "decision_regions", "density", "running_metric"]
+__all__ = ["change", "class_densities", "decision_regions", "density", "running_metric", "series"]
 
 Limits = Sequence[float]
 _ALONG, _ACROSS = 512, 160  # points on a curve, and on each side of a map

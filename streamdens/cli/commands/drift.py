@@ -3,14 +3,17 @@
 import copy
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from typer import Exit
 
 from streamdens.cli.errors import UserError
-from streamdens.cli.job import Figure, Job, Setting, unused_name
+from streamdens.cli.job import Figure, Setting, unused_name
 from streamdens.cli.models import Recipe, parse_settings
 from streamdens.cli.options import Answering, AsJson, Reading, Settings
+from streamdens.cli.outbox import Announcing
 from streamdens.cli.reading.parser import Observation
 from streamdens.cli.run import Run
 from streamdens.cli.sources.base import Record
@@ -26,17 +29,17 @@ def drift(
         raise UserError("drift takes no --weight, since its tests count events")
     answering = replace(answering, output=answering.output or "-")
     recipe = Recipe({"drift": "DensityDrift"}, None, parse_settings(settings or []))
-    outcome = Run(reading, answering, recipe, DriftReports).execute()
+    outcome = Run(reading, answering, recipe, partial(DriftReports, state=reading.state)).execute()
     outcome.print(as_json)
     raise Exit(outcome.exit_code)
 
 
-class DriftReports(Job):
-    def __init__(self, setting: Setting) -> None:
-        super().__init__(setting)
+class DriftReports(Announcing):
+    def __init__(self, setting: Setting, state: Path | None) -> None:
+        super().__init__(setting, state)
         # A test needs the events before it, so without learning a copy takes them.
         self._tested = self.model if setting.learning else copy.deepcopy(self.model)
-        self._key: Any = getattr(self.model, "key", None)
+        self._key: Any = setting.columns.key
         theirs = {"key": self._key, "id": setting.columns.id, "time": setting.columns.time}
         self._context = {role: name for role, name in theirs.items() if name is not None}
         self._own = [unused_name(name, self._context.values()) for name in _OWN_COLUMNS]
@@ -51,12 +54,10 @@ class DriftReports(Job):
             self._write({name: values[role] for role, name in self._context.items()}, changes)
 
     def _write(self, context: dict[str, Any], changes: list[Any]) -> None:
-        assert self.setting.output is not None
         for change in changes:
             cells = change.event, change.feature, change.kind, round(change.size, 3), str(change)
-            self.setting.output.write(context | dict(zip(self._own, cells, strict=True)))
+            self.announce(context | dict(zip(self._own, cells, strict=True)))
         self._changes += len(changes)
-        self.wants_checkpoint = True
 
     def output_columns(self) -> list[str]:
         return [*dict.fromkeys(self._context.values()), *self._own]

@@ -1,6 +1,5 @@
 """`streamdens monitor`."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -11,10 +10,10 @@ from typing import Annotated, Any
 from typer import Exit
 
 from streamdens.cli.errors import UserError
-from streamdens.cli.job import Figure, Job, Setting, unused_name
+from streamdens.cli.job import Figure, Setting, unused_name
 from streamdens.cli.models import MONITORS, Recipe, parse_settings
 from streamdens.cli.options import Answering, AsJson, Reading, Settings, option
-from streamdens.cli.outbox import Outbox
+from streamdens.cli.outbox import Announcing
 from streamdens.cli.reading.parser import Observation
 from streamdens.cli.run import Run
 from streamdens.cli.sources.base import Record
@@ -57,18 +56,13 @@ def monitor(
     raise Exit(outcome.exit_code)
 
 
-class Monitoring(Job):
+class Monitoring(Announcing):
     def __init__(self, setting: Setting, state: Path | None) -> None:
-        super().__init__(setting)
-        assert setting.output is not None
-        self._outbox = Outbox(setting.output, state)
+        super().__init__(setting, state)
         self._key = setting.columns.key
         self._copied = [name for name in (self._key, setting.columns.id) if name is not None]
         self._names = [unused_name(name, self._copied) for name in COLUMNS]
         self._opened = 0
-
-    def begin(self) -> None:
-        self._outbox.recover(self.model.n_events)
 
     def handle(self, event: Observation, record: Record) -> None:
         x, _, w, t, id = event
@@ -79,19 +73,11 @@ class Monitoring(Job):
             self._opened += before is None
             copied = {name: x[name] if name == self._key else id for name in self._copied}
             cells = _cells("open", after) if before is None else _cells("closed", before)
-            self._outbox.add(copied | dict(zip(self._names, cells, strict=True)))
-            self.has_news = bool(self._outbox.rows)
+            self.announce(copied | dict(zip(self._names, cells, strict=True)))
 
     def _incident(self, x: dict[str, Any]) -> Any:
         monitor = self.model if self._key is None else self.model.get(x.get(self._key))
         return None if monitor is None else monitor.incident
-
-    def commit(self, save: Callable[[], None]) -> None:
-        if self.has_news:
-            self.has_news = False
-            self._outbox.commit(save, self.model.n_events)
-        else:
-            save()
 
     def output_columns(self) -> list[str]:
         return [*self._copied, *self._names]
