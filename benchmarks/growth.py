@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 
 import streamdens as sd
+from benchmarks.models import QUESTIONS
 from benchmarks.report import Tables, figure, size, table
 from benchmarks.settings import Settings
 from benchmarks.timing import predict_and_learn, race
@@ -49,8 +50,9 @@ def long_run(kind: Any, events: int) -> list[str]:
     for start in range(0, events, BLOCK):
         for i, value in enumerate(rng.normal(size=BLOCK).tolist(), start):
             x = {"value": value} | ({} if kind is sd.BinnedParzenDensity else {"id": f"id{i}"})
-            (model.score_one if kind is sd.DensityDetector else model.predict_proba_one)(x)
-            model.learn_one(x, *[i % 3] * (kind in CLASSIFIERS))
+            if question := QUESTIONS[kind.__name__]:
+                getattr(model, question)(x)
+            model.learn_one(x, *[i % 3] * model._supervised)
         if start + BLOCK in (events // 10, events):
             gc.collect()
             sizes.append((model.nbytes, psutil.Process().memory_info().rss))
@@ -61,7 +63,7 @@ def long_run(kind: Any, events: int) -> list[str]:
 
 def run(settings: Settings) -> Tables:
     base, events = BASE | {"events": settings.size(BASE["events"])}, settings.size(1_000_000)
-    estimators = [getattr(sd, name) for name in sd.__all__ if name[0].isupper()]
+    estimators = [getattr(sd, name) for name in QUESTIONS]
     header = ["Model", f"`nbytes` at {events // 10:,}", f"At {events:,}", "Change in the process"]
     return {
         "memory": table(header, [long_run(kind, events) for kind in estimators]),

@@ -12,6 +12,14 @@ from river import dummy, ensemble, forest, neighbors, preprocessing, tree
 import streamdens
 from benchmarks.settings import Stream
 
+# Every model that needs no other within it, with the method that answers an event, if it has one.
+QUESTIONS = {
+    name: next((q for q in ("score_one", "predict_proba_one") if hasattr(cls, q)), None)
+    for name in streamdens.__all__
+    if name[0].isupper() and name not in ("LateLabels", "PerKey")
+    for cls in [getattr(streamdens, name)]
+}
+
 
 def river_knn() -> Any:
     search = neighbors.LazySearch(window_size=1000)

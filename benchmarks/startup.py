@@ -9,13 +9,14 @@ import tempfile
 import time
 
 import streamdens as sd
+from benchmarks.models import QUESTIONS
 from benchmarks.report import Tables, table
 from benchmarks.settings import Settings
 
 
 def first_answer(name: str, cache: str) -> float:
-    label = ", 'a'" if name.endswith("Classifier") else ""
-    query = "score_one" if name.endswith("Detector") else "predict_proba_one"
+    label = ", 1" if getattr(sd, name)()._supervised else ""
+    query = QUESTIONS[name] or "update"
     program = f"import streamdens; m = streamdens.{name}(); "
     program += f"m.learn_one({{'x': 1.0}}{label}); m.{query}({{'x': 2.0}})"
     environment = os.environ | {"NUMBA_CACHE_DIR": cache}
@@ -26,7 +27,7 @@ def first_answer(name: str, cache: str) -> float:
 
 def run(settings: Settings) -> Tables:
     rows = []
-    for name in [name for name in sd.__all__ if name[0].isupper()][: 1 if settings.quick else None]:
+    for name in list(QUESTIONS)[: 1 if settings.quick else None]:
         with tempfile.TemporaryDirectory() as cache:
             cold, *warm = (first_answer(name, cache) for _ in range(3))
         rows.append([f"`{name}`", f"{cold:.1f} s", f"{min(warm):.1f} s"])

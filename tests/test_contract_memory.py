@@ -39,7 +39,7 @@ def test_memory_is_fixed_even_when_every_event_brings_a_category(case):
     early, late = feed(5000, 10_000), feed(10_000, 100_000)
     tracemalloc.stop()
     assert late[0] == early[0]
-    assert late[1] - early[1] < 60_000  # Python's cache of attribute names fills up to a limit
+    assert late[1] - early[1] < 20_000
 
 
 @each(DEFAULTS)

@@ -17,7 +17,7 @@ from streamdens.cli.terminal import StatusLine, say
 
 IDLE_SECONDS = 1.0
 # Unless the user says how often, saving a large state takes at most a fifth of the time.
-CHECKPOINT_EVENTS, REST_AFTER_SAVING = 10_000, 4
+CHECKPOINT_EVENTS, QUICK_SAVE_SECONDS, REST_AFTER_SAVING = 10_000, 0.25, 4
 # The first events pay for compiling, which would swamp the speed of a short run.
 WARM_UP_EVENTS = 10
 # A named column that none of this many events had is worth a word.
@@ -64,6 +64,8 @@ class Loop:
             self._save()
         if self._stop.signal:
             raise Interrupted
+        if self._job.has_news:
+            self._checkpoint()
         if self._read != self._busy_at[0]:
             if self._read >= EXPECTED_WITHIN:
                 self._mention_unseen_columns()
@@ -148,15 +150,15 @@ class Loop:
             self._flush(durably=True)
             self._save()
             now = time.monotonic()
-            self._rests_until = now + REST_AFTER_SAVING * (now - started) * self._is_paced
+            if self._is_paced and now - started > QUICK_SAVE_SECONDS:
+                self._rests_until = now + REST_AFTER_SAVING * (now - started)
 
     def _save(self) -> None:
-        self._job.wants_checkpoint = False
         state, source = self._setting.state, self._setting.source
         self._saved = self._read
         state.positions |= source.positions()
-        # If a wrong option spoils every row, the run that mends it must start at the top again.
         state.labels = self._parser.labels.known
+        # If a wrong option spoils every row, the run that mends it must start at the top again.
         if self._state_path is not None and not (self._starts_file and self._has_rejected_all):
             self._job.commit(partial(save_state, state, self._state_path))
             for output in self._outputs:

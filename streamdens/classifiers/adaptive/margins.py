@@ -134,7 +134,7 @@ class Margins(State):
 
     def blend(self, other: Margins, share: float) -> None:
         """Move `share` of the way towards another, after matching up the categories."""
-        for j in np.flatnonzero(self.layout.nominal):
+        for j in np.flatnonzero(self.layout.nominal).tolist():
             mine, theirs = (side.codes[j, : side.named[j]] for side in (self, other))
             codes, places = self.usage.absorb(j, other.usage, mine, theirs)
             self._move_cells(j, places[: len(mine)])
