@@ -112,17 +112,17 @@ class Monitor(Composite, base.AnomalyDetector):
     @exclusive
     def score_one(self, x: Event | float, t: Any = None) -> float:
         """Return the score that `update` would give `x`. Nothing is learnt."""
-        return self._tracker.judge.score_one(x, t)
+        return self._tracker.reference.score_one(x, t)
 
     @exclusive
     def score_many(self, X: Any) -> Any:
         """Return the score that each row would have as the next event."""
-        return self._tracker.judge.score_many(X)
+        return self._tracker.reference.score_many(X)
 
     @exclusive
     def causes_one(self, x: Event | float, t: Any = None) -> dict[Hashable, float]:
         """Return each feature's share of the strangeness of `x`, the largest first."""
-        return self._tracker.judge.causes_one(x, t)
+        return self._tracker.reference.causes_one(x, t)
 
     def _take(self, x: Event | float, w: Any, t: Any) -> None:
         tracker = self._tracker

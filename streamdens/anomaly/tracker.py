@@ -58,7 +58,7 @@ class Tracker:
         self._uncounted = 0  # events that the detector has lost with the incidents that it forgot
 
     @property
-    def judge(self) -> Detector:
+    def reference(self) -> Detector:
         return self.detector if self.normal is None else self.normal
 
     def detectors(self) -> list[Detector]:
@@ -80,12 +80,12 @@ class Tracker:
 
     def score(self, x: Any, t: Any) -> float:
         """Score an event that is about to be learnt, so new features alone are no mistake."""
-        known = self.judge._features
+        known = self.reference._features
         if isinstance(x, dict) and known.absent is None and not x.keys() <= known.columns.keys():
             values = (value for name, value in x.items() if name in known.columns)
             if all(map(is_missing, values)):
                 return 0.0
-        return self.judge.score_one(x, t)
+        return self.reference.score_one(x, t)
 
     def is_ordinary(self, score: float) -> bool:
         """Tell whether there is nothing to do with an event but to learn it."""
@@ -133,7 +133,7 @@ class Tracker:
     def _forget_unless_routine(self) -> None:
         if not is_routine(self._onset, self._earlier):
             count = self.count()
-            self.detector._restore(self.judge._take_snapshot())
+            self.detector._restore(self.reference._take_snapshot())
             self._uncounted = count - self.detector.n_events
         self._earlier = (*self._earlier, self._onset)[-OFTEN:]
 
@@ -144,8 +144,8 @@ class Tracker:
         """Keep an open incident, or else take the other's. The detectors are merged after this."""
         holder = self if self.incident else other
         if holder.incident:
-            normal: Any = self._frozen(copy.copy(self.judge))
-            normal.merge(other.judge)
+            normal: Any = self._frozen(copy.copy(self.reference))
+            normal.merge(other.reference)
             shift = (other if holder is self else self).count()
             self._onset = holder._onset._replace(number=holder._onset.number + shift)
             self.incident, self.normal, self._severe = holder.incident, normal, holder._severe

@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from streamdens.base.arguments import with_arguments
-from streamdens.base.learner import Learner
+from streamdens.base.queries import Queried
 from streamdens.base.transactions import Steps
 from streamdens.events.values import show
 from streamdens.storage import Snapshot
 
 
 @with_arguments
-class Estimator(Learner):
+class Estimator(Queried):
     """The base of the densities, the classifiers and the detectors."""
 
     def _backup(self) -> Steps:

@@ -13,14 +13,14 @@ import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+Guarded = TypeVar("Guarded", bound=Callable[..., Any])
 Steps = list[Callable[[], object]]
 
 # A `WeakSet` runs Python code when an entry dies, and a Ctrl-C that landed there would be lost.
 _ALIVE: set[weakref.ref[Transactional]] = set()
 
 
-def exclusive(method: Method) -> Method:
+def exclusive(method: Guarded) -> Guarded:
     """Let a public method have the model to itself, with nothing left half done in it."""
 
     @functools.wraps(method)

@@ -10,13 +10,13 @@ from dask.delayed import delayed
 
 __all__ = ["learn", "predict_proba"]
 
-Model = TypeVar("Model", bound=Any)
+AnyModel = TypeVar("AnyModel", bound=Any)
 
 # How many models one task merges. Each level of the tree divides their number by this.
 _FAN_IN = 4
 
 
-def learn(model: Model, frame: dd.DataFrame, target: Hashable | None = None) -> Model:
+def learn(model: AnyModel, frame: dd.DataFrame, target: Hashable | None = None) -> AnyModel:
     """Teach `model` every row of `frame`, and return it.
 
     Each partition is learnt by an empty copy of the model, on the worker that reads it. The copies

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from streamdens.events.frames import Frame, as_column, as_objects
-from streamdens.events.values import show
+from streamdens.base.transactions import exclusive
+from streamdens.events.frames import Frame, as_column, as_labels, as_objects
+from streamdens.events.values import event_weight, show
+from streamdens.wrappers.keyed import Keyed
 
 
 class KeyedRows:
@@ -64,3 +66,59 @@ class KeyedRows:
                 f"but has shape {column.shape}"
             )
         return np.broadcast_to(column, self.length)
+
+
+class KeyedBatches(Keyed):
+    """Passes each key its rows of a frame, for the method of some name."""
+
+    @exclusive
+    def _ask_many(self, name: str, X: Any, *details: Any, **more: Any) -> Any:
+        frame = Frame.of(X)
+        rows, classes = self._keyed_rows(frame), getattr(self, "classes_", [])
+        columns = {"predict_proba_many": classes, "predict_interval_many": ["low", "high"]}.get(
+            name
+        )
+        is_label = name == "predict_many" and hasattr(self, "classes_")
+        shape = frame.length if columns is None else (frame.length, len(columns))
+        answers = np.zeros(shape, object if is_label else float)
+        for key, own in rows.groups():
+            model = self._models.get(key, self._empty)
+            answer = getattr(model, name)(rows.take(own), *details, **more)
+            if name == "predict_proba_many":
+                answers[np.c_[own], [classes.index(y) for y in model.classes_]] = answer
+            else:
+                answers[own] = answer
+        if columns is not None:
+            return frame.table(answers, columns)
+        title = {"predict_many": "prediction", "score_many": "score"}.get(name, name)
+        return frame.series(
+            as_labels(list(answers)) if is_label and len(answers) else answers, title
+        )
+
+    @exclusive
+    def _teach_many(self, name: str, X: Any, *details: Any, **more: Any) -> None:
+        rows = self._keyed_rows(Frame.of(X))
+        given = dict(zip("ywt" if self._supervised else "wt", details, strict=False)) | more
+        columns = {n: rows.per_row(n, data) for n, data in given.items() if data is not None}
+        weights = map(event_weight, columns["w"]) if "w" in columns else [1] * rows.length
+        counted = [row for row, weight in enumerate(weights) if weight]
+
+        def learn() -> None:
+            for key, own, is_dropped in rows.runs(counted, list(self._models), self._limit):
+                if own:
+                    model = self._models[key] if key in self._models else self._new_model()
+                    model.learn_many(
+                        rows.take(own), **given | {n: c[own] for n, c in columns.items()}
+                    )
+                    self._models[key] = model
+                self._models.move_to_end(key)
+                if is_dropped:
+                    self._drop(key)
+
+        self._atomically(learn, backup=self._backup_of(set(rows.keys)))
+
+    def _keyed_rows(self, frame: Frame) -> KeyedRows:
+        rows = KeyedRows(frame, self.key, self._empty._known_features().nominal_attributes)
+        for key in dict.fromkeys(rows.keys):
+            self._checked(key)
+        return rows

@@ -3,21 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Self
-
-import numpy as np
+from collections.abc import Callable
+from typing import Any
 
 from streamdens.base.transactions import exclusive
 from streamdens.events.features import Event, name_order
-from streamdens.events.frames import Frame, as_labels, is_many
-from streamdens.events.values import check_id, event_weight
-from streamdens.storage import Snapshot
-from streamdens.wrappers.batches import KeyedRows
-from streamdens.wrappers.keyed import Keyed
-from streamdens.wrappers.late_labels import LateLabels
-from streamdens.wrappers.routing import Routes
+from streamdens.events.frames import is_many
+from streamdens.wrappers.batches import KeyedBatches
+from streamdens.wrappers.routing import KeyedLate
 
 
 class _Offered:
@@ -38,7 +31,7 @@ class _Offered:
         return bound
 
 
-class PerKey(Keyed):
+class PerKey(KeyedBatches, KeyedLate):
     """One copy of `model` for each value of the feature `key`, which is not passed on.
 
     It offers the methods of `model` that take events, and each key answers as if it were alone.
@@ -67,8 +60,6 @@ class PerKey(Keyed):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._targets = int(self._supervised)  # how many arguments come between x and w
-        is_late = type(self.model) is LateLabels
-        self._routes = Routes(self.model.capacity if is_late else 1)
 
     def _teach(self, name: str, x: Event, *details: Any, **more: Any) -> Any:
         with self._lock:
@@ -98,108 +89,29 @@ class PerKey(Keyed):
         is_event = type(x) is dict or not is_many(x, [self.key, *self.features])
         return (self._ask if is_event else self._ask_many)(name, x, *details, **more)
 
-    @exclusive
-    def _ask_many(self, name: str, X: Any, *details: Any, **more: Any) -> Any:
-        frame = Frame.of(X)
-        rows, classes = self._keyed_rows(frame), getattr(self, "classes_", [])
-        columns = {"predict_proba_many": classes, "predict_interval_many": ["low", "high"]}.get(
-            name
-        )
-        is_label = name == "predict_many" and hasattr(self, "classes_")
-        shape = frame.length if columns is None else (frame.length, len(columns))
-        answers = np.zeros(shape, object if is_label else float)
-        for key, own in rows.groups():
-            model = self._models.get(key, self._empty)
-            answer = getattr(model, name)(rows.take(own), *details, **more)
-            if name == "predict_proba_many":
-                answers[np.c_[own], [classes.index(y) for y in model.classes_]] = answer
-            else:
-                answers[own] = answer
-        if columns is not None:
-            return frame.table(answers, columns)
-        title = {"predict_many": "prediction", "score_many": "score"}.get(name, name)
-        return frame.series(
-            as_labels(list(answers)) if is_label and len(answers) else answers, title
-        )
-
-    @exclusive
-    def _teach_many(self, name: str, X: Any, *details: Any, **more: Any) -> None:
-        rows = self._keyed_rows(Frame.of(X))
-        given = dict(zip("ywt" if self._supervised else "wt", details, strict=False)) | more
-        columns = {n: rows.per_row(n, data) for n, data in given.items() if data is not None}
-        weights = map(event_weight, columns["w"]) if "w" in columns else [1] * rows.length
-        counted = [row for row, weight in enumerate(weights) if weight]
-
-        def learn() -> None:
-            for key, own, is_dropped in rows.runs(counted, list(self._models), self._limit):
-                if own:
-                    model = self._models[key] if key in self._models else self._new_model()
-                    model.learn_many(
-                        rows.take(own), **given | {n: c[own] for n, c in columns.items()}
-                    )
-                    self._models[key] = model
-                self._models.move_to_end(key)
-                if is_dropped:
-                    self._drop(key)
-
-        self._atomically(learn, backup=self._backup_of(set(rows.keys)))
-
-    def _keyed_rows(self, frame: Frame) -> KeyedRows:
-        rows = KeyedRows(frame, self.key, self._empty._known_features().nominal_attributes)
-        for key in dict.fromkeys(rows.keys):
-            self._checked(key)
-        return rows
-
-    @exclusive
-    def _answer_by_id(self, name: str, id: Hashable, x: Event, t: Any = None) -> Any:
-        check_id("the ID", id)
-        key, rest = self._split(x)
-        self._routes.add(id, key, self._models)
-        model = self._models[key] if key in self._models else self._new_model()
-        answer = model.answer_one(id, rest, t)
-        if key not in self._models:
-            self._add(key, model)
-        if label := self._routes.unrouted.early.get(id):
-            self._route_label(id, *label[:2])
-            del self._routes.unrouted.early[id]
-        return answer
-
-    @exclusive
-    def _label_by_id(self, name: str, id: Hashable, y: Any, w: float = 1.0) -> None:
-        check_id("the ID", id)
-        self._route_label(id, y, w)
-
-    def _route_label(self, id: Hashable, y: Any, w: float) -> None:
-        if (model := self._routes.find(id, self._models)) is not None:
-            model.label_one(id, y, w)
-            self._models.move_to_end(self._routes.key_of(id))
-        else:
-            self.model._model._check_target(y, ())
-            self._routes.unrouted.label(id, y, event_weight(w))
-
-    learn_one, update, learn_many = _Offered(_teach), _Offered(_teach), _Offered(_teach_many)
-    predict_one, predict_proba_one, score_one = _Offered(_ask), _Offered(_ask), _Offered(_ask)
-    causes_one, debug_one = _Offered(_ask), _Offered(_ask)
-    predict_many, predict_proba_many = _Offered(_ask_many), _Offered(_ask_many)
-    predict_interval_many, score_many = _Offered(_ask_many), _Offered(_ask_many)
-    pdf, logpdf = _Offered(_ask_one_or_many), _Offered(_ask_one_or_many)
+    learn_one = _Offered(_teach)
+    update = _Offered(_teach)
+    predict_one = _Offered(_ask)
+    predict_proba_one = _Offered(_ask)
+    score_one = _Offered(_ask)
+    causes_one = _Offered(_ask)
+    debug_one = _Offered(_ask)
+    pdf = _Offered(_ask_one_or_many)
+    logpdf = _Offered(_ask_one_or_many)
     cdf = _Offered(_ask_one_or_many)
-    answer_one, label_one = _Offered(_answer_by_id), _Offered(_label_by_id)
+    learn_many = _Offered(KeyedBatches._teach_many)
+    predict_many = _Offered(KeyedBatches._ask_many)
+    predict_proba_many = _Offered(KeyedBatches._ask_many)
+    predict_interval_many = _Offered(KeyedBatches._ask_many)
+    score_many = _Offered(KeyedBatches._ask_many)
+    answer_one = _Offered(KeyedLate._answer_by_id)
+    label_one = _Offered(KeyedLate._label_by_id)
 
     @property
     def classes_(self) -> list[Any]:
         """The classes of all keys, in the order of `predict_proba_many`'s columns."""
         classes = dict.fromkeys(y for m in (self._empty, *self.values()) for y in m.classes_)
         return sorted(classes, key=name_order)
-
-    @property
-    @exclusive
-    def counts(self) -> dict[str, int]:
-        """For a `LateLabels`, the sums of the keys' counts."""
-        counts = Counter(self._empty.counts)
-        for each in *(m.counts for m in self._models.values()), self._routes.unrouted.counts():
-            counts.update(each)
-        return dict(counts)
 
     @property
     def drift_detected(self) -> bool:
@@ -227,68 +139,6 @@ class PerKey(Keyed):
     @property
     def _multiclass(self) -> bool:
         return self.model._multiclass
-
-    @property
-    def _learns_late(self) -> bool:
-        return self.model._learns_late
-
-    @property
-    def _is_timed(self) -> bool:
-        return self.model._is_timed
-
-    def _check_event(self, x: Event, t: Any) -> float:
-        key, rest = self._split(x)
-        with (model := self._current().get(key, self._empty))._lock:
-            return model._check_event(rest, t)
-
-    def _check_features(self, x: Event) -> None:
-        self._empty._check_features(self._split(x)[1])
-
-    def _check_target(self, y: Any, coming: Sequence[Any]) -> bool:
-        self._empty._check_target(y, ())
-        return False
-
-    def _answer(self, x: Event, is_checked: bool) -> tuple[Any, bytes]:
-        """A new key is made at once, so that its events are numbered, if there is room for it."""
-        key, rest = self._split(x)
-        if key not in self._models:
-            self._empty._check_features(rest)
-            if len(self._models) >= self._limit:
-                return self._empty.predict_proba_one(rest), b""
-            self._models[key] = self._new_model()
-            self._models.move_to_end(key, last=False)
-        with (model := self._models[key])._lock:
-            return model._answer(rest, is_checked)
-
-    def _learner_for(self, x: Event) -> tuple[Any, Event]:
-        with self._lock:
-            key, rest = self._split(x)
-            if key not in self._models:
-                self._add(key, self._new_model())
-            self._models.move_to_end(key)
-            return self._models[key]._learner_for(rest)
-
-    def _snapshot(self) -> Snapshot:
-        snapshot = super()._snapshot()
-        snapshot.values["unrouted"] = self._routes.unrouted.export()
-        return snapshot
-
-    def _restore(self, snapshot: Snapshot) -> None:
-        super()._restore(snapshot)
-        self._routes = Routes(self._routes.unrouted.capacity)
-        self._routes.unrouted.restore(snapshot.values["unrouted"])
-        if type(self.model) is LateLabels:
-            self._routes.rebuild(self._models)
-
-    def _absorb(self, other: Self) -> None:
-        super()._absorb(other)
-        if type(self.model) is LateLabels:
-            sides = self._routes.unrouted, other._routes.unrouted
-            self._routes = Routes(self.model.capacity)
-            self._routes.rebuild(self._models)
-            self._routes.unrouted.dropped_labels = sum(side.dropped_labels for side in sides)
-            for id, (y, w, _) in (label for side in sides for label in side.early.items()):
-                self._route_label(id, y, w)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

@@ -1,10 +1,17 @@
-"""Which key a label is for, when each key has its own `LateLabels` and a label has only an ID."""
+"""Late labels and keys together, with either wrapper outermost."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Self
 
+from streamdens.base.transactions import exclusive
+from streamdens.events.features import Event
+from streamdens.events.values import check_id, event_weight
+from streamdens.storage import Snapshot
 from streamdens.wrappers.join import Join
+from streamdens.wrappers.keyed import Keyed
 from streamdens.wrappers.late_labels import LateLabels
 
 
@@ -31,3 +38,113 @@ class Routes:
     def rebuild(self, models: Mapping[Hashable, LateLabels]) -> None:
         self._keys = {id: key for key, model in models.items() for id in model._join.events}
         self._prune_at = 2 * (len(self._keys) + len(models)) + 64
+
+
+class KeyedLate(Keyed):
+    """Around a `LateLabels`, it finds the key of a label that has only an ID.
+
+    Within one, it passes the methods of `Supervised` on to the key's model.
+    """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        is_late = type(self.model) is LateLabels
+        self._routes = Routes(self.model.capacity if is_late else 1)
+
+    @property
+    @exclusive
+    def counts(self) -> dict[str, int]:
+        """For a `LateLabels`, the sums of the keys' counts."""
+        counts = Counter(self._empty.counts)
+        for each in *(m.counts for m in self._models.values()), self._routes.unrouted.counts():
+            counts.update(each)
+        return dict(counts)
+
+    @exclusive
+    def _answer_by_id(self, name: str, id: Hashable, x: Event, t: Any = None) -> Any:
+        check_id("the ID", id)
+        key, rest = self._split(x)
+        self._routes.add(id, key, self._models)
+        model = self._models[key] if key in self._models else self._new_model()
+        answer = model.answer_one(id, rest, t)
+        if key not in self._models:
+            self._add(key, model)
+        if label := self._routes.unrouted.early.get(id):
+            self._route_label(id, *label[:2])
+            del self._routes.unrouted.early[id]
+        return answer
+
+    @exclusive
+    def _label_by_id(self, name: str, id: Hashable, y: Any, w: float = 1.0) -> None:
+        check_id("the ID", id)
+        self._route_label(id, y, w)
+
+    def _route_label(self, id: Hashable, y: Any, w: float) -> None:
+        if (model := self._routes.find(id, self._models)) is not None:
+            model.label_one(id, y, w)
+            self._models.move_to_end(self._routes.key_of(id))
+        else:
+            self.model._model._check_target(y, ())
+            self._routes.unrouted.label(id, y, event_weight(w))
+
+    @property
+    def _learns_late(self) -> bool:
+        return self.model._learns_late
+
+    @property
+    def _is_timed(self) -> bool:
+        return self.model._is_timed
+
+    def _check_event(self, x: Event, t: Any) -> float:
+        key, rest = self._split(x)
+        with (model := self._current().get(key, self._empty))._lock:
+            return model._check_event(rest, t)
+
+    def _check_features(self, x: Event) -> None:
+        self._empty._check_features(self._split(x)[1])
+
+    def _check_target(self, y: Any, coming: Sequence[Any]) -> bool:
+        self._empty._check_target(y, ())
+        return False
+
+    def _answer(self, x: Event, is_checked: bool) -> tuple[Any, bytes]:
+        """A new key is made at once, so that its events are numbered, if there is room for it."""
+        key, rest = self._split(x)
+        if key not in self._models:
+            self._empty._check_features(rest)
+            if len(self._models) >= self._limit:
+                return self._empty.predict_proba_one(rest), b""
+            self._models[key] = self._new_model()
+            self._models.move_to_end(key, last=False)
+        with (model := self._models[key])._lock:
+            return model._answer(rest, is_checked)
+
+    def _learner_for(self, x: Event) -> tuple[Any, Event]:
+        with self._lock:
+            key, rest = self._split(x)
+            if key not in self._models:
+                self._add(key, self._new_model())
+            self._models.move_to_end(key)
+            return self._models[key]._learner_for(rest)
+
+    def _snapshot(self) -> Snapshot:
+        snapshot = super()._snapshot()
+        snapshot.values["unrouted"] = self._routes.unrouted.export()
+        return snapshot
+
+    def _restore(self, snapshot: Snapshot) -> None:
+        super()._restore(snapshot)
+        self._routes = Routes(self._routes.unrouted.capacity)
+        self._routes.unrouted.restore(snapshot.values["unrouted"])
+        if type(self.model) is LateLabels:
+            self._routes.rebuild(self._models)
+
+    def _absorb(self, other: Self) -> None:
+        super()._absorb(other)
+        if type(self.model) is LateLabels:
+            sides = self._routes.unrouted, other._routes.unrouted
+            self._routes = Routes(self.model.capacity)
+            self._routes.rebuild(self._models)
+            self._routes.unrouted.dropped_labels = sum(side.dropped_labels for side in sides)
+            for id, (y, w, _) in (label for side in sides for label in side.early.items()):
+                self._route_label(id, y, w)

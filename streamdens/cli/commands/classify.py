@@ -19,7 +19,7 @@ from streamdens.cli.wrapping import Lateness
 from streamdens.evaluation.positives import Positives, Riskiest
 from streamdens.evaluation.scores import ClassScores, likeliest
 
-Model = StrEnum("Model", list(CLASSIFIERS))  # type: ignore[misc]
+ModelName = StrEnum("ModelName", list(CLASSIFIERS))  # type: ignore[misc]
 FLAGS = "Flags"
 
 
@@ -63,7 +63,7 @@ def classify(
         option("--target", "COLUMN", COLUMNS, "The label. Required, unless --no-learn is given."),
     ] = None,
     model: Annotated[
-        Model | None, option("--model", None, None, "By default the saved one, or adaptive.")
+        ModelName | None, option("--model", None, None, "By default the saved one, or adaptive.")
     ] = None,
     settings: Settings = None,
     as_json: AsJson = False,

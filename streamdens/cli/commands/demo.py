@@ -12,7 +12,7 @@ from streamdens.cli.outcome import cost_figures, print_figures, score_figures
 from streamdens.evaluation.scores import ClassScores
 from streamdens.evaluation.trials import Trial
 
-Stream = Sequence[tuple[dict[str, float], Hashable]]
+Examples = Sequence[tuple[dict[str, float], Hashable]]
 WARM_UP_EVENTS = 200
 
 
@@ -37,7 +37,7 @@ def demo(as_json: AsJson = False) -> None:
     terminal.stdout.print("\nOn your own events: streamdens classify FILE --target COLUMN")
 
 
-def _evaluate(recipe: Recipe, stream: Stream) -> list[Figure]:
+def _evaluate(recipe: Recipe, stream: Examples) -> list[Figure]:
     _test_then_train(recipe.build(), stream[:WARM_UP_EVENTS])  # Compiling is not timed.
     model = recipe.build()
     started = time.perf_counter()
@@ -50,7 +50,7 @@ def _evaluate(recipe: Recipe, stream: Stream) -> list[Figure]:
     ]
 
 
-def _test_then_train(model: Any, stream: Stream) -> dict[str, Any]:
+def _test_then_train(model: Any, stream: Examples) -> dict[str, Any]:
     scores = ClassScores({})
     trial = Trial(model, scores)
     for x, y in stream:

@@ -19,14 +19,14 @@ from streamdens.cli.run import Run
 from streamdens.cli.sources.base import Record
 from streamdens.events.spelling import name_key
 
-Model = StrEnum("Model", list(QUANTILE_DENSITIES))  # type: ignore[misc]
+ModelName = StrEnum("ModelName", list(QUANTILE_DENSITIES))  # type: ignore[misc]
 
 
 def density(
     reading: Reading,
     column: Annotated[str, option("--column", "COLUMN", COLUMNS, "The column of numbers.")],
     model: Annotated[
-        Model | None, option("--model", None, None, "By default the saved one, or binned.")
+        ModelName | None, option("--model", None, None, "By default the saved one, or binned.")
     ] = None,
     settings: Settings = None,
     plot: Annotated[

@@ -23,7 +23,7 @@ FAMILIAR_COUNT, FAMILIAR_LENGTH = 256, 64
 PLAN_COUNT = 256
 
 
-class Plan(NamedTuple):
+class ReadingPlan(NamedTuple):
     """How to read the records that have certain columns, given what is known of their kinds."""
 
     column_map: ColumnMap
@@ -59,7 +59,7 @@ class RecordParser:
         self._has_met_strangers = False
         self._surveyed: dict[str, None] = {}
         self._familiar: dict[str, dict[str, object]] = {}
-        self._plans: dict[Sequence[str], Plan] = {}
+        self._plans: dict[Sequence[str], ReadingPlan] = {}
         self._follow(())
 
     def survey(self, declared: Mapping[str, str], sample: Sequence[Fields]) -> None:
@@ -126,9 +126,9 @@ class RecordParser:
             self._plans[names] = self._make_plan(names)
         self._column_map, self._numeric, self._other = self._plans[names]
 
-    def _make_plan(self, names: Sequence[str]) -> Plan:
+    def _make_plan(self, names: Sequence[str]) -> ReadingPlan:
         known, declared = self.kinds.known, self.kinds.declared
-        plan = Plan(ColumnMap(names, self._columns, self._known_names), [], [])
+        plan = ReadingPlan(ColumnMap(names, self._columns, self._known_names), [], [])
         self.unseen = [name for name in self.unseen if plan.column_map.find(name) is None]
         features = [pair for pair in plan.column_map.features if self._learning or pair[0] in known]
         if plan.column_map.features and not features and not self._has_met_strangers:

@@ -26,7 +26,7 @@ _CUT_OFF = re.compile(r"Local: (Broker transport failure|Timed out|Broker handle
 
 
 # The offsets that each partition holds, or the reason why they are unknown.
-Ranges = dict[int, range | str]
+OffsetRanges = dict[int, range | str]
 
 
 class Description(NamedTuple):
@@ -117,8 +117,8 @@ class Cluster:
         self.trouble = self.trouble or _reason(error)
         self.outage.begin(self.trouble)
 
-    def ranges(self, topics: Mapping[str, Description]) -> dict[str, Ranges]:
-        answers: dict[str, Ranges] = {name: {} for name in topics}
+    def ranges(self, topics: Mapping[str, Description]) -> dict[str, OffsetRanges]:
+        answers: dict[str, OffsetRanges] = {name: {} for name in topics}
         # Each broker gets its own requests, so that one that is away does not fail the others.
         by_broker = defaultdict(list)
         for name, description in topics.items():

@@ -5,7 +5,7 @@ import time
 from streamdens.cli.positions import TopicPosition
 from streamdens.cli.sources.backlog import Backlog
 from streamdens.cli.sources.brokers import Outage
-from streamdens.cli.sources.kafka_cluster import Description, Ranges
+from streamdens.cli.sources.kafka_cluster import Description, OffsetRanges
 
 # About what Python needs to hold a message, beside its value.
 MESSAGE_BYTES = 250
@@ -93,7 +93,7 @@ class Topic:
     def is_replaced_by(self, found_id: str | None) -> bool:
         return bool(self.topic_id and found_id and found_id != self.topic_id)
 
-    def loss(self, found: Description, ranges: Ranges) -> str | None:
+    def loss(self, found: Description, ranges: OffsetRanges) -> str | None:
         """Say what is gone, if anything."""
         if self.is_replaced_by(found.topic_id):
             number = min(self.offsets, default=0)
@@ -115,7 +115,7 @@ class Topic:
             words += f": its log ends {excess:,} offsets earlier, so it was cut or made again"
         return words
 
-    def _gaps(self, ranges: Ranges) -> dict[int, tuple[int, range]]:
+    def _gaps(self, ranges: OffsetRanges) -> dict[int, tuple[int, range]]:
         """Give the next offset and the range held, of each partition where they do not meet."""
         gaps = {}
         for number, held in ranges.items():
@@ -130,7 +130,7 @@ class Topic:
                 gaps[number] = offset, held
         return gaps
 
-    def adopt(self, found: Description, ranges: Ranges, skips_to_end: bool) -> None:
+    def adopt(self, found: Description, ranges: OffsetRanges, skips_to_end: bool) -> None:
         """Take on the partitions that are new, and move any that has a gap past it."""
         self._absence.end()
         moved = set(self._gaps(ranges))

@@ -127,7 +127,7 @@ def _row_with_stray_quote(text: str, header: Header, error: csv.Error) -> Fields
 
 
 def _uneven_row(row: list[str], header: Header) -> Fields | BadEvent:
-    """Judge a row that has empty cells, or too few or too many."""
+    """Check a row that has empty cells, or too few or too many."""
     width = len(header.names)
     if len(row) < width or any(cell.strip() for cell in row[width:]):
         pattern = "the header" if header.cell_count else "the first row"

@@ -1,0 +1,91 @@
+"""How a query gets from the caller, through the checks, to a summary."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from streamdens.base.arguments import with_arguments
+from streamdens.base.learner import Learner
+from streamdens.base.transactions import exclusive
+from streamdens.compiled.fields import Floats
+from streamdens.events.batches import Rows
+from streamdens.events.features import Event
+from streamdens.events.frames import Frame
+from streamdens.events.reader import IN_ROW
+from streamdens.events.values import is_missing, show
+from streamdens.exceptions import UnknownFeaturesWarning
+
+
+@with_arguments
+class Queried(Learner):
+    """A learner that reads queries, and warns of one that cannot mean what it says."""
+
+    def _write_query(self, x: Event, is_query: bool = True) -> None:
+        """Read a query in Python, for compiled code to take when it is passed IN_ROW."""
+        self._maintain()
+        row = self._summary.row[:] = self._features.known_values(x)
+        if is_query and all(map(math.isnan, row)):
+            self._warn_of_unknown([name for name, value in x.items() if not is_missing(value)])
+
+    def _query_rows(self, frame: Frame) -> Rows:
+        rows = Rows(frame, self._features)
+        can_be_empty = self._features.absent is None and frame.length
+        if can_be_empty and all(np.isnan(column).all() for column in rows.columns.values()):
+            self._warn_of_unknown(frame.columns)
+        return rows
+
+    def _warn_of_unknown(self, names: Iterable[Hashable]) -> None:
+        """Take the names in a query that has no value for any feature."""
+        if self._features.names and (unknown := list(filter(self._features.is_new, names))):
+            self._warn_once(
+                UnknownFeaturesWarning,
+                f"the query has only {show(unknown)}, but the model's features are "
+                f"{show(self._features.names)}: the answer ignores it",
+            )
+
+    def _logpdf_one(self, x: Event, label: int | None, is_query: bool = True) -> float:
+        with self._lock:
+            if self._undo is not None:
+                self._recover()
+            if label is None or not self._summary.clock.events:
+                return -math.inf
+            self._summary.catch_up()
+            if math.isnan(result := self._summary.logpdf_of(x, label)):
+                self._write_query(x, is_query)
+                self._summary.catch_up()
+                return self._summary.logpdf_of(IN_ROW, label)
+            return result
+
+    @exclusive
+    def _logpdf_many(self, frame: Frame, label: int | None) -> Floats:
+        return self._logpdf_rows(self._query_rows(frame), label, 0, frame.length)
+
+    def _logpdf_rows(self, rows: Rows, label: int | None, start: int, stop: int) -> Floats:
+        result = np.full(stop - start, -math.inf)
+        if label is not None and self._summary.clock.events:
+            self._summary.catch_up()
+            for span, table in rows.blocks(start, stop):
+                self._summary.logpdf_block(
+                    table, label, result[span.start - start : span.stop - start]
+                )
+        return result
+
+    def _frame(self, X: Any) -> Frame:
+        frame = Frame.of(X)
+        if frame.is_flat and frame.length:
+            raise ValueError("X must be a data frame or a 2-D array, with a row for each event")
+        if not frame.is_named and frame.length and self._has_named_features():
+            raise ValueError(
+                f"the model's features are {show(self._features.names)}, but an array's columns "
+                "have no names: pass a data frame"
+            )
+        return frame
+
+    def _has_named_features(self) -> bool:
+        names = self._features.names
+        return bool(names) and not any(isinstance(name, numbers.Integral) for name in names)
