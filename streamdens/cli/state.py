@@ -41,10 +41,14 @@ def save_state(state: Checkpoint, path: Path) -> None:
         "held": [example and tuple(example) for example in state.held],
         "scores": state.scores,
     }
+    if from_notes(notes) is None:
+        raise UserError(f"cannot save {path}: its positions could not be loaded again")
     try:
         save_with_notes(state.model, path.resolve(), notes)
     except OSError as error:
         raise UserError(f"cannot save {path}: {error.strerror or error}") from error
+    except (ValueError, TypeError) as error:
+        raise UserError(f"cannot save {path}: {error}") from error
 
 
 def load_state(path: Path) -> Checkpoint:

@@ -106,3 +106,14 @@ class Field:
             math.isnan(self.fill) if x != x else self.low <= x <= high and math.isfinite(x)
             for x in extremes
         )
+
+
+class PartSetter:
+    """Links a part to its owner's buffer. Having no `__get__`, it costs a reader nothing."""
+
+    def __init__(self, field: Field) -> None:
+        self.field = field
+
+    def __set__(self, state: Any, value: Any) -> None:
+        state.buffer.attach(self.field.position, value.buffer)
+        state.__dict__[self.field.name] = value

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from streamdens.compiled.buffer import Buffer, Plan
 from streamdens.compiled.cache import fingerprint
-from streamdens.compiled.fields import Field, Ints
+from streamdens.compiled.fields import Field, Ints, PartSetter
 from streamdens.compiled.layout import Layout
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -37,8 +37,8 @@ class State:
         for field in own.values():
             field.position = cls._words
             cls._words += 1 + len(field.dims)
-            if field.role == "part":  # a plain attribute is read five times as fast
-                delattr(cls, field.name)
+            if field.role == "part":
+                setattr(cls, field.name, PartSetter(field))
         cls.fields = cls.fields | own
         cls.fingerprint = fingerprint(cls.__module__)
         cls._by_role = {
@@ -52,8 +52,6 @@ class State:
         for name, field in self.fields.items():
             if name in values or (field.scalar and field.fill):
                 setattr(self, name, values.get(name, field.fill))
-        for field in self._by_role["part"]:
-            self.buffer.attach(field.position, getattr(self, field.name).buffer)
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         """Return the lengths of this state's own dimensions. All are 0 before the first event."""
