@@ -1,0 +1,1 @@
+"""The second user of the neighbourhood: a number, with its whole distribution."""

@@ -1,0 +1,102 @@
+"""Corrects a distribution's levels, so that each quantile is passed as often as it should be."""
+
+from __future__ import annotations
+
+import math
+from typing import ClassVar
+
+from streamdens.compiled.arithmetic import clip
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, cached, saved
+from streamdens.compiled.jit import compiled
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
+
+LEVELS = (0.005, 0.05, 0.25, 0.75, 0.95, 0.995)
+_LOGITS = tuple(math.log(level / (1 - level)) for level in LEVELS)
+_STARTS = (0.65, 0.5, 0.15, -0.15, -0.5, -0.65)  # kernels make a mixture a little too wide
+_RATE = 0.01
+_LEAST_GAP = 0.1
+_EDGE = 1e-15
+
+
+class Calibration(State):
+    """For each level, the logit of the mixture's level that the targets fall below that often.
+
+    It rises a little with each target above it, and falls with each one below. So in the long run
+    the share below is right, whatever the stream does.
+    """
+
+    constants: ClassVar = {"calibration.levels": list(LEVELS)}
+
+    shifts: Floats = saved("calibration.shifts", "levels", low=-20, high=20)
+    # On the ln of the width, since narrow and wide answers may err in different ways.
+    slopes: Floats = saved("calibration.slopes", "levels", low=-3, high=3)
+
+    current: Floats = cached("levels")  # the shifts of the answer at hand
+    log_size: float = cached()
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return {"levels": len(LEVELS) if layout.classes else 0}
+
+    def resize(self, layout: Layout) -> None:
+        is_first = layout.classes and not self.layout.classes
+        super().resize(layout)
+        if is_first:
+            self.shifts[:] = _STARTS
+
+    @inner
+    def adapt(self, log_size: float) -> None:
+        """Work out the shifts for an answer, given the ln of its width over the typical one."""
+        current = self.current
+        self.log_size = clip(log_size, -2.0, 2.0)
+        for k in range(len(current)):  # the levels stay in order
+            least = current[k - 1] + _LOGITS[k - 1] - _LOGITS[k] + _LEAST_GAP if k else -12.0
+            current[k] = clip(self.shifts[k] + self.slopes[k] * self.log_size, least, 12.0)
+
+    @inner
+    def learn(self, below: float, errors: float, importance: float) -> None:
+        """Learn that this share of the mixture lay below the target of the answer at hand."""
+        seen, rate = _logit(below), min(importance * max(_RATE, 1.2 / (errors + 20)), 0.1)
+        for k in range(len(self.shifts)):
+            excess = LEVELS[k] - (seen <= _LOGITS[k] + self.current[k])
+            change = rate * excess / math.sqrt(LEVELS[k] * (1 - LEVELS[k]))
+            self.shifts[k] = clip(self.shifts[k] + change, -12.0, 12.0)
+            self.slopes[k] = clip(self.slopes[k] + change * self.log_size / 2, -3.0, 3.0)
+
+
+@compiled
+def to_mixture(shifts: Floats, level: float) -> float:
+    """Return the level of the mixture that stands for a true level."""
+    logit = _logit(level)
+    k = 1
+    while k < len(shifts) - 1 and logit > _LOGITS[k]:
+        k += 1
+    part = clip((logit - _LOGITS[k - 1]) / (_LOGITS[k] - _LOGITS[k - 1]), 0.0, 1.0)
+    return _expit(logit + shifts[k - 1] + part * (shifts[k] - shifts[k - 1]))
+
+
+@compiled
+def from_mixture(shifts: Floats, below: float) -> tuple[float, float]:
+    """Return the true level of a level of the mixture, and the slope of that map."""
+    logit = _logit(below)
+    k = 1
+    while k < len(shifts) - 1 and logit > _LOGITS[k] + shifts[k]:
+        k += 1
+    rise = shifts[k] - shifts[k - 1]
+    gap = max(_LOGITS[k] - _LOGITS[k - 1] + rise, _LEAST_GAP / 2)
+    part = (logit - _LOGITS[k - 1] - shifts[k - 1]) / gap
+    true = logit - shifts[k - 1] - clip(part, 0.0, 1.0) * rise
+    slope = max(1 - rise / gap, 1e-3) if 0 < part < 1 else 1.0
+    return _expit(true), slope * (math.cosh(logit / 2) / math.cosh(true / 2)) ** 2
+
+
+@compiled
+def _logit(level: float) -> float:
+    level = clip(level, _EDGE, 1 - _EDGE)
+    return math.log(level / (1 - level))
+
+
+@compiled
+def _expit(logit: float) -> float:
+    return 1 / (1 + math.exp(-logit))

@@ -1,0 +1,166 @@
+"""The adaptive regressor."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from river import base
+
+from streamdens.adaptive.estimator import Adaptive
+from streamdens.base.arguments import with_arguments
+from streamdens.base.learner import Block
+from streamdens.base.supervised import Supervised
+from streamdens.base.transactions import exclusive
+from streamdens.compiled.fields import Floats, Table
+from streamdens.events.features import Event
+from streamdens.events.frames import Frame
+from streamdens.events.reader import IN_ROW
+from streamdens.regressors.distribution import TargetDistribution, interval_levels, is_enough
+from streamdens.regressors.examples import Examples
+from streamdens.regressors.explanation import explain
+from streamdens.regressors.regression import Regression
+from streamdens.regressors.targets import TargetBatch, as_target
+
+_NOTHING_KNOWN = TargetDistribution(0.0, 0.0, np.empty((3, 0)), np.empty(0), 0.0, 0.0, 0.0)
+
+
+@with_arguments
+class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
+    """Predicts a number, with its whole distribution. It needs no scaler, encoder or tuning.
+
+    It blends what the nearest stored points say with a smooth fit to all of them, and with the
+    latest targets. A Parzen window over their targets and errors gives p(y | x), whose quantiles
+    correct themselves as the stream changes. It chooses its own forgetting.
+
+    Parameters
+    ----------
+    recency
+        Set it to False if the order of events carries no meaning, as in a file sorted by target.
+    label_delay
+        How many events pass between a prediction and its target. Without it, a model whose
+        targets come late gives intervals that are too narrow.
+    capacity
+        How many points to keep. A quarter are the latest, and the rest the most useful of the past.
+    category_limit
+        How many categories of a feature get a level of their own. The neighbours tell all apart.
+
+    Examples
+    --------
+    >>> from river.datasets import synth
+    >>> from streamdens import AdaptiveRegressor
+    >>> model, inside = AdaptiveRegressor(), 0
+    >>> for x, y in synth.Friedman(seed=0).take(2000):
+    ...     low, high = model.predict_proba_one(x).interval(0.9)
+    ...     inside += low <= y <= high
+    ...     model.learn_one(x, y)
+    >>> round(inside / 2000, 1)
+    0.9
+    """
+
+    _summary: Regression = dataclasses.field(init=False)
+
+    def _make_summary(self) -> Regression:
+        return Regression(self.category_limit, **self._head_parts(Examples))
+
+    def learn_one(self, x: Event, y: float, w: float = 1.0, t: Any = None) -> None:
+        """Learn one event.
+
+        Parameters
+        ----------
+        x
+            The features: numbers, strings, datetimes, or None or NaN where missing.
+        y
+            The target, a finite number.
+        w
+            How many events it counts for.
+        t
+            Its time. It is checked, but ages are counted in events.
+        """
+        self._learn(x, y, w, t)
+
+    def predict_one(self, x: Event, t: Any = None) -> float:
+        """Return the mean of the target, or 0.0 before anything is learnt."""
+        with self._lock:
+            if self._undo is not None:
+                self._recover()
+            if not self._classes.names:
+                return 0.0
+            if math.isnan(mean := self._summary.answer_event(x)):
+                self._write_query(x)
+                return self._summary.answer_event(IN_ROW)
+            return mean
+
+    def predict_proba_one(self, x: Event, t: Any = None) -> TargetDistribution:
+        """Return the distribution of the target, which also gives intervals."""
+        with self._lock:
+            self.predict_one(x)
+            return self._summary.distribution() if self._classes.names else _NOTHING_KNOWN
+
+    def learn_many(self, X: Any, y: Any, w: Any = None, t: Any = None) -> None:
+        """Learn the rows of a data frame or a 2-D array, just as a loop of `learn_one` would.
+
+        `w` and `t` have a value for each row, or one for all. If any row is refused, none is
+        learnt. If it is interrupted, the rows up to some point are kept, and `n_events` shows how
+        many.
+        """
+        self._learn_batch(self._frame(X), y, w, t)
+
+    @exclusive
+    def predict_many(self, X: Any) -> Any:
+        """Return the mean for each row, in the kind of series that goes with `X`."""
+        frame = self._frame(X)
+        return frame.series(self._answers(frame, np.empty(0))[:, 0], "prediction")
+
+    @exclusive
+    def predict_interval_many(self, X: Any, coverage: float = 0.9) -> Any:
+        """Return a frame like `X`, with the `low` and the `high` end of each row's interval."""
+        frame, levels = self._frame(X), interval_levels(coverage)
+        ends = self._answers(frame, levels)[:, 1:]
+        if not is_enough(self._summary.widths.errors, levels):
+            ends[:] = -math.inf, math.inf
+        return frame.table(ends, ["low", "high"])
+
+    @exclusive
+    def debug_one(self, x: Event, t: Any = None) -> str:
+        """Return a report of the opinions, neighbours and features behind the answer for `x`."""
+        if not (answer := self.predict_proba_one(x)):
+            return "The model has learnt nothing yet."
+        return explain(self._summary, x, answer)
+
+    def _answers(self, frame: Frame, levels: Floats) -> Table:
+        result = np.zeros((frame.length, 1 + len(levels)))
+        if self._classes.names:
+            for span, rows in self._query_rows(frame).blocks():
+                self._summary.answer_block(rows, levels, result[span])
+        return result
+
+    def _check_target(self, y: Any, coming: Sequence[Any]) -> bool:
+        as_target(y)
+        return False
+
+    def _learn(self, x: Event, y: Any, w: Any, t: Any, ticket: bytes = b"") -> None:
+        target = as_target(y)
+        with self._lock:
+            if self._undo is not None:
+                self._recover()
+            self._summary.target = target
+            super()._learn(x, 0, w, t, ticket)
+
+    @exclusive
+    def _learn_batch(self, frame: Frame, y: Any, w: Any, t: Any) -> None:
+        if y is None:
+            raise ValueError("y must have a target for each row of X, but got None")
+        batch = TargetBatch(frame, y, w, t, self._features, self._classes)
+        self._check_room(batch.new_features)
+        for stage in batch.stages():
+            self._learn_stage(batch, stage, functools.partial(self._learn_targets, batch.targets))
+
+    def _learn_targets(self, targets: Floats, span: slice, block: Block) -> None:
+        summary, (rows, _, weights, _), i = self._summary, block, -1
+        while (i := summary.learn_targets(rows, targets[span], weights, i + 1)) < len(weights):
+            self._atomically(summary.maintain)
