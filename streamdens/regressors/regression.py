@@ -7,7 +7,6 @@ import math
 import numpy as np
 
 from streamdens.adaptive.head import UNTUNED_EVENTS
-from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached
 from streamdens.compiled.layout import Layout
@@ -19,12 +18,13 @@ from streamdens.summaries.summary import NOTHING
 _HEAVIEST = 100.0  # times the mean weight: no event tunes more
 _OUTLYING = 8.0  # typical errors: beyond this, a larger error moves the blends no further
 _PROMPT = 30.0  # events
-_CREDIT = 0.3
-_SURPRISE = 0.2  # the power of a point's error in its claim to a place
 
 
 class Regression(Forecast):
-    """Each piece learns from the answer as it was given, before the event joins the memory."""
+    """Each piece learns from the answer as it was given, before the event joins the memory.
+
+    Points earn no credit or trust. That would favour targets near the mean, and so spoil the shape.
+    """
 
     target: float = cached()  # of the event that is about to be learnt
 
@@ -46,14 +46,11 @@ class Regression(Forecast):
 
     @inner
     def add(self, label: int, weight: float, time: float) -> bool:
-        near, memory = self.neighborhood, self.examples()
+        memory = self.examples()
         self._reconsider(time)
         if memory.ring:
-            size = abs(self.target - self.mean) / self.width if self.width else 1.0
-            memory.surprise = _SURPRISE * math.log(clip(size, 0.1, 2.5))
             lateness = self.clock.passed - time if self.ticket.number() else float(self.delay)
             self._tune(self.target, min(self.importance(weight), _HEAVIEST), lateness)
-            near.trust.decay()
         is_due = self._store(weight, time)
         if not memory.ring:
             self._rehearse(self.random_slot())
@@ -142,8 +139,6 @@ class Regression(Forecast):
         self.series.blend.learn(target - self.base, unit, weight)
         experts.differentiate(near, target, unit)
         near.tune(importance, False)
-        if near.memory.ring:
-            near.credit(_CREDIT * importance)
         experts.tune_kriging(near.count, target, unit, importance)
 
     def refresh(self) -> None:

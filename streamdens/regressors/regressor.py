@@ -45,7 +45,7 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
         How many events pass between a prediction and its target. Without it, a model whose
         targets come late gives intervals that are too narrow.
     capacity
-        How many points to keep. A quarter are the latest, and the rest the most useful of the past.
+        How many points to keep. A quarter are the latest, and the rest a sample of the past.
     category_limit
         How many categories of a feature get a level of their own. The neighbours tell all apart.
 
