@@ -15,7 +15,8 @@ from streamdens.compiled.state import State
 LEVELS = (0.005, 0.05, 0.25, 0.75, 0.95, 0.995)
 _LOGITS = tuple(math.log(level / (1 - level)) for level in LEVELS)
 _STARTS = (0.65, 0.5, 0.15, -0.15, -0.5, -0.65)  # kernels make a mixture a little too wide
-_RATE = 0.01
+SIZES = 5  # a width's ln over the typical one is -2, -1, 0, 1 or 2, or between two of those
+_RATE = 0.015
 _LEAST_GAP = 0.1
 _EDGE = 1e-15
 
@@ -27,17 +28,18 @@ class Calibration(State):
     the share below is right, whatever the stream does.
     """
 
-    constants: ClassVar = {"calibration.levels": list(LEVELS)}
+    constants: ClassVar = {"calibration.levels": list(LEVELS), "calibration.sizes": SIZES}
 
     shifts: Floats = saved("calibration.shifts", "levels", low=-20, high=20)
-    # On the ln of the width, since narrow and wide answers may err in different ways.
-    slopes: Floats = saved("calibration.slopes", "levels", low=-3, high=3)
+    # Further shifts for each level at each size, as narrow and wide answers may err differently.
+    by_size: Floats = saved("calibration.by_size", "cells", low=-6, high=6)
 
     current: Floats = cached("levels")  # the shifts of the answer at hand
     log_size: float = cached()
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"levels": len(LEVELS) if layout.classes else 0}
+        levels = len(LEVELS) if layout.classes else 0
+        return {"levels": levels, "cells": levels * SIZES}
 
     def resize(self, layout: Layout) -> None:
         is_first = layout.classes and not self.layout.classes
@@ -48,11 +50,18 @@ class Calibration(State):
     @inner
     def adapt(self, log_size: float) -> None:
         """Work out the shifts for an answer, given the ln of its width over the typical one."""
-        current = self.current
-        self.log_size = clip(log_size, -2.0, 2.0)
+        current, self.log_size = self.current, log_size
         for k in range(len(current)):  # the levels stay in order
             least = current[k - 1] + _LOGITS[k - 1] - _LOGITS[k] + _LEAST_GAP if k else -12.0
-            current[k] = clip(self.shifts[k] + self.slopes[k] * self.log_size, least, 12.0)
+            cell, part = self._cell(k)
+            own = (1 - part) * self.by_size[cell] + part * self.by_size[cell + 1]
+            current[k] = clip(self.shifts[k] + own, least, 12.0)
+
+    @inner
+    def _cell(self, k: int) -> tuple[int, float]:
+        """Return a level's cell at or below the size at hand, and how far the next one counts."""
+        place = clip(self.log_size + SIZES // 2, 0.0, SIZES - 1.001)
+        return k * SIZES + int(place), place - int(place)
 
     @inner
     def learn(self, below: float, errors: float, importance: float) -> None:
@@ -61,8 +70,10 @@ class Calibration(State):
         for k in range(len(self.shifts)):
             excess = LEVELS[k] - (seen <= _LOGITS[k] + self.current[k])
             change = rate * excess / math.sqrt(LEVELS[k] * (1 - LEVELS[k]))
-            self.shifts[k] = clip(self.shifts[k] + change, -12.0, 12.0)
-            self.slopes[k] = clip(self.slopes[k] + change * self.log_size / 2, -3.0, 3.0)
+            self.shifts[k] = clip(self.shifts[k] + change / 4, -12.0, 12.0)
+            cell, part = self._cell(k)
+            self.by_size[cell] = clip(self.by_size[cell] + (1 - part) * change, -6.0, 6.0)
+            self.by_size[cell + 1] = clip(self.by_size[cell + 1] + part * change, -6.0, 6.0)
 
 
 @compiled

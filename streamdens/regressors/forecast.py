@@ -11,7 +11,7 @@ from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached, part
 from streamdens.compiled.objects import Object
 from streamdens.regressors.additive import Additive
-from streamdens.regressors.calibration import LEVELS, Calibration
+from streamdens.regressors.calibration import LEVELS, SIZES, Calibration
 from streamdens.regressors.distribution import TargetDistribution, write_quantiles
 from streamdens.regressors.examples import Examples
 from streamdens.regressors.experts import Expert, Experts
@@ -26,7 +26,7 @@ from streamdens.summaries.ticket import Ticket
 
 # Added to every age. Or the metric would settle on the very last point, which `Series` uses better.
 _AGE = 30.0
-_QUICK = 1 + len(Expert) + len(Lag) + len(Sign) + 2 * len(LEVELS)  # what `exchange` moves
+_QUICK = 1 + len(Expert) + len(Lag) + len(Sign) + (1 + SIZES) * len(LEVELS)  # in a snapshot
 _STAGES = 5
 _NOTES = _STAGES + len(Expert) + len(Lag) + len(Sign) + len(LEVELS)
 
@@ -186,7 +186,7 @@ class Forecast(Head):
         taken, snapshot[0] = snapshot[0], widths.typical
         widths.typical = taken if is_taken else widths.typical
         shifts = self.experts.blend.shifts, self.series.blend.shifts
-        for values in shifts[0], shifts[1], widths.shifts, calibration.shifts, calibration.slopes:
+        for values in shifts[0], shifts[1], widths.shifts, calibration.shifts, calibration.by_size:
             for i in range(len(values)):
                 taken, snapshot[k] = snapshot[k], values[i]
                 values[i], k = taken if is_taken else values[i], k + 1

@@ -31,7 +31,7 @@ def as_target(y: Any) -> float:
     try:
         return max(-LARGEST, min(float(y), LARGEST))
     except OverflowError:
-        return LARGEST if y > 0 else -LARGEST
+        return -LARGEST if y < 0 else LARGEST
 
 
 class TargetBatch(Batch):
