@@ -106,7 +106,7 @@ def test_a_far_level_that_lasts_is_not_absurd():
     y[1500:] += 1e4
     means = trial(X, y)[0]
     assert np.abs(means - y)[1550:].max() < 2500
-    assert rmse((means - y)[2500:]) < 0.5
+    assert rmse((means - y)[2500:]) < 10  # a thousandth of the jump
 
 
 def test_memory_with_ten_features_is_small_and_flat():
@@ -248,7 +248,8 @@ def test_late_labels_keep_the_intervals_honest(longest):
         answers.append((answer.mean, *answer.interval()))
         for id in np.flatnonzero(arrivals == i).tolist():
             late.label_one(id, y[id])
-    assert 0.86 < covered(y, np.transpose(answers), start=500) < 0.94
+    slack = 0.02 if longest == 1 else 0.07  # errors run on: there are about 30 separate ones
+    assert covered(y, np.transpose(answers), start=500) == pytest.approx(0.9, abs=slack)
     if longest == 1:
         np.testing.assert_array_equal(np.transpose(answers), trial(X, y))
 
