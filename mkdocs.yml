@@ -14,6 +14,7 @@ nav:
   - anomalies.md
   - drift.md
   - examples.md
+  - regression.md
   - late-labels.md
   - keys.md
   - monitoring.md

@@ -14,6 +14,7 @@ ROOT = Path(__file__).parent.parent
 SECTIONS = [
     "classification",
     "wrappers",
+    "regression",
     "speed",
     "densities",
     "quantiles",
@@ -35,6 +36,7 @@ def parse_options() -> argparse.Namespace:
     add("--streams", type=Path, metavar="FOLDER", help="CSV files with a header, the label last")
     add("--anomalies", type=Path, metavar="FOLDER", help="the same, with 1 for an anomaly, else 0")
     add("--series", type=Path, metavar="FOLDER", help="the same, with a timestamp and a value")
+    add("--regression", type=Path, metavar="FOLDER", help="the same, with a number last")
     add(
         "--late",
         nargs="+",
@@ -60,7 +62,9 @@ def main() -> None:
     folder = ROOT / ("docs/images" if options.docs else "build/benchmarks")
     folder.mkdir(parents=True, exist_ok=True)
     figure, data = folder / "tradeoff.png", (options.streams, options.anomalies)
-    settings = Settings(options.quick, figure, *data, options.late, options.series)
+    settings = Settings(
+        options.quick, figure, *data, options.late, options.series, options.regression
+    )
     for section in options.only:
         print(f"Measuring {section}", file=sys.stderr)
         for name, text in importlib.import_module(f"benchmarks.{section}").run(settings).items():

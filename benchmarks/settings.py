@@ -25,6 +25,7 @@ class Settings:
     anomalies: Path | None
     late: list[str]
     series: Path | None = None
+    regression: Path | None = None
 
     def size(self, full: int) -> int:
         """Return how much of a generated workload to run."""
@@ -43,6 +44,11 @@ class Settings:
 
     def labelled_series(self) -> dict[str, Stream]:
         return self._load(self.series, [], None)
+
+    def regression_streams(self) -> dict[str, Stream]:
+        bundled = datasets.ChickWeights, datasets.TrumpApproval
+        streams = self._load(self.regression, bundled, None)
+        return {name: [(x, float(y)) for x, y in stream] for name, stream in streams.items()}
 
     def _load(self, folder: Path | None, bundled: Any, limit: int | None) -> dict[str, Stream]:
         limit = QUICK_EVENTS if self.quick else limit

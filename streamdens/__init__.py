@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
 __all__ = [  # noqa: F405
     "AdaptiveClassifier",
+    "AdaptiveRegressor",
     "BinnedParzenDensity",
     "DensityDetector",
     "DensityDrift",

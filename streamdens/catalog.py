@@ -19,11 +19,13 @@ from streamdens.densities.binned import BinnedParzenDensity
 from streamdens.densities.histogram import HistogramDensity
 from streamdens.densities.knn import KNNDensity
 from streamdens.densities.parzen import ParzenDensity
+from streamdens.regressors.regressor import AdaptiveRegressor
 from streamdens.wrappers.late_labels import LateLabels
 from streamdens.wrappers.per_key import PerKey
 
 __all__ = [
     "AdaptiveClassifier",
+    "AdaptiveRegressor",
     "BinnedParzenDensity",
     "DensityDetector",
     "DensityDrift",

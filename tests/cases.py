@@ -80,6 +80,8 @@ CASES = [
     Case(sd.KNNClassifier, {"capacity": 60, "index": "kdtree"}),
     Case(sd.AdaptiveClassifier, {"capacity": 60, "label_delay": 5}),
     Case(sd.AdaptiveClassifier, {"capacity": 60, "recency": False}),
+    Case(sd.AdaptiveRegressor, {"capacity": 60, "label_delay": 5}),
+    Case(sd.AdaptiveRegressor, {"capacity": 60, "recency": False}),
     Case(sd.DensityDetector, {"density": sd.HistogramDensity()}),
     Case(sd.SeriesDetector, {"memory": 256}),
     Case(sd.Monitor, {"threshold": 0.5, "quiet": 3}),  # in and out of incidents
@@ -100,14 +102,21 @@ def takes_one_feature(model):
     return isinstance(getattr(model, "density", None) or model, sd.BinnedParzenDensity)
 
 
+def target_for(model, y):
+    """A regressor is taught a number for each label."""
+    is_label = isinstance(y, str) and isinstance(model, base.Regressor)
+    return ord(y[0]) + len(y) / 10 if is_label else y
+
+
 def learn(model, x, y, **details):
     if isinstance(model, sd.DensityDrift) and "w" not in details:
         model.update(x, **details)
         return
-    model.learn_one(x, *[y][: model._supervised], **details)
+    model.learn_one(x, *[target_for(model, y)][: model._supervised], **details)
 
 
 def learn_many(model, X, y, **details):
+    y = [target_for(model, each) for each in y] if isinstance(model, base.Regressor) else y
     if isinstance(model, sd.DensityDrift) and "w" not in details:
         model.update_many(X, **details)
         return
@@ -123,11 +132,14 @@ def teach(model, stream):
 def ask(model, x, **details):
     if isinstance(model, sd.DensityDrift):  # it takes no query, and reports on the last event
         return sum(change.size for change in model.changes)
+    if isinstance(model, base.Regressor):
+        return model.predict_proba_one(x, **details).mean
     return (getattr(model, "score_one", None) or model.predict_proba_one)(x, **details)
 
 
 def ask_many(model, X):
-    name = next(n for n in ("score_many", "predict_proba_many", "pdf") if hasattr(model, n))
+    names = "score_many", "predict_proba_many", "predict_many", "pdf"
+    name = next(n for n in names if hasattr(model, n))
     return getattr(model, name)(X)
 
 

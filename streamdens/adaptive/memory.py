@@ -68,6 +68,11 @@ class Memory(Store):
         self.trusts[target], self.known[target] = self.trusts[slot], self.known[slot]
         for j in range(len(self.scores)):
             self.scores[j, target] = self.scores[j, slot]
+        self.carry(slot, target)
+
+    @inner
+    def carry(self, slot: int, target: int) -> None:
+        """Let a head's own memory move what it keeps for a point."""
 
     @inner
     def priority_of(self, slot: int) -> float:

@@ -18,6 +18,7 @@ from streamdens.cli.commands.drift import drift
 from streamdens.cli.commands.info import info
 from streamdens.cli.commands.merge import merge
 from streamdens.cli.commands.monitor import monitor
+from streamdens.cli.commands.regress import regress
 from streamdens.cli.errors import UserError
 from streamdens.cli.mismatches import warnings_as_messages
 from streamdens.cli.options import with_option_groups
@@ -67,7 +68,7 @@ def _program(
 app = typer.Typer(
     callback=_program, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
-for _command in (classify, density, detect, monitor, drift, merge, info, demo, compile):
+for _command in (classify, regress, density, detect, monitor, drift, merge, info, demo, compile):
     app.command()(_without_traceback(with_option_groups(_command)))
 
 

@@ -22,6 +22,7 @@ CLASSIFIERS = {
     "parzen": "ParzenClassifier",
     "knn": "KNNClassifier",
 }
+REGRESSORS = {"adaptive": "AdaptiveRegressor"}
 QUANTILE_DENSITIES = {
     "binned": "BinnedParzenDensity",
     "histogram": "HistogramDensity",

@@ -21,6 +21,12 @@ _SCORES = {
     "roc_auc": ("ROC AUC", ".4f"),
     "precision": ("precision", ".2%"),
     "recall": ("recall", ".2%"),
+    "rmse": ("RMSE", ".5g"),
+    "mae": ("MAE", ".5g"),
+    "coverage": ("coverage", ".2%"),
+    "interval_width": ("interval width", ".5g"),
+    "no_change_rmse": ("no-change RMSE", ".5g"),
+    "no_change_mae": ("no-change MAE", ".5g"),
 }
 
 

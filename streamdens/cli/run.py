@@ -38,6 +38,7 @@ class Run:
     target: str | None = None
     only: str | None = None
     lateness: Lateness = field(default_factory=Lateness)
+    is_numeric: bool = False
 
     def execute(self) -> Outcome:
         reading, answering = self.reading, self.answering
@@ -52,6 +53,7 @@ class Run:
             answering.ignore or (),
             reading.by,
             self.lateness.join_labels,
+            self.is_numeric,
         )
         output = Output(answering.output, answering.output_format) if answering.output else None
         rejects = Rejects(reading.rejects)

@@ -30,7 +30,7 @@ def learn(model: AnyModel, frame: dd.DataFrame, target: Hashable | None = None) 
     frame
         All its columns but `target` are features.
     target
-        The column of labels, for a classifier.
+        The column of targets, for a classifier or a regressor.
 
     Examples
     --------
@@ -70,7 +70,7 @@ def predict_proba(model: Any, frame: dd.DataFrame) -> dd.DataFrame:
         The rows to classify.
     """
     _check_frame(frame)
-    if not model._supervised:
+    if not hasattr(model, "classes_"):
         raise TypeError(f"predict_proba needs a classifier, not {type(model).__name__}")
     snapshot = copy.deepcopy(model)
     return frame.map_partitions(

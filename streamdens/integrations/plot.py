@@ -20,9 +20,19 @@ from streamdens.events import arguments
 from streamdens.events.frames import Frame
 from streamdens.events.values import show
 from streamdens.integrations.plot_drift import change
+from streamdens.integrations.plot_regression import conditional_density, prediction_band
 from streamdens.integrations.plot_series import series
 
-__all__ = ["change", "class_densities", "decision_regions", "density", "running_metric", "series"]
+__all__ = [
+    "change",
+    "class_densities",
+    "conditional_density",
+    "decision_regions",
+    "density",
+    "prediction_band",
+    "running_metric",
+    "series",
+]
 
 Limits = Sequence[float]
 _ALONG, _ACROSS = 512, 160  # points on a curve, and on each side of a map

@@ -24,6 +24,8 @@ class Columns:
     key: str | None = None
     joins: bool = False
     """Whether labels come as records of their own, which may be all that a file has."""
+    is_numeric: bool = False
+    """Whether the target is a number, and not a class."""
 
     def required(self, learning: bool) -> list[str]:
         """List the columns that a header must hold. Predicting needs fewer than learning."""

@@ -211,6 +211,8 @@ class RecordParser:
         )
 
     def _to_label(self, at: int, cell: Hashable) -> Hashable | None:
+        if self._columns.is_numeric:
+            return self._notation.to_target(cell)
         is_declared = cell is not None and self._column_map.names[at] in self._categories
         if self._notation.means_missing(cell) or (cells.is_missing(cell) and not is_declared):
             return None
