@@ -5,6 +5,9 @@ LOWEST ?= .venv-lowest
 KAFKA_TESTS = tests/cli/apache_kafka
 KAFKA_JARS = $(CURDIR)/build/kafka
 EXAMPLES = $(basename $(notdir $(wildcard examples/*.py)))
+# Tests of Python code alone, which reach no compiled code that the others do not.
+UNCOMPILED = cli test_compiling.py test_contract_interrupts.py test_dask.py test_manual.py \
+	test_packaging.py test_per_key.py test_plot.py test_warnings.py
 
 .PHONY: demo test test-bounds test-kafka test-lowest docs pictures bench
 
@@ -18,7 +21,7 @@ test: $(VENV)/.dev docs
 	$(BIN)/pytest -n 2
 
 test-bounds: $(VENV)/.dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2 tests $(addprefix --ignore=tests/,$(UNCOMPILED))
 
 test-kafka: $(VENV)/.dev build/kafka/.fetched
 	KAFKA_JARS='$(KAFKA_JARS)' $(BIN)/pytest $(KAFKA_TESTS)
