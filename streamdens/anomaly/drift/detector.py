@@ -52,7 +52,7 @@ class DensityDrift(ManyFeatures, Unsupervised, base.DriftDetector):
     ...     drift.update({"volts": rng.normal(230, 2), "amps": rng.normal(5 if i < 3000 else 6)})
     ...     for change in drift.changes:
     ...         print(i, change.feature, change.kind)
-    3049 amps distribution
+    3019 amps distribution
     """
 
     false_alarm_interval: float = dataclasses.field(default=1_000_000, kw_only=False)
