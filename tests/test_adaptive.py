@@ -102,7 +102,7 @@ def test_the_scan_finds_the_strongest_votes(ensemble):
     recency, sharpness, boost = metric.recency(), metric.sharpness(), metric.parameters[-1]
     for events in range(16):
         near.trust.review(memory, events, boost)
-    search.find(memory, metric, 401.0, 0.0, -1)
+    search.find(memory, metric, 401.0, 0.0, np.inf, -1)
     costs = [
         sharpness * sum(search.weights[j] * search.difference(memory, j, i) for j in range(4))
         + sharpness * recency * np.log1p(401 - memory.born[i])

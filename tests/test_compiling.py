@@ -105,8 +105,10 @@ def test_the_shortcut_fits_this_numba_and_has_a_fallback(folder, monkeypatch):
 
 
 @pytest.mark.filterwarnings("error")
-def test_ctrl_c_in_a_callback_from_llvm_is_not_lost(folder, monkeypatch):
+def test_ctrl_c_in_a_callback_from_llvm_is_not_lost(folder, monkeypatch, request):
     find = ExecutionEngine._find_module_ptr
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
 
     def interrupted(*arguments):
         signal.raise_signal(signal.SIGINT)

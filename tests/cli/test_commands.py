@@ -183,7 +183,7 @@ def test_info_opens_every_estimator(cli, case):
         model.save("model")
         assert name in cli("info", "model").out
         assert cli("info", "model", "--json").summary["events"] == count
-        teach(model, case.stream(1))
+        teach(model, [({"a": 1.0}, "x")])
 
 
 def test_demo_compares_the_models(cli):
