@@ -17,6 +17,7 @@ from streamdens.events.frames import Frame
 _FORMS: dict[str, list[dict[str, Any]]] = {
     "bandwidth": [{"bandwidth": "scott"}],
     "index": [{"index": "kdtree"}, {"index": "sorted"}],
+    "recency": [{"recency": False}],
     "joint": [{"bounds": [-3, 3]}],
 }
 _QUESTIONS = ("predict_proba_one", "score_one", "causes_one", "debug_one", "pdf", "cdf")

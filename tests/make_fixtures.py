@@ -5,14 +5,17 @@ import pickle
 import sys
 from pathlib import Path
 
+import streamdens as sd
 from streamdens.storage import FORMAT_VERSION
-from tests.cases import DEFAULTS, ask, learn, takes_one_feature
+from tests.cases import DEFAULTS, WRAPPERS, Case, ask, learn, takes_one_feature, teach
 
 FIXTURES = Path(__file__).parent / "fixtures"
 FURTHER = json.loads((FIXTURES / "further.json").read_text())
 
 
 def fitted(model, x):
+    if type(model) is sd.PerKey:
+        return x | {"c": x["c"] or "p"}
     return {"a": x["a"]} if takes_one_feature(model) else x
 
 
@@ -21,15 +24,27 @@ def answers(model):
 
 
 def teach_further(model):
+    for id in range(70) if type(model) is sd.LateLabels else ():
+        model.label_one(id, "y")
     for x, y, t in FURTHER["events"]:
         learn(model, fitted(model, x), y, t=t)
     return model
 
 
-def write(case):
-    path = FIXTURES / f"format-{FORMAT_VERSION}" / case.cls.__name__
+def wrapped():
+    """Return both wrappers, with events that wait, labels that are due or early, and keys."""
+    events = list(Case(sd.KNNClassifier).stream(60))
+    per_key = teach(sd.PerKey(sd.KNNClassifier(), "c"), (e for e in events if e[0]["c"]))
+    late = sd.LateLabels(sd.AdaptiveClassifier(capacity=60), wait=30, default="x")
+    for id, (x, _) in enumerate(events):
+        late.answer_one(id, x)
+        late.label_one(id - 9 if id % 3 else id + 9, events[id - 9][1])
+    return [late, per_key]
+
+
+def write(model):
+    path = FIXTURES / f"format-{FORMAT_VERSION}" / type(model).__name__
     path.parent.mkdir(exist_ok=True)
-    model = case.trained(120, **{"capacity": 60} if case.takes("capacity") else {})
     model.save(path.with_suffix(".model"))
     path.with_suffix(".pickle").write_bytes(pickle.dumps(model, 4))
     expected = {"answers": answers(model), "after_learning": answers(teach_further(model))}
@@ -37,6 +52,9 @@ def write(case):
 
 
 if __name__ == "__main__":
-    for each in DEFAULTS:
-        if each.cls.__name__ in (sys.argv[1:] or [each.cls.__name__]):
-            write(each)
+    names = sys.argv[1:] or sd.__all__
+    for case in DEFAULTS:
+        if case.cls.__name__ in names:
+            write(case.trained(120, **{"capacity": 60} if case.takes("capacity") else {}))
+    for wrapper in wrapped() if set(WRAPPERS) & set(names) else ():
+        write(wrapper)

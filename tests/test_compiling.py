@@ -138,7 +138,8 @@ def test_after_the_compile_command_no_estimator_compiles():
         "with event.install_recorder('numba:compile') as compilations:\n"
         "    for case in CASES:\n"
         "        model, (xs, ys) = case.trained(700), zip(*case.stream(99))\n"
-        "        learn_many(model, pd.DataFrame(xs), ys), ask_many(model, pd.DataFrame(xs))\n"
+        "        learn_many(model, pd.DataFrame(xs), ys)\n"
+        "        case.takes_queries and ask_many(model, pd.DataFrame(xs))\n"
         "        model.merge(case.trained(20)), case.answers(model)\n"
         "assert not compilations.buffer, compilations.buffer[0][1].data"
     )

@@ -1,6 +1,7 @@
 """After any exception, a model holds whole events only, saves, loads and goes on."""
 
 import copy
+import gc
 import inspect
 import itertools
 import multiprocessing
@@ -29,11 +30,12 @@ def restless(case, n):
 
 def interrupted(work, at, again=None):
     """Raise at the given point where Python looks for signals, and tell whether it was reached."""
-    points = itertools.count()
+    points, places = itertools.count(), []
 
     def interrupt(frame, event, _):
         is_generator = frame.f_code.co_flags & inspect.CO_GENERATOR  # closing one looks for none
         if event in ("call", "c_return") and not is_generator and next(points) == at:
+            places.append(f"{frame.f_code.co_qualname}, from {frame.f_back.f_code.co_qualname}")
             if again:  # a profiler that raises is removed, so a tracer stands in
                 sys.settrace(second)
             raise KeyboardInterrupt
@@ -42,6 +44,7 @@ def interrupted(work, at, again=None):
         if not frame.f_code.co_flags & inspect.CO_GENERATOR and next(points) == at + again:
             raise KeyboardInterrupt
 
+    gc.disable()  # or the finaliser of another test's garbage could take the interrupt
     sys.setprofile(interrupt)
     try:
         work()
@@ -50,7 +53,8 @@ def interrupted(work, at, again=None):
     finally:
         sys.setprofile(None)
         sys.settrace(None)
-    assert next(points) <= at, "the interrupt was swallowed"
+        gc.enable()
+    assert not places, "the interrupt was swallowed"
     return False
 
 

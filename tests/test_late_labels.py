@@ -15,7 +15,7 @@ import pytest
 
 import streamdens as sd
 from streamdens.exceptions import RefusedEventWarning
-from tests.cases import CASES, DEFAULTS, Case, each, teach
+from tests.cases import CASES, DEFAULTS, Case, each, target_for, teach
 from tests.test_contract_interrupts import interrupted, moments
 from tests.test_contract_saving import ROUND_TRIPS
 
@@ -26,6 +26,11 @@ NESTINGS = {
     "around keys": lambda model, **more: sd.LateLabels(sd.PerKey(model, "host"), **more),
     "within keys": lambda model, **more: sd.PerKey(sd.LateLabels(model, **more), "host"),
 }
+
+
+def labelled(case, n, seed=0):
+    model = case()
+    return [(x, target_for(model, y)) for x, y in case.stream(n, seed)]
 
 
 def calls(stream, delays):
@@ -46,14 +51,14 @@ def play(late, timeline):
 def ragged(case, n, seed=0):
     """A stream of three keys whose labels come early, at once, late or never."""
     rng = random.Random(seed)
-    stream = [(x | {"host": f"web-{rng.randrange(3)}"}, y) for x, y in case.stream(n, seed)]
+    stream = [(x | {"host": f"web-{rng.randrange(3)}"}, y) for x, y in labelled(case, n, seed)]
     return calls(stream, (rng.choice([-3, 0, 1, 9, 40, None]) for _ in stream))
 
 
 @each([case for case in CASES if case()._supervised and "label_delay" not in case.arguments])
 def test_with_prompt_labels_it_is_the_bare_model(case):
     late, bare = sd.LateLabels(case()), case()
-    for i, (x, y) in enumerate(case.stream(300)):
+    for i, (x, y) in enumerate(labelled(case, 300)):
         assert late.answer_one(i, x) == bare.predict_proba_one(x)
         late.label_one(i, y, w=1 + i % 3)
         bare.learn_one(x, y, w=1 + i % 3)
@@ -64,7 +69,7 @@ def test_with_prompt_labels_it_is_the_bare_model(case):
 @each(SUPERVISED)
 @pytest.mark.parametrize("nesting", NESTINGS)
 def test_labels_between_two_answers_may_come_in_any_order(case, nesting):
-    stream = [(x | {"host": i % 2}, y) for i, (x, y) in enumerate(case.stream(400))]
+    stream = [(x | {"host": i % 2}, y) for i, (x, y) in enumerate(labelled(case, 400))]
     results = []
     for order in sorted, reversed, lambda ids: sorted(ids, key=lambda id: stream[id][1]):
         late = NESTINGS[nesting](case())

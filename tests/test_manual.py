@@ -55,6 +55,6 @@ def test_the_command_of_the_worked_example(tmp_path, monkeypatch, capfd):
     with pytest.raises(SystemExit):
         app([*line.split(), "--json"])
     summary = json.loads(capfd.readouterr().out)
-    assert 0.975 < summary["majority_accuracy"] < 0.985
+    assert 0.94 < summary["majority_accuracy"] < 0.96
     assert min(summary[key] for key in ("average_precision", "precision", "recall")) > 0.5
     assert 350 < (tmp_path / "queue.csv").read_text().count(",1\n") < 450

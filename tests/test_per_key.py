@@ -91,7 +91,7 @@ def test_bad_input_is_named_and_changes_nothing():
     assert per_key.to_bytes() == before
 
 
-@each(DEFAULTS)
+@each([case for case in DEFAULTS if case.takes_queries])
 @pytest.mark.parametrize(
     "frame", [pd.DataFrame, lambda xs: pl.DataFrame(xs, infer_schema_length=None)]
 )
@@ -119,6 +119,16 @@ def test_a_restored_one_goes_on_byte_for_byte(case, way):
     restored = teach(ROUND_TRIPS[way](original), stream[:60])
     restored = teach(ROUND_TRIPS[way](restored), stream[60:])
     assert restored.to_bytes() == teach(original, stream).to_bytes()
+
+
+def test_a_batch_of_drift_reports_the_changes_of_every_key():
+    rng, after = np.random.default_rng(0), np.arange(4000) >= 3000
+    rows = pd.DataFrame({"host": ["a", "b"] * 2000, "x": rng.normal(3 * after)})
+    looped, batched = (sd.PerKey(sd.DensityDrift(), "host") for _ in "ab")
+    for x in rows.to_dict("records"):
+        looped.update(x)
+    assert [change.feature for change in batched.update_many(rows)] == ["x", "x"]
+    assert batched.to_bytes() == looped.to_bytes()
 
 
 def test_it_merges_key_by_key_and_learns_on_dask():

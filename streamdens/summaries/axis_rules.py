@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 import math
 from collections.abc import Hashable, Mapping
 from fractions import Fraction
@@ -19,18 +18,22 @@ MOST_CELLS = 1_000_000
 INTEGER_CELLS = 200  # for an integer axis that finds its own range
 
 
-class AxisKind(enum.IntEnum):
-    CATEGORIES = 0
-    EVEN = 1
-    UNEVEN = 2
-    FOUND = 3  # from the stream, as are those below
-    FOUND_INTEGER = 4
+class _AxisKinds(NamedTuple):
+    CATEGORIES: int = 0
+    EVEN: int = 1
+    UNEVEN: int = 2
+    FOUND: int = 3  # from the stream, as are those below
+    FOUND_INTEGER: int = 4
+
+
+# It is no `IntEnum`: NumPy runs Python code to compare with one, and would swallow a Ctrl-C there.
+AxisKind = _AxisKinds()
 
 
 class Axis(NamedTuple):
     """A kind of axis and its number of cells, with its bounds or its edges if they are given."""
 
-    kind: AxisKind
+    kind: int
     cells: int
     given: tuple[float, ...] = ()
 

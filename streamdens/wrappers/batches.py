@@ -96,9 +96,11 @@ class KeyedBatches(Keyed):
         )
 
     @exclusive
-    def _teach_many(self, name: str, X: Any, *details: Any, **more: Any) -> None:
+    def _teach_many(self, name: str, X: Any, *details: Any, **more: Any) -> Any:
         rows = self._keyed_rows(Frame.of(X))
-        given = dict(zip("ywt" if self._supervised else "wt", details, strict=False)) | more
+        names = "ywt" if self._supervised else "wt" if name == "learn_many" else "t"
+        given = dict(zip(names, details, strict=False)) | more
+        changes: list[Any] = []
         columns = {n: rows.per_row(n, data) for n, data in given.items() if data is not None}
         weights = map(event_weight, columns["w"]) if "w" in columns else [1] * rows.length
         counted = [row for row, weight in enumerate(weights) if weight]
@@ -107,15 +109,15 @@ class KeyedBatches(Keyed):
             for key, own, is_dropped in rows.runs(counted, list(self._models), self._limit):
                 if own:
                     model = self._models[key] if key in self._models else self._new_model()
-                    model.learn_many(
-                        rows.take(own), **given | {n: c[own] for n, c in columns.items()}
-                    )
+                    own_details = given | {n: column[own] for n, column in columns.items()}
+                    changes.extend(getattr(model, name)(rows.take(own), **own_details) or ())
                     self._models[key] = model
                 self._models.move_to_end(key)
                 if is_dropped:
                     self._drop(key)
 
         self._atomically(learn, backup=self._backup_of(set(rows.keys)))
+        return changes if name == "update_many" else None
 
     def _keyed_rows(self, frame: Frame) -> KeyedRows:
         rows = KeyedRows(frame, self.key, self._empty._known_features().nominal_attributes)

@@ -100,6 +100,7 @@ class PerKey(KeyedBatches, KeyedLate):
     logpdf = _Offered(_ask_one_or_many)
     cdf = _Offered(_ask_one_or_many)
     learn_many = _Offered(KeyedBatches._teach_many)
+    update_many = _Offered(KeyedBatches._teach_many)
     predict_many = _Offered(KeyedBatches._ask_many)
     predict_proba_many = _Offered(KeyedBatches._ask_many)
     predict_interval_many = _Offered(KeyedBatches._ask_many)
