@@ -21,14 +21,14 @@ from streamdens.regressors.examples import WORST, Examples
 from streamdens.regressors.kernels import CENTRE, SHARPNESS, WEIGHT, evaluate
 
 
-class Source(enum.IntEnum):
+class Component(enum.IntEnum):
     RECENT_ERRORS = 0  # steady in the tails
     NEAR_ERRORS = 1  # the skew at this place
     NEAR_TARGETS = 2  # modes, and values that repeat
 
 
 _GROUPS = 32
-_SOURCES = len(Source)
+_SOURCES = len(Component)
 _LEAST_SHARE = 0.01
 _SHARE_RATE, _BANDWIDTH_RATE = 0.003, 0.08
 _NARROWEST, _WIDEST = -4.2, 0.5  # ln of a bandwidth
@@ -37,7 +37,7 @@ _NARROWEST, _WIDEST = -4.2, 0.5  # ln of a bandwidth
 class Mixture(State):
     """Kernels in widths from the mean. Each source has a share and a bandwidth, by likelihood."""
 
-    constants: ClassVar = {"mixture.sources": [each.name for each in Source]}
+    constants: ClassVar = {"mixture.sources": [each.name for each in Component]}
 
     # The means of equal groups of the recent standard errors, in order.
     errors: Floats = saved("mixture.errors", "groups", low=-1e4, high=1e4)
@@ -75,7 +75,7 @@ class Mixture(State):
             weights[error], weights[target] = math.sqrt(root), root
         for source in range(_SOURCES):
             start, stop = self._stretch(source)
-            if source == Source.NEAR_TARGETS:
+            if source == Component.NEAR_TARGETS:
                 _tilt(centres[start:stop], weights[start:stop])
             else:
                 _centre(centres[start:stop], weights[start:stop])
