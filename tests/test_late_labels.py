@@ -279,3 +279,14 @@ def test_an_interrupt_neither_loses_an_event_nor_learns_it_twice(nesting):
         assert late.n_events == counts["learnt"] + counts["expired"]
         assert late.n_events + counts["waiting"] in (29, 30)
     assert at > 1000
+
+
+def test_before_any_event_expires_the_default_has_the_share_of_the_unlabelled():
+    late = sd.LateLabels(sd.AdaptiveClassifier(), wait=100, default="honest")
+    for id in range(50):
+        assert late.answer_one(id, {"amount": id}) == {}
+    late.label_one(7, "fraud")
+    assert late.answer_one(50, {"amount": 3}) == pytest.approx({"fraud": 1 / 50, "honest": 49 / 50})
+    assert late.answer_one(50, {"amount": 3}) == pytest.approx({"fraud": 1 / 51, "honest": 50 / 51})
+    late.label_one(8, "honest")
+    assert late.model.predict_proba_one({"amount": 3}) == late.answer_one(51, {"amount": 3})

@@ -46,7 +46,8 @@ class LateLabels(Composite):
     wait
         How long an event waits before it expires: a number of events, or a `timedelta`.
     default
-        The label that an expired event is learnt with. None drops it.
+        The label that an expired event is learnt with. None drops it. Until a classifier has met
+        this class, `answer_one` gives it the share of events that have had no label.
 
     Examples
     --------
@@ -111,8 +112,10 @@ class LateLabels(Composite):
                 is_repeated = join.is_waiting(id)
                 self._learn_due()
                 if is_repeated:
-                    return model.predict_proba_one(x)
+                    return self._with_default(model.predict_proba_one(x))
             answer, ticket = model._answer(x, is_checked)
+            if self.default is not None:
+                answer = self._with_default(answer)
             note = self._observer and self._observer.note(answer)
             event = Pending(join.answered + 1, id, {**x}, time, ticket, note)
             if join.seconds is not None:
@@ -184,6 +187,19 @@ class LateLabels(Composite):
         if name.startswith("_") or not hasattr(self._model, name):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         return getattr(self.model, name)
+
+    def _with_default(self, answer: Any) -> Any:
+        """Give the default the share of events that have no label, until the model has met it.
+
+        Before the first event expires, a model that has met only frauds would call all fraud.
+        """
+        if self.default is None or type(answer) is not dict or not answer or self.default in answer:
+            return answer
+        counts = self._join.counts()
+        if not (unlabelled := counts["waiting"] + counts["expired"]):
+            return answer
+        share = unlabelled / (unlabelled + counts["learnt"])
+        return {y: p * (1 - share) for y, p in answer.items()} | {self.default: share}
 
     def _check_event(self, x: Event, t: Any) -> float:
         time = self._model._check_event(x, t)
