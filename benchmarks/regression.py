@@ -23,17 +23,20 @@ WINDOW = 1000  # a peer's interval comes from this many of its latest errors
 OURS = "Adaptive"
 
 
+def _linear() -> Any:
+    """It has no intercept, so the target is centred for it."""
+    return preprocessing.TargetStandardScaler(linear_model.BayesianLinearRegression())
+
+
 def _knn() -> Any:
     return neighbors.KNNRegressor(engine=neighbors.LazySearch(window_size=1000))
 
 
 ENTRANTS = {
     OURS: Entrant(lambda *_: streamdens.AdaptiveRegressor()),
-    "river linear": Entrant(
-        lambda *_: preprocessing.StandardScaler() | linear_model.BayesianLinearRegression(), True
-    ),
+    "river linear": Entrant(lambda *_: preprocessing.StandardScaler() | _linear(), True),
     "river kNN": Entrant(lambda *_: preprocessing.StandardScaler() | _knn(), True),
-    "river ARF": Entrant(lambda names, _: forest.ARFRegressor(nominal_attributes=names, seed=1)),
+    "river ARF": Entrant(lambda *_: forest.ARFRegressor(seed=1), True),  # its leaves refuse text
     "river AMF": Entrant(lambda *_: forest.AMFRegressor(seed=1), True),
     "No change": Entrant(lambda *_: dummy.StatisticRegressor(stats.Shift(0))),
 }
