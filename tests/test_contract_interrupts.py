@@ -35,7 +35,7 @@ def interrupted(work, at, again=None):
     def interrupt(frame, event, _):
         is_generator = frame.f_code.co_flags & inspect.CO_GENERATOR  # closing one looks for none
         if event in ("call", "c_return") and not is_generator and next(points) == at:
-            places.append(f"{frame.f_code.co_qualname}, from {frame.f_back.f_code.co_qualname}")
+            places.append(frame.f_code.co_qualname)
             if again:  # a profiler that raises is removed, so a tracer stands in
                 sys.settrace(second)
             raise KeyboardInterrupt
@@ -54,7 +54,7 @@ def interrupted(work, at, again=None):
         sys.setprofile(None)
         sys.settrace(None)
         gc.enable()
-    assert not places, "the interrupt was swallowed"
+    assert not places, f"the interrupt in {places[0]} was swallowed"
     return False
 
 
