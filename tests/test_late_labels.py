@@ -225,6 +225,47 @@ def test_a_merge_keeps_all_that_waits(nesting):
     assert (sd.from_bytes(one.to_bytes()).n_events, other.to_bytes()) == (5, before)
 
 
+@pytest.mark.parametrize("default", [None, "none"])
+def test_a_merge_keeps_to_the_capacity(default):
+    one, other = (sd.LateLabels(KNN(), capacity=4, default=default) for _ in "ab")
+    for i in range(4):
+        one.answer_one(i, {"x": 1.0})
+        other.answer_one(10 + i, {"x": 1.0})
+    one.merge(other)
+    assert one.counts == {"waiting": 4, "learnt": 0, "expired": 4, "unmatched": 0}
+    play(one, [("label_one", id, "y") for id in (2, 3, 12, 13)])
+    assert one.class_counts == {"y": 4} | ({default: 4} if default else {})
+
+
+def test_a_merge_drops_a_due_event_that_clashes():
+    late = sd.LateLabels(KNN())
+    play(late, [("answer_one", id, {"a": value}) for id, value in enumerate([1, 1, "text"])])
+    play(late, [("label_one", 1, "x"), ("label_one", 2, "x")])
+    with pytest.warns(RefusedEventWarning, match="event 2"):
+        late.merge(sd.LateLabels(KNN()))
+    assert late.counts == {"waiting": 1, "learnt": 1, "expired": 1, "unmatched": 0}
+
+
+def test_a_due_label_still_counts_towards_the_class_limit_after_loading():
+    late = sd.LateLabels(KNN(class_limit=1))
+    play(late, [*(("answer_one", id, {"a": 1}) for id in range(3)), ("label_one", 1, "x")])
+    with pytest.raises(ValueError, match="class_limit"):
+        sd.from_bytes(late.to_bytes()).label_one(2, "y")
+
+
+@each(SUPERVISED)
+@pytest.mark.parametrize("is_keyed", [False, True])
+def test_it_shows_what_its_model_has_with_every_label_learnt(case, is_keyed):
+    model = sd.PerKey(case(), "host") if is_keyed else case()
+    late, (x, y) = sd.LateLabels(model), labelled(case, 1)[0]
+    names = {name for name in [*dir(model), *dir(late)] if not name.startswith("_")}
+    own = {"answer_one", "label_one", "counts", "model", "capacity", "wait", "default"}
+    assert [name for name in names - own if hasattr(late, name) != hasattr(model, name)] == []
+    play(late, [*(("answer_one", id, x | {"host": 0}) for id in (0, 1)), ("label_one", 1, y)])
+    assert (hasattr(late, "score_one"), model.n_events) == (False, 0)
+    assert late.predict_one(x | {"host": 0}) == pytest.approx(y)
+
+
 def test_bad_input_is_named_at_once_and_changes_nothing():
     late = sd.LateLabels(KNN(class_limit=2, feature_limit=2))
     play(late, [("answer_one", 0, {"a": 1}), ("label_one", 0, "x")])

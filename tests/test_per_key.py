@@ -14,6 +14,7 @@ from river import base, compose, evaluate, metrics
 
 import streamdens as sd
 from streamdens.integrations.dask import learn as learn_on_dask
+from streamdens.wrappers.keyed import Keyed
 from tests.cases import CASES, DEFAULTS, Case, ask, ask_many, each, learn, learn_many, teach
 from tests.test_contract_interrupts import interrupted, moments
 from tests.test_contract_saving import ROUND_TRIPS
@@ -119,6 +120,34 @@ def test_a_restored_one_goes_on_byte_for_byte(case, way):
     restored = teach(ROUND_TRIPS[way](original), stream[:60])
     restored = teach(ROUND_TRIPS[way](restored), stream[60:])
     assert restored.to_bytes() == teach(original, stream).to_bytes()
+
+
+def test_each_key_scores_a_batch_at_its_own_times():
+    per_key, hours = sd.PerKey(sd.SeriesDetector(), "host"), np.arange(24 * 20).repeat(2)
+    rows = pd.DataFrame({"host": ["a", "b"] * 480, "x": 50.0 * (hours % 24 < 12) + hours % 5})
+    per_key.learn_many(rows, t=3600 * hours)
+    queries = pd.DataFrame({"host": list("abab"), "x": 2.0})
+    times = 3600 * (480 + np.array([6, 18, 18, 6]))
+    singles = list(map(per_key.score_one, queries.to_dict("records"), times))
+    assert per_key.score_many(queries, t=times).tolist() == singles
+    assert singles[0] > singles[2]
+
+
+def test_a_row_of_a_frame_is_one_event_and_reads_no_other_key(monkeypatch):
+    per_key = sd.PerKey(sd.ParzenDensity(), "host")
+    per_key.learn_many(rows := pd.DataFrame({"host": list("abab"), "x": [1.0, 2.0, 4.0, 8.0]}))
+    expected = [per_key[host].pdf({"x": x}) for host, x in rows.to_numpy()]
+    monkeypatch.delattr(Keyed, "_copy")  # the way to all keys
+    assert per_key.pdf(rows).tolist() == pytest.approx(expected)
+    assert [per_key.pdf(row) for _, row in rows.iterrows()] == expected
+
+
+def test_a_batch_with_a_detail_too_many_is_refused():
+    per_key, rows = sd.PerKey(sd.KNNDensity(), "host"), pd.DataFrame({"host": ["a"], "x": [1.0]})
+    with pytest.raises(TypeError, match="only X, w, t"):
+        per_key.learn_many(rows, 1.0, None, "y")
+    with pytest.raises(TypeError, match="'w'"):
+        per_key.learn_many(rows, 1.0, w=2.0)
 
 
 def test_a_batch_of_drift_reports_the_changes_of_every_key():

@@ -94,7 +94,7 @@ class JoinedTrial:
 
     def check_label(self, y: Any) -> None:
         """Raise if `label_one` would, so that an event which brings its own is refused whole."""
-        self._late._model._check_target(y, self._late._new_labels)
+        self._late._check_label(y)
 
     def note(self, answer: Any) -> Any:
         self._note = self._scores.note(answer)

@@ -1,126 +1,129 @@
-"""Many events, split by their keys."""
+"""A `PerKey`'s methods for many events at once."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from streamdens.base.transactions import exclusive
-from streamdens.events.frames import Frame, as_column, as_labels, as_objects
-from streamdens.events.values import event_weight, show
+from streamdens.events.features import name_order
+from streamdens.events.frames import Frame, as_labels
+from streamdens.events.values import event_weight
 from streamdens.wrappers.keyed import Keyed
-
-
-class KeyedRows:
-    """A frame's keys, and its other columns in a form from which any rows can be taken."""
-
-    def __init__(self, frame: Frame, key: Hashable, nominal: Collection[Hashable]) -> None:
-        if frame.length and key not in frame.columns:
-            raise ValueError(f"X has no column {show(key)}, which is the key")
-        self.length = frame.length
-        self.keys = as_column(frame.columns[key], exact=True).tolist() if frame.length else []
-        self._columns = {
-            name: as_column(data, exact=name in nominal)
-            for name, data in frame.columns.items()
-            if name != key
-        }
-
-    def groups(self) -> Iterable[tuple[Hashable, list[int]]]:
-        groups: dict[Hashable, list[int]] = {}
-        for row, key in enumerate(self.keys):
-            groups.setdefault(key, []).append(row)
-        return groups.items()
-
-    def runs(
-        self, rows: Iterable[int], present: Iterable[Hashable], limit: int
-    ) -> Iterator[tuple[Hashable, list[int], bool]]:
-        """Group the rows as a loop over them would, which drops the idlest key at the limit.
-
-        Yields each key that is dropped, with True and its rows until then. Then come all that stay,
-        from the idlest on.
-        """
-        waiting: dict[Hashable, list[int]] = {key: [] for key in present}
-        for row in rows:
-            key = self.keys[row]
-            waiting[key] = waiting.pop(key, [])
-            waiting[key].append(row)
-            if len(waiting) > limit:
-                idlest = next(iter(waiting))
-                yield idlest, waiting.pop(idlest), True
-        for key, own in waiting.items():
-            yield key, own, False
-
-    def take(self, rows: list[int]) -> Frame:
-        return Frame.of_columns({name: c[rows] for name, c in self._columns.items()}, len(rows))
-
-    def per_row(self, name: str, data: Any) -> Any:
-        """Return labels, weights or times as an array with a value for each row."""
-        column = (
-            as_objects(data) if isinstance(data, list | tuple) else as_column(data, name == "y")
-        )
-        if column.ndim and column.shape != (self.length,):
-            raise ValueError(
-                f"{name} must have one value for each of the {self.length} rows of X, "
-                f"but has shape {column.shape}"
-            )
-        return np.broadcast_to(column, self.length)
+from streamdens.wrappers.offered import offered
+from streamdens.wrappers.rows import KeyedRows
 
 
 class KeyedBatches(Keyed):
-    """Passes each key its rows of a frame, for the method of some name."""
+    """Passes each key's model its rows of a frame. Other keywords go to each model as they are."""
+
+    @property
+    def classes_(self) -> list[Any]:
+        """The classes of all keys, in the order of `predict_proba_many`'s columns."""
+        classes = dict.fromkeys(y for m in (self._empty, *self.values()) for y in m.classes_)
+        return sorted(classes, key=name_order)
+
+    @offered
+    def learn_many(self, X: Any, *details: Any, **more: Any) -> None:
+        """Learn rows as a loop of `learn_one` would. If any row is refused, none is learnt."""
+        names = ("y", "w", "t") if self._supervised else ("w", "t")
+        if len(details) > len(names):
+            raise TypeError(f"learn_many takes only X, {', '.join(names)}")
+        given = dict(**dict(zip(names, details, strict=False)), **more)
+        self._teach_many(X, given, lambda model, rows, own: model.learn_many(rows, **own))
+
+    @offered
+    def update_many(self, X: Any, t: Any = None) -> list[Any]:
+        """Take rows as a loop of `update` would, and return the changes of all keys."""
+        found = self._teach_many(X, {"t": t}, lambda m, rows, own: m.update_many(rows, **own))
+        return [change for changes in found for change in changes]
+
+    @offered
+    @exclusive
+    def predict_many(self, X: Any, **more: Any) -> Any:
+        """Return each row's prediction, in the kind of series that goes with `X`."""
+        frame, is_class = Frame.of(X), hasattr(self._empty, "classes_")
+        answers = np.zeros(frame.length, object if is_class else float)
+        for model, own, rows in self._queries(self._keyed_rows(frame)):
+            answers[own] = model.predict_many(rows, **more)
+        answers = as_labels(list(answers)) if is_class and frame.length else answers
+        return frame.series(answers, "prediction")
+
+    @offered
+    @exclusive
+    def predict_proba_many(self, X: Any, **more: Any) -> Any:
+        """Return a frame like `X`, with a column for each of `classes_`."""
+        frame, columns = Frame.of(X), {y: k for k, y in enumerate(self.classes_)}
+        answers = np.zeros((frame.length, len(columns)))
+        for model, own, rows in self._queries(self._keyed_rows(frame)):
+            places = np.ix_(own, [columns[y] for y in model.classes_])
+            answers[places] = model.predict_proba_many(rows, **more)
+        return frame.table(answers, list(columns))
+
+    @offered
+    @exclusive
+    def predict_interval_many(self, X: Any, coverage: float = 0.9, **more: Any) -> Any:
+        """Return a frame like `X`, with the `low` and the `high` end of each row's interval."""
+        frame = Frame.of(X)
+        ends = np.zeros((frame.length, 2))
+        for model, own, rows in self._queries(self._keyed_rows(frame)):
+            ends[own] = model.predict_interval_many(rows, coverage, **more)
+        return frame.table(ends, ["low", "high"])
+
+    @offered
+    @exclusive
+    def score_many(self, X: Any, t: Any = None, **more: Any) -> Any:
+        """Return each row's score, in the kind of series that goes with `X`."""
+        frame = Frame.of(X)
+        keyed, scores = self._keyed_rows(frame), np.zeros(frame.length)
+        times = None if t is None else keyed.per_row("t", t)
+        for model, own, rows in self._queries(keyed):
+            timing = {} if times is None else {"t": times[own]}
+            scores[own] = model.score_many(rows, **timing, **more)
+        return frame.series(scores, "score")
 
     @exclusive
     def _ask_many(self, name: str, X: Any, *details: Any, **more: Any) -> Any:
+        """Return the series of what each row's model gives for a method, such as `pdf`."""
         frame = Frame.of(X)
-        rows, classes = self._keyed_rows(frame), getattr(self, "classes_", [])
-        columns = {"predict_proba_many": classes, "predict_interval_many": ["low", "high"]}.get(
-            name
-        )
-        is_label = name == "predict_many" and hasattr(self, "classes_")
-        shape = frame.length if columns is None else (frame.length, len(columns))
-        answers = np.zeros(shape, object if is_label else float)
-        for key, own in rows.groups():
-            model = self._models.get(key, self._empty)
-            answer = getattr(model, name)(rows.take(own), *details, **more)
-            if name == "predict_proba_many":
-                answers[np.c_[own], [classes.index(y) for y in model.classes_]] = answer
-            else:
-                answers[own] = answer
-        if columns is not None:
-            return frame.table(answers, columns)
-        title = {"predict_many": "prediction", "score_many": "score"}.get(name, name)
-        return frame.series(
-            as_labels(list(answers)) if is_label and len(answers) else answers, title
-        )
+        answers = np.zeros(frame.length)
+        for model, own, rows in self._queries(self._keyed_rows(frame)):
+            answers[own] = getattr(model, name)(rows, *details, **more)
+        return frame.series(answers, name)
+
+    def _queries(self, keyed: KeyedRows) -> Iterator[tuple[Any, list[int], Frame]]:
+        """Yield each key's model, with the numbers of its rows, and those rows."""
+        for key, own in keyed.groups():
+            yield self._models.get(key, self._empty), own, keyed.take(own)
 
     @exclusive
-    def _teach_many(self, name: str, X: Any, *details: Any, **more: Any) -> Any:
-        rows = self._keyed_rows(Frame.of(X))
-        names = "ywt" if self._supervised else "wt" if name == "learn_many" else "t"
-        given = dict(zip(names, details, strict=False)) | more
-        changes: list[Any] = []
-        columns = {n: rows.per_row(n, data) for n, data in given.items() if data is not None}
-        weights = map(event_weight, columns["w"]) if "w" in columns else [1] * rows.length
+    def _teach_many(
+        self, X: Any, details: dict[str, Any], teach: Callable[[Any, Frame, dict[str, Any]], Any]
+    ) -> list[Any]:
+        """Teach each key its rows and their details, all or none. List what `teach` returns."""
+        keyed, results = self._keyed_rows(Frame.of(X)), []
+        columns = {n: keyed.per_row(n, data) for n, data in details.items() if data is not None}
+        weights = map(event_weight, columns["w"]) if "w" in columns else [1] * keyed.length
         counted = [row for row, weight in enumerate(weights) if weight]
 
         def learn() -> None:
-            for key, own, is_dropped in rows.runs(counted, list(self._models), self._limit):
+            for key, own, is_dropped in keyed.runs(counted, list(self._models), self._limit):
                 if own:
                     model = self._models[key] if key in self._models else self._new_model()
-                    own_details = given | {n: column[own] for n, column in columns.items()}
-                    changes.extend(getattr(model, name)(rows.take(own), **own_details) or ())
+                    own_details = details | {n: column[own] for n, column in columns.items()}
+                    results.append(teach(model, keyed.take(own), own_details))
                     self._models[key] = model
                 self._models.move_to_end(key)
                 if is_dropped:
                     self._drop(key)
 
-        self._atomically(learn, backup=self._backup_of(set(rows.keys)))
-        return changes if name == "update_many" else None
+        self._atomically(learn, backup=self._backup_of(set(keyed.keys)))
+        return results
 
     def _keyed_rows(self, frame: Frame) -> KeyedRows:
-        rows = KeyedRows(frame, self.key, self._empty._known_features().nominal_attributes)
-        for key in dict.fromkeys(rows.keys):
+        keyed = KeyedRows(frame, self.key, self._empty._known_features().nominal_attributes)
+        for key in dict.fromkeys(keyed.keys):
             self._checked(key)
-        return rows
+        return keyed

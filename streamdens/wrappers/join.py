@@ -7,9 +7,19 @@ import heapq
 import sys
 from collections import OrderedDict
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamdens.wrappers.pending import Pending, from_columns, to_columns
+
+_BYTES_AN_ENTRY = 300  # the record, its ID and number, and its place in an ordered dict
+
+
+class EarlyLabel(NamedTuple):
+    """A label that has outrun its event."""
+
+    y: Any
+    w: float
+    after: int  # how many events had been answered
 
 
 class Join:
@@ -25,8 +35,7 @@ class Join:
         self.seconds = wait.total_seconds() if isinstance(wait, dt.timedelta) else None
         self.events: OrderedDict[Hashable, Pending] = OrderedDict()  # those that are due too
         self.due: list[Pending] = []
-        # Each label, after how many events it came.
-        self.early: OrderedDict[Hashable, tuple[Any, float, int]] = OrderedDict()
+        self.early: OrderedDict[Hashable, EarlyLabel] = OrderedDict()
         self.by_time: list[tuple[float, int, Hashable]] = []  # a heap, with some that have gone
         self.answered = self.expired = self.dropped_labels = 0
 
@@ -46,7 +55,7 @@ class Join:
     def note_time(self, event: Pending) -> None:
         """Take the time of the event that is about to be held."""
         if len(self.by_time) > 2 * len(self.events) + 64:
-            self.index_times()
+            self._index_times()
         heapq.heappush(self.by_time, (event.time, event.number, event.id))
 
     def hold_labelled(self, event: Pending) -> None:
@@ -69,13 +78,17 @@ class Join:
         if event is not None or id in self.early:
             self.dropped_labels += 1
         else:
-            self.early[id] = y, w, self.answered
-            if self.is_overfull() and len(self.early) > self.capacity // 2:
+            self.early[id] = EarlyLabel(y, w, self.answered)
+            if self.is_overfull() and self._is_flooded():
                 self._drop_oldest_label()
         return None
 
     def is_overfull(self) -> bool:
         return len(self.events) + len(self.early) > self.capacity
+
+    def _is_flooded(self) -> bool:
+        """A flood of labels for unknown IDs must not push out more than half of the events."""
+        return len(self.early) > self.capacity // 2
 
     def next_to_expire(self, time: float) -> Pending | None:
         """Return an event that must go, now that one of this time is held. None may be due."""
@@ -88,11 +101,14 @@ class Join:
         oldest = next(iter(events.values()), None)
         if oldest and self.patience is not None and self.answered - oldest.number > self.patience:
             return oldest
+        return self.next_surplus()
+
+    def next_surplus(self) -> Pending | None:
+        """Make room: drop the early labels that must go first, and return the event that must."""
         while self.is_overfull():
-            # A flood of labels for unknown IDs must not push out more than half of the events.
-            is_spare = self.early and len(self.early) > self.capacity // 2
-            is_older = oldest and self.early and next(iter(self.early.values()))[2] < oldest.number
-            if oldest and not (is_spare or is_older):
+            oldest, label = next(iter(self.events.values()), None), next(iter(self.early), None)
+            is_label_older = oldest and self.early and self.early[label].after < oldest.number
+            if oldest and not (self._is_flooded() or is_label_older):
                 return oldest
             self._drop_oldest_label()
         return None
@@ -112,7 +128,7 @@ class Join:
             del self.events[event.id]
             self.expired += event.is_expired
 
-    def index_times(self) -> None:
+    def _index_times(self) -> None:
         if self.seconds is not None:
             self.by_time = sorted((e.time, e.number, e.id) for e in self.events.values())
 
@@ -131,34 +147,23 @@ class Join:
         """Take what `export` gave. This must be a new join."""
         self.answered, self.expired, self.dropped_labels = map(int, values["counts"])
         self.events.update((event.id, event) for event in from_columns(values["events"]))
-        self.early.update((id, (y, float(w), int(after))) for id, y, w, after in values["labels"])
+        for id, y, w, after in values["labels"]:
+            self.early[id] = EarlyLabel(y, float(w), int(after))
         self.due = [event for event in self.events.values() if event.y is not None]
-        self.index_times()
+        self._index_times()
 
     def absorb(self, other: Join) -> None:
         """Wait for the events and labels of both, as if the two streams had run side by side."""
-        total = self.answered + other.answered
-        sides = [side for side in (self, other) if side.answered]
-        events = [(e.number * total // s.answered, e) for s in sides for e in s.events.values()]
-        labels = [*self.early.items(), *other.early.items()]
-        self.events, self.early, self.answered, last = (
-            OrderedDict(),
-            OrderedDict(),
-            total,
-            total + 1,
-        )
-        self.expired += other.expired
+        events, labels = _interleaved(self, other), [*self.early.items(), *other.early.items()]
+        latest = {event.id: event for event in events}  # of two with one ID, the earlier expires
+        self.events = OrderedDict((e.id, e) for e in events if latest[e.id] is e)
+        self.answered += other.answered
+        self.expired += other.expired + len(events) - len(latest)
         self.dropped_labels += other.dropped_labels
-        for number, event in sorted(events, key=lambda pair: -pair[0]):
-            event.number = last = min(number, last - 1)
-            if len(sides) > 1:  # the merged model has numbered its events anew
-                event.ticket = b""
-            if self.events.setdefault(event.id, event) is not event:
-                self.expired += 1
-        self.events = OrderedDict(reversed(self.events.items()))
-        for id, (y, w, _) in labels:
-            self.label(id, y, w)
-        self.index_times()
+        self.early = OrderedDict()
+        for id, label in labels:
+            self.label(id, label.y, label.w)
+        self._index_times()
 
     @property
     def nbytes(self) -> int:
@@ -170,4 +175,15 @@ class Join:
         return each * len(self.events) + _BYTES_AN_ENTRY * len(self.early)
 
 
-_BYTES_AN_ENTRY = 300  # the record, its ID and number, and its place in an ordered dict
+def _interleaved(*joins: Join) -> list[Pending]:
+    """Number the waiting events of several streams as those of one, and return them in order."""
+    sides = [join for join in joins if join.answered]
+    total = sum(side.answered for side in sides)
+    places = [(e.number * total // s.answered, e) for s in sides for e in s.events.values()]
+    events, last = [], total + 1
+    for place, event in sorted(places, key=lambda pair: -pair[0]):
+        event.number = last = min(place, last - 1)
+        if len(sides) > 1:  # the merged model has numbered its events anew
+            event.ticket = b""
+        events.append(event)
+    return events[::-1]

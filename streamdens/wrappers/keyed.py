@@ -3,14 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import (
-    Hashable,
-    ItemsView,
-    Iterable,
-    Iterator,
-    KeysView,
-    ValuesView,
-)
+from collections.abc import Hashable, ItemsView, Iterable, Iterator, KeysView, ValuesView
 from typing import Any, Self
 
 from streamdens.base.composite import Composite
@@ -94,13 +87,20 @@ class Keyed(Composite):
     def _copy(self) -> dict[Hashable, Any]:
         return dict(self._models)
 
-    def _split(self, x: Event) -> tuple[Hashable, dict[Any, Any]]:
-        """Return an event's key, and its other features."""
+    def _route(self, x: Event) -> tuple[Hashable, Any, dict[Any, Any]]:
+        """Return an event's key, its model or else the empty one, and its other features.
+
+        The caller holds the lock.
+        """
+        if self._undo is not None:
+            self._recover()
         if type(x) is not dict and not hasattr(x, "items"):
             raise ValueError(f"x must be a dict with the key {show(self.key)}, but got {show(x)}")
         rest = {**x}
         key = rest.pop(self.key, None)
-        return key if type(key) is str or type(key) is int else self._checked(key), rest
+        if type(key) is not str and type(key) is not int:
+            key = self._checked(key)
+        return key, self._models.get(key, self._empty), rest
 
     def _checked(self, key: Any) -> Hashable:
         check_id(f"the key {show(self.key)}", key)
@@ -111,9 +111,12 @@ class Keyed(Composite):
         model._share_warnings(self._warned)
         return model
 
-    def _add(self, key: Hashable, model: Any) -> None:
-        self._models[key] = model
-        self._trim()
+    def _keep_as_latest(self, key: Hashable, model: Any) -> None:
+        if key in self._models:
+            self._models.move_to_end(key)
+        else:
+            self._models[key] = model
+            self._trim()
 
     def _trim(self) -> None:
         while len(self._models) > self._limit:

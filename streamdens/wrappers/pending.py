@@ -11,6 +11,8 @@ import numpy as np
 
 from streamdens.events.values import HEAVIEST, is_plain, number
 
+_AS_THEY_ARE = ("number", "id", "note", "y", "w", "is_expired")
+
 
 @dataclasses.dataclass(slots=True)
 class Pending:
@@ -66,9 +68,6 @@ def from_columns(columns: dict[str, Any]) -> Iterator[Pending]:
         if not is_sound or x is None:
             raise ValueError("a waiting event has a wrong value")
         yield event
-
-
-_AS_THEY_ARE = ("number", "id", "note", "y", "w", "is_expired")
 
 
 def _column(name: Hashable, values: list[Any]) -> bytes | list[Any]:

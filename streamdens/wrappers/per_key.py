@@ -2,33 +2,15 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
+from collections.abc import Hashable
 from typing import Any
 
 from streamdens.base.transactions import exclusive
-from streamdens.events.features import Event, name_order
+from streamdens.events.features import Event
 from streamdens.events.frames import is_many
 from streamdens.wrappers.batches import KeyedBatches
+from streamdens.wrappers.offered import offered
 from streamdens.wrappers.routing import KeyedLate
-
-
-class _Offered:
-    """A method that a `PerKey` has only if its model has one of that name."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    def __get__(self, per_key: PerKey | None, owner: type) -> Any:
-        if per_key is None:  # river's pipelines read the signature here
-            return self.function
-        if not hasattr(per_key._empty, self.name):
-            raise AttributeError(f"{type(per_key.model).__name__} has no method {self.name!r}")
-        bound = per_key.__dict__[self.name] = functools.partial(self.function, per_key, self.name)
-        return bound
 
 
 class PerKey(KeyedBatches, KeyedLate):
@@ -61,58 +43,76 @@ class PerKey(KeyedBatches, KeyedLate):
         super().__post_init__()
         self._targets = int(self._supervised)  # how many arguments come between x and w
 
-    def _teach(self, name: str, x: Event, *details: Any, **more: Any) -> Any:
+    @offered
+    def learn_one(self, x: Event, *details: Any, **more: Any) -> None:
+        """Teach an event to its key's model, with the arguments that follow `x` in that."""
         with self._lock:
-            if self._undo is not None:
-                self._recover()
-            key, rest = self._split(x)
-            is_new = (model := self._models.get(key)) is None
-            model = self._new_model() if model is None else model
-            result = getattr(model, name)(rest, *details, **more)
-            weights = details[self._targets : self._targets + 1] if name == "learn_one" else ()
-            if (weights or more) and 0 in (*weights, more.get("w")):
-                return result
-            if is_new:
-                self._add(key, model)
-            else:
-                self._models.move_to_end(key)
+            key, model, rest = self._route(x)
+            model = self._new_model() if model is self._empty else model
+            model.learn_one(rest, *details, **more)
+            w = details[self._targets] if len(details) > self._targets else more.get("w")
+            if w != 0:
+                self._keep_as_latest(key, model)
+
+    @offered
+    def update(self, x: Event, t: Any = None) -> Any:
+        """Pass an event to its key's `Monitor` or `DensityDrift`, and return what that does."""
+        with self._lock:
+            key, model, rest = self._route(x)
+            model = self._new_model() if model is self._empty else model
+            result = model.update(rest, t)
+            self._keep_as_latest(key, model)
             return result
 
-    def _ask(self, name: str, x: Event, *details: Any, **more: Any) -> Any:
+    @offered
+    def predict_one(self, x: Event, t: Any = None) -> Any:
+        """Return the prediction of the event's key."""
         with self._lock:
-            if self._undo is not None:
-                self._recover()
-            key, rest = self._split(x)
-            return getattr(self._models.get(key, self._empty), name)(rest, *details, **more)
+            _, model, rest = self._route(x)
+            return model.predict_one(rest, t)
 
-    def _ask_one_or_many(self, name: str, x: Any, *details: Any, **more: Any) -> Any:
-        is_event = type(x) is dict or not is_many(x, [self.key, *self.features])
-        return (self._ask if is_event else self._ask_many)(name, x, *details, **more)
+    @offered
+    def predict_proba_one(self, x: Event, t: Any = None) -> Any:
+        """Return the probabilities, the distribution or the density that the event's key gives."""
+        with self._lock:
+            _, model, rest = self._route(x)
+            return model.predict_proba_one(rest, t)
 
-    learn_one = _Offered(_teach)
-    update = _Offered(_teach)
-    predict_one = _Offered(_ask)
-    predict_proba_one = _Offered(_ask)
-    score_one = _Offered(_ask)
-    causes_one = _Offered(_ask)
-    debug_one = _Offered(_ask)
-    pdf = _Offered(_ask_one_or_many)
-    logpdf = _Offered(_ask_one_or_many)
-    cdf = _Offered(_ask_one_or_many)
-    learn_many = _Offered(KeyedBatches._teach_many)
-    update_many = _Offered(KeyedBatches._teach_many)
-    predict_many = _Offered(KeyedBatches._ask_many)
-    predict_proba_many = _Offered(KeyedBatches._ask_many)
-    predict_interval_many = _Offered(KeyedBatches._ask_many)
-    score_many = _Offered(KeyedBatches._ask_many)
-    answer_one = _Offered(KeyedLate._answer_by_id)
-    label_one = _Offered(KeyedLate._label_by_id)
+    @offered
+    def score_one(self, x: Event, t: Any = None) -> float:
+        """Return how unusual an event is for its key."""
+        with self._lock:
+            _, model, rest = self._route(x)
+            return model.score_one(rest, t)
 
-    @property
-    def classes_(self) -> list[Any]:
-        """The classes of all keys, in the order of `predict_proba_many`'s columns."""
-        classes = dict.fromkeys(y for m in (self._empty, *self.values()) for y in m.classes_)
-        return sorted(classes, key=name_order)
+    @offered
+    def causes_one(self, x: Event, t: Any = None) -> dict[Hashable, float]:
+        """Return each feature's share of an event's strangeness for its key."""
+        with self._lock:
+            _, model, rest = self._route(x)
+            return model.causes_one(rest, t)
+
+    @offered
+    def debug_one(self, x: Event, t: Any = None) -> str:
+        """Return the report of the event's key."""
+        with self._lock:
+            _, model, rest = self._route(x)
+            return model.debug_one(rest, t)
+
+    @offered
+    def pdf(self, x: Any, **more: Any) -> Any:
+        """Return the density of one event or of many, each within its key."""
+        return self._ask_one_or_many("pdf", x, **more)
+
+    @offered
+    def logpdf(self, x: Any, *details: Any, **more: Any) -> Any:
+        """Return the log density of one event or of many. A classifier also takes the class."""
+        return self._ask_one_or_many("logpdf", x, *details, **more)
+
+    @offered
+    def cdf(self, x: Any, **more: Any) -> Any:
+        """Return the rank of one event or of many, each within its key."""
+        return self._ask_one_or_many("cdf", x, **more)
 
     @property
     def drift_detected(self) -> bool:
@@ -123,6 +123,14 @@ class PerKey(KeyedBatches, KeyedLate):
     def changes(self) -> list[Any]:
         """For a drift detector, the changes in the last event's key."""
         return self._latest().changes
+
+    def _ask_one_or_many(self, name: str, x: Any, *details: Any, **more: Any) -> Any:
+        # One column cannot hold both the keys and a feature, so a series is one row.
+        if is_many(x, ()) and getattr(x, "ndim", 2) != 1:
+            return self._ask_many(name, x, *details, **more)
+        with self._lock:
+            _, model, rest = self._route(x)
+            return getattr(model, name)(rest, *details, **more)
 
     @exclusive
     def _latest(self) -> Any:
@@ -143,5 +151,5 @@ class PerKey(KeyedBatches, KeyedLate):
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
-        state["extras"] = {n: v for n, v in state["extras"].items() if n not in vars(PerKey)}
+        state["extras"] = {n: v for n, v in state["extras"].items() if not hasattr(PerKey, n)}
         return state

@@ -13,6 +13,7 @@ from streamdens.storage import Snapshot
 from streamdens.wrappers.join import Join
 from streamdens.wrappers.keyed import Keyed
 from streamdens.wrappers.late_labels import LateLabels
+from streamdens.wrappers.offered import offered
 
 
 class Routes:
@@ -48,7 +49,7 @@ class KeyedLate(Keyed):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        is_late = type(self.model) is LateLabels
+        is_late = isinstance(self.model, LateLabels)
         self._routes = Routes(self.model.capacity if is_late else 1)
 
     @property
@@ -60,22 +61,26 @@ class KeyedLate(Keyed):
             counts.update(each)
         return dict(counts)
 
+    @offered
     @exclusive
-    def _answer_by_id(self, name: str, id: Hashable, x: Event, t: Any = None) -> Any:
+    def answer_one(self, id: Hashable, x: Event, t: Any = None) -> Any:
+        """Answer an event with its key's `LateLabels`, which holds it."""
         check_id("the ID", id)
-        key, rest = self._split(x)
+        key, model, rest = self._route(x)
         self._routes.add(id, key, self._models)
-        model = self._models[key] if key in self._models else self._new_model()
+        model = self._new_model() if model is self._empty else model
         answer = model.answer_one(id, rest, t)
         if key not in self._models:
-            self._add(key, model)
+            self._keep_as_latest(key, model)
         if label := self._routes.unrouted.early.get(id):
-            self._route_label(id, *label[:2])
+            self._route_label(id, label.y, label.w)
             del self._routes.unrouted.early[id]
         return answer
 
+    @offered
     @exclusive
-    def _label_by_id(self, name: str, id: Hashable, y: Any, w: float = 1.0) -> None:
+    def label_one(self, id: Hashable, y: Any, w: float = 1.0) -> None:
+        """Give an event its label. The ID is enough to find its key."""
         check_id("the ID", id)
         self._route_label(id, y, w)
 
@@ -84,7 +89,7 @@ class KeyedLate(Keyed):
             model.label_one(id, y, w)
             self._models.move_to_end(self._routes.key_of(id))
         else:
-            self.model._model._check_target(y, ())
+            self._empty._check_label(y)
             self._routes.unrouted.label(id, y, event_weight(w))
 
     @property
@@ -96,12 +101,12 @@ class KeyedLate(Keyed):
         return self.model._is_timed
 
     def _check_event(self, x: Event, t: Any) -> float:
-        key, rest = self._split(x)
-        with (model := self._current().get(key, self._empty))._lock:
+        _, model, rest = self._route(x)
+        with model._lock:
             return model._check_event(rest, t)
 
     def _check_features(self, x: Event) -> None:
-        self._empty._check_features(self._split(x)[1])
+        self._empty._check_features(self._route(x)[2])
 
     def _check_target(self, y: Any, coming: Sequence[Any]) -> bool:
         self._empty._check_target(y, ())
@@ -109,23 +114,22 @@ class KeyedLate(Keyed):
 
     def _answer(self, x: Event, is_checked: bool) -> tuple[Any, bytes]:
         """A new key is made at once, so that its events are numbered, if there is room for it."""
-        key, rest = self._split(x)
-        if key not in self._models:
+        key, model, rest = self._route(x)
+        if model is self._empty:
             self._empty._check_features(rest)
             if len(self._models) >= self._limit:
                 return self._empty.predict_proba_one(rest), b""
-            self._models[key] = self._new_model()
+            model = self._models[key] = self._new_model()
             self._models.move_to_end(key, last=False)
-        with (model := self._models[key])._lock:
+        with model._lock:
             return model._answer(rest, is_checked)
 
     def _learner_for(self, x: Event) -> tuple[Any, Event]:
         with self._lock:
-            key, rest = self._split(x)
-            if key not in self._models:
-                self._add(key, self._new_model())
-            self._models.move_to_end(key)
-            return self._models[key]._learner_for(rest)
+            key, model, rest = self._route(x)
+            model = self._new_model() if model is self._empty else model
+            self._keep_as_latest(key, model)
+            return model._learner_for(rest)
 
     def _snapshot(self) -> Snapshot:
         snapshot = super()._snapshot()
@@ -136,12 +140,12 @@ class KeyedLate(Keyed):
         super()._restore(snapshot)
         self._routes = Routes(self._routes.unrouted.capacity)
         self._routes.unrouted.restore(snapshot.values["unrouted"])
-        if type(self.model) is LateLabels:
+        if isinstance(self.model, LateLabels):
             self._routes.rebuild(self._models)
 
     def _absorb(self, other: Self) -> None:
         super()._absorb(other)
-        if type(self.model) is LateLabels:
+        if isinstance(self.model, LateLabels):
             sides = self._routes.unrouted, other._routes.unrouted
             self._routes = Routes(self.model.capacity)
             self._routes.rebuild(self._models)
