@@ -1,4 +1,4 @@
-"""Densities, classifiers and anomaly scores for live streams, in fixed memory."""
+"""Classifiers, regressors, densities and monitors for live streams, in fixed memory."""
 
 import importlib
 from typing import TYPE_CHECKING

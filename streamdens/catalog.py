@@ -1,4 +1,4 @@
-"""Every estimator, and how a saved one is brought back."""
+"""Every estimator, for the package to offer, and how a saved one is brought back."""
 
 from __future__ import annotations
 
@@ -6,42 +6,22 @@ import os
 from typing import Any
 
 from streamdens import storage
-from streamdens.anomaly.detector import DensityDetector
-from streamdens.anomaly.drift.detector import DensityDrift
-from streamdens.anomaly.monitor import Monitor
-from streamdens.anomaly.series.detector import SeriesDetector
+from streamdens.anomaly.detector import DensityDetector as DensityDetector
+from streamdens.anomaly.drift.detector import DensityDrift as DensityDrift
+from streamdens.anomaly.monitor import Monitor as Monitor
+from streamdens.anomaly.series.detector import SeriesDetector as SeriesDetector
 from streamdens.base.model import Model, revive
-from streamdens.classifiers.adaptive.classifier import AdaptiveClassifier
-from streamdens.classifiers.histogram import HistogramClassifier
-from streamdens.classifiers.knn import KNNClassifier
-from streamdens.classifiers.parzen import ParzenClassifier
-from streamdens.densities.binned import BinnedParzenDensity
-from streamdens.densities.histogram import HistogramDensity
-from streamdens.densities.knn import KNNDensity
-from streamdens.densities.parzen import ParzenDensity
-from streamdens.regressors.regressor import AdaptiveRegressor
-from streamdens.wrappers.late_labels import LateLabels
-from streamdens.wrappers.per_key import PerKey
-
-__all__ = [
-    "AdaptiveClassifier",
-    "AdaptiveRegressor",
-    "BinnedParzenDensity",
-    "DensityDetector",
-    "DensityDrift",
-    "HistogramClassifier",
-    "HistogramDensity",
-    "KNNClassifier",
-    "KNNDensity",
-    "LateLabels",
-    "Monitor",
-    "ParzenClassifier",
-    "ParzenDensity",
-    "PerKey",
-    "SeriesDetector",
-    "from_bytes",
-    "load",
-]
+from streamdens.classifiers.adaptive.classifier import AdaptiveClassifier as AdaptiveClassifier
+from streamdens.classifiers.histogram import HistogramClassifier as HistogramClassifier
+from streamdens.classifiers.knn import KNNClassifier as KNNClassifier
+from streamdens.classifiers.parzen import ParzenClassifier as ParzenClassifier
+from streamdens.densities.binned import BinnedParzenDensity as BinnedParzenDensity
+from streamdens.densities.histogram import HistogramDensity as HistogramDensity
+from streamdens.densities.knn import KNNDensity as KNNDensity
+from streamdens.densities.parzen import ParzenDensity as ParzenDensity
+from streamdens.regressors.regressor import AdaptiveRegressor as AdaptiveRegressor
+from streamdens.wrappers.late_labels import LateLabels as LateLabels
+from streamdens.wrappers.per_key import PerKey as PerKey
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+import streamdens
 from streamdens import catalog
 from streamdens.compiled import cache
 from streamdens.events.frames import Frame
@@ -67,6 +68,6 @@ def _ask(model: Any, questions: tuple[str, ...], argument: Any) -> None:
 
 EXERCISES: dict[str, Callable[[], None]] = {
     name: functools.partial(_exercise_forms, getattr(catalog, name))
-    for name in catalog.__all__
+    for name in streamdens.__all__
     if name[0].isupper() and name not in ("LateLabels", "PerKey")
 }

@@ -44,13 +44,13 @@ class Change:
     kind: Kind
     size: float
     event: int
-    text: str = dataclasses.field(repr=False)
+    _text: str = dataclasses.field(repr=False)
     before: tuple[Any, ...] = dataclasses.field(repr=False)
     after: tuple[Any, ...] = dataclasses.field(repr=False)
     partner: Hashable | None = dataclasses.field(default=None, repr=False)
 
     def __str__(self) -> str:
-        return self.text
+        return self._text
 
 
 @dataclasses.dataclass(frozen=True)

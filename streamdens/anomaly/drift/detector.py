@@ -150,14 +150,14 @@ class DensityDrift(ManyFeatures, Unsupervised, base.DriftDetector):
 
     def _snapshot(self) -> Snapshot:
         snapshot = super()._snapshot()
-        changes = [dataclasses.asdict(change) for change in self._summary.current_changes()]
+        changes = [dataclasses.astuple(change) for change in self._summary.current_changes()]
         snapshot.values = {"categories": self._summary.kept_texts(), "changes": changes}
         return snapshot
 
     def _restore(self, snapshot: Snapshot) -> None:
         super()._restore(snapshot)
         self._summary.texts = dict(snapshot.values["categories"])
-        self._summary.changes = tuple(Change(**fields) for fields in snapshot.values["changes"])
+        self._summary.changes = tuple(Change(*fields) for fields in snapshot.values["changes"])
 
     def _absorb(self, other: DensityDrift) -> None:
         summary, theirs = self._summary, other._summary
