@@ -1,15 +1,15 @@
-"""Pictures of a regressor. They are imported from `streamdens.integrations.plot`."""
+"""Pictures of a regressor."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 
 from streamdens.events import arguments
+from streamdens.integrations.plot.axes import labelled
 
 _ALONG = 1024  # points on a curve
 
@@ -34,12 +34,11 @@ def prediction_band(
         rows.append((y, answer.mean if answer else np.nan, *answer.interval(coverage)))
         model.learn_one(x, y)
     targets, means, lows, highs = np.array(rows, float).reshape(-1, 4).T
-    events, ax = first + np.arange(len(rows)), ax or plt.subplots()[1]
+    events, ax = first + np.arange(len(rows)), labelled(ax, "events", "target")
     (line,) = ax.plot(events, means, **{"label": "prediction", "linewidth": 1, **style})
     band: dict[str, Any] = {"color": line.get_color(), "alpha": 0.25, "linewidth": 0}
     ax.fill_between(events, lows, highs, label=f"{100 * coverage:g}% interval", **band)
     ax.plot(events, targets, ".", color="0.2", markersize=3, label="target")
-    ax.set(xlabel="events", ylabel="target")
     ax.legend()
     return ax
 
@@ -63,13 +62,12 @@ def conditional_density(
     margin = 0.15 * (stop - start) or 1e-6 * abs(start) or 1.0
     limits = (start - margin, stop + margin) if xlim is None else arguments.interval("xlim", xlim)
     values, (low, high) = np.linspace(limits[0], limits[1], _ALONG), answer.interval(coverage)
-    heights, ax = answer.pdf(values), ax or plt.subplots()[1]
+    heights, ax = answer.pdf(values), labelled(ax, "target", "density")
     (line,) = ax.plot(values, heights, **style)
     inside, color = (low <= values) & (values <= high), line.get_color()
     shade = ax.fill_between(values, heights, where=inside, color=color, alpha=0.25, linewidth=0)
     shade.sticky_edges.y.append(0)
     ax.axvline(answer.mean, color=color, linestyle="--", linewidth=1)
-    ax.set(xlabel="target", ylabel="density")
     return ax
 
 

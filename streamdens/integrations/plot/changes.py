@@ -1,4 +1,4 @@
-"""The picture of a change that `DensityDrift` has reported. It is offered as `plot.change`."""
+"""The picture of a change that `DensityDrift` has reported."""
 
 from __future__ import annotations
 

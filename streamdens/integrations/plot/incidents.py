@@ -1,4 +1,4 @@
-"""A picture of a series and its incidents. `plot` offers it."""
+"""A picture of a series and its incidents."""
 
 from __future__ import annotations
 

@@ -1,11 +1,8 @@
-"""Pictures of models. Needs the `plot` extra.
-
-Each function draws on the Matplotlib axes that it is given, or on new ones, and returns them.
-"""
+"""Pictures of densities and classifiers, over one feature or two."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -19,20 +16,7 @@ from streamdens.compiled.fields import Floats
 from streamdens.events import arguments
 from streamdens.events.frames import Frame
 from streamdens.events.values import show
-from streamdens.integrations.plot_drift import change
-from streamdens.integrations.plot_regression import conditional_density, prediction_band
-from streamdens.integrations.plot_series import series
-
-__all__ = [
-    "change",
-    "class_densities",
-    "conditional_density",
-    "decision_regions",
-    "density",
-    "prediction_band",
-    "running_metric",
-    "series",
-]
+from streamdens.integrations.plot.axes import labelled
 
 Limits = Sequence[float]
 _ALONG, _ACROSS = 512, 160  # points on a curve, and on each side of a map
@@ -65,12 +49,12 @@ def density(
     names = _choose(model, features, counts=(1, 2))
     if len(names) == 1:
         values = _along(model, names[0], xlim, _ALONG)
-        ax = _labelled(ax, names[0], "density")
+        ax = labelled(ax, names[0], "density")
         ax.plot(values, model.pdf(_frame(model, {names[0]: values})), **style)
         return _from_zero(ax)
     xs, ys, grid = _grid(model, names, xlim, ylim)
     heights = model.pdf(grid).reshape(len(ys), len(xs))
-    ax = _labelled(ax, *names)
+    ax = labelled(ax, *names)
     style = {"levels": 12, "cmap": "Blues", **style}
     ax.contourf(xs, ys, heights, **style)
     return ax
@@ -87,7 +71,7 @@ def class_densities(
     if not hasattr(model, "logpdf") or not hasattr(model, "classes_"):
         raise TypeError(f"a {type(model).__name__} has no class densities")
     (name,) = _choose(model, None if feature is None else [feature], counts=(1,))
-    values, ax = _along(model, name, xlim, _ALONG), _labelled(ax, name, "density within the class")
+    values, ax = _along(model, name, xlim, _ALONG), labelled(ax, name, "density within the class")
     labels, colors = model.classes_, _colors(len(model.classes_))
     for label, color in zip(labels, colors, strict=True):
         heights = np.exp(model.logpdf(_frame(model, {name: values}), label))
@@ -116,36 +100,9 @@ def decision_regions(
     chance = 1 / max(len(colors), 2)
     strength = 0.15 + 0.6 * (posteriors.max(axis=-1, keepdims=True) - chance) / (1 - chance)
     image = 1 - strength * (1 - colors[posteriors.argmax(axis=-1)])
-    ax = _labelled(ax, *names)
+    ax = labelled(ax, *names)
     ax.imshow(image, origin="lower", extent=(xs[0], xs[-1], ys[0], ys[-1]), aspect="auto")
     _legend(ax, model.classes_, colors)
-    return ax
-
-
-def running_metric(
-    model: Any,
-    stream: Iterable[tuple[dict[Hashable, Any], Any]],
-    metric: Any,
-    ax: Axes | None = None,
-    *,
-    step: int = 100,
-    **style: Any,
-) -> Axes:
-    """Test and then teach a model on each `(x, y)` of a stream, and draw a river metric as it goes.
-
-    Wrap the metric in river's `utils.Rolling` to follow the recent events alone. `step` is the
-    number of events between points of the curve, and `style` goes to Matplotlib's `plot`.
-    """
-    from river import evaluate
-
-    events, values = [], []
-    for report in evaluate.iter_progressive_val_score(
-        stream, model, metric, step=arguments.count("step", step)
-    ):
-        events.append(report["Step"])
-        values.append(metric.get())
-    ax = _labelled(ax, "events", type(getattr(metric, "obj", metric)).__name__)
-    ax.plot(events, values, **style)
     return ax
 
 
@@ -185,13 +142,6 @@ def _frame(model: Any, columns: dict[Hashable, Floats]) -> Frame:
     """Return rows with these columns, in which all other features are missing."""
     gaps = np.full_like(next(iter(columns.values())), np.nan)
     return Frame.of_columns({name: columns.get(name, gaps) for name in model.features})
-
-
-def _labelled(ax: Axes | None, xlabel: Hashable, ylabel: Hashable) -> Axes:
-    ax = plt.subplots()[1] if ax is None else ax
-    ax.set_xlabel(str(xlabel), parse_math=False)
-    ax.set_ylabel(str(ylabel), parse_math=False)
-    return ax
 
 
 def _from_zero(ax: Axes) -> Axes:
