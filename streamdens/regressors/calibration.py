@@ -64,9 +64,9 @@ class Calibration(State):
         return k * SIZES + int(place), place - int(place)
 
     @inner
-    def learn(self, below: float, errors: float, importance: float) -> None:
+    def learn(self, below: float, n_errors: float, importance: float) -> None:
         """Learn that this share of the mixture lay below the target of the answer at hand."""
-        seen, rate = _logit(below), min(importance * max(_RATE, 1.2 / (errors + 20)), 0.1)
+        seen, rate = _logit(below), min(importance * max(_RATE, 1.2 / (n_errors + 20)), 0.1)
         for k in range(len(self.shifts)):
             excess = LEVELS[k] - (seen <= _LOGITS[k] + self.current[k])
             change = rate * excess / math.sqrt(LEVELS[k] * (1 - LEVELS[k]))

@@ -39,7 +39,7 @@ class TargetDistribution:
     _shifts: Floats  # of the calibration
     _floor: float
     _ceiling: float
-    _errors: float  # how many of its own errors the model has seen
+    _n_errors: float  # how many of its own errors the model has seen
 
     def pdf(self, y: Any) -> Any:
         """Return the density at `y`."""
@@ -76,7 +76,7 @@ class TargetDistribution:
         each side: 19 of them for 90%.
         """
         levels = interval_levels(coverage)
-        if not (self and is_enough(self._errors, levels)):
+        if not (self and is_enough(self._n_errors, levels)):
             return -math.inf, math.inf
         low, high = self._quantiles(levels).tolist()
         return low, high
@@ -118,8 +118,8 @@ def interval_levels(coverage: Any) -> Floats:
     return np.array([(1 - float(coverage)) / 2, (1 + float(coverage)) / 2])
 
 
-def is_enough(errors: float, levels: Floats) -> bool:
-    return (errors + 1) * levels[0] > 1 - 1e-9
+def is_enough(n_errors: float, levels: Floats) -> bool:
+    return (n_errors + 1) * levels[0] > 1 - 1e-9
 
 
 def _flat(name: str, given: Any) -> Floats:

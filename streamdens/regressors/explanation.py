@@ -7,7 +7,7 @@ from streamdens.base.tables import table
 from streamdens.events.features import Event
 from streamdens.regressors.distribution import TargetDistribution
 from streamdens.regressors.experts import Expert
-from streamdens.regressors.forecast import Forecast
+from streamdens.regressors.prediction import Prediction
 
 _TITLES = {
     Expert.FIT: "additive fit",
@@ -17,29 +17,29 @@ _TITLES = {
 }
 
 
-def explain(forecast: Forecast, x: Event, answer: TargetDistribution) -> str:
+def explain(prediction: Prediction, x: Event, answer: TargetDistribution) -> str:
     """Describe the answer that has just been given."""
-    near, (low, high) = forecast.neighborhood, answer.interval()
-    targets = [f"{y:.6g}" for y in forecast.examples().targets[near.slots()]]
-    shares = forecast.experts.shares[: near.count]
+    near, (low, high) = prediction.neighborhood, answer.interval()
+    targets = [f"{y:.6g}" for y in prediction.examples().targets[near.slots()]]
+    shares = prediction.experts.shares[: near.count]
     return "\n\n".join(
         [
             f"mean {answer.mean:.6g}, 90% interval from {low:.6g} to {high:.6g}",
-            _opinions(forecast),
-            neighbors_table(near, forecast.clock.passed + 1, targets, "weight", shares),
+            _opinions(prediction),
+            neighbors_table(near, prediction.clock.passed + 1, targets, "weight", shares),
             features_table(near, x),
         ]
     )
 
 
-def _opinions(forecast: Forecast) -> str:
-    blend = forecast.experts.blend
-    shares, values = blend.start + blend.shifts, forecast.anchor + blend.inputs
+def _opinions(prediction: Prediction) -> str:
+    blend = prediction.experts.blend
+    shares, values = blend.start + blend.shifts, prediction.anchor + blend.inputs
     return table(
         ["opinion", "value", "share"],
         [
-            ["neighbours' mean", f"{forecast.anchor:.6g}", f"{1 - shares.sum():.0%}"],
+            ["neighbours' mean", f"{prediction.anchor:.6g}", f"{1 - shares.sum():.0%}"],
             *([_TITLES[e], f"{values[e]:.6g}", f"{shares[e]:.0%}"] for e in Expert),
-            ["from the latest errors", f"{forecast.mean - forecast.base:+.3g}", ""],
+            ["from the latest errors", f"{prediction.mean - prediction.base:+.3g}", ""],
         ],
     )

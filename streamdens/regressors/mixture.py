@@ -28,22 +28,24 @@ class Component(enum.IntEnum):
 
 
 _GROUPS = 32
-_SOURCES = len(Component)
+_COMPONENTS = len(Component)
 _LEAST_SHARE = 0.01
 _SHARE_RATE, _BANDWIDTH_RATE = 0.003, 0.08
 _NARROWEST, _WIDEST = -4.2, 0.5  # ln of a bandwidth
 
 
 class Mixture(State):
-    """Kernels in widths from the mean. Each source has a share and a bandwidth, by likelihood."""
+    """Kernels in widths from the mean. Likelihood tunes each component's share and bandwidth."""
 
-    constants: ClassVar = {"mixture.sources": [each.name for each in Component]}
+    constants: ClassVar = {"mixture.components": [each.name for each in Component]}
 
     # The means of equal groups of the recent standard errors, in order.
     errors: Floats = saved("mixture.errors", "groups", low=-1e4, high=1e4)
-    shares: Floats = saved("mixture.shares", "sources", fill=1 / _SOURCES, low=1e-3, high=1)
-    log_bandwidths: Floats = saved("mixture.log_bandwidths", "sources", fill=-1.0, low=-9, high=1)
-    squares: Floats = saved("mixture.squares", "sources", fill=1.0, low=0, high=1e5)
+    shares: Floats = saved("mixture.shares", "components", fill=1 / _COMPONENTS, low=1e-3, high=1)
+    log_bandwidths: Floats = saved(
+        "mixture.log_bandwidths", "components", fill=-1.0, low=-9, high=1
+    )
+    squares: Floats = saved("mixture.squares", "components", fill=1.0, low=0, high=1e5)
 
     kernels: Table = cached("properties", "kernels")
     count: int = cached()
@@ -51,18 +53,18 @@ class Mixture(State):
     def dimensions(self, layout: Layout) -> dict[str, int]:
         is_used = bool(layout.classes)
         kernels = _GROUPS * is_used + 2 * layout.up_to(NEIGHBORS)
-        own = {"groups": _GROUPS * is_used, "sources": _SOURCES * is_used}
+        own = {"groups": _GROUPS * is_used, "components": _COMPONENTS * is_used}
         return own | {"properties": 3, "kernels": kernels}
 
     @inner
-    def _stretch(self, source: int) -> tuple[int, int]:
-        """Return where a source's kernels start and stop."""
+    def _stretch(self, component: int) -> tuple[int, int]:
+        """Return where a component's kernels start and stop."""
         each = (self.count - _GROUPS) // 2
-        return (_GROUPS + (source - 1) * each if source else 0), _GROUPS + source * each
+        return (_GROUPS + (component - 1) * each if component else 0), _GROUPS + component * each
 
     @inner
     def build(self, near: Neighborhood, memory: Examples, mean: float, width: float) -> None:
-        """Place the kernels, so that each source has the given mean. There must be a neighbour."""
+        """Place the kernels, so that each component has this mean. There must be a neighbour."""
         centres, weights, n = self.kernels[CENTRE], self.kernels[WEIGHT], near.count
         self.count = _GROUPS + 2 * n
         for i in range(_GROUPS):
@@ -73,37 +75,37 @@ class Mixture(State):
             centres[target] = clip((memory.usable_target(slot) - mean) / width, -1e7, 1e7)
             root = math.sqrt(near.weights[i] + 1e-30)  # a shape needs more points than a mean
             weights[error], weights[target] = math.sqrt(root), root
-        for source in range(_SOURCES):
-            start, stop = self._stretch(source)
-            if source == Component.NEAR_TARGETS:
+        for component in range(_COMPONENTS):
+            start, stop = self._stretch(component)
+            if component == Component.NEAR_TARGETS:
                 _tilt(centres[start:stop], weights[start:stop])
             else:
                 _centre(centres[start:stop], weights[start:stop])
-            factor = self.shares[source] / total(weights[start:stop])
-            sharpness = math.exp(-self.log_bandwidths[source])
+            factor = self.shares[component] / total(weights[start:stop])
+            sharpness = math.exp(-self.log_bandwidths[component])
             for i in range(start, stop):
                 weights[i] *= factor
                 self.kernels[SHARPNESS, i] = sharpness
 
     @inner
-    def learn(self, error: float, errors: float, importance: float) -> float:
+    def learn(self, error: float, n_errors: float, importance: float) -> float:
         """Learn from a standard error. Return the share of the mixture that lay below it."""
         below = 0.0
         density = evaluate(self.kernels, 0, self.count, error)[1] + 1e-300
-        rate = min(importance * max(_SHARE_RATE, 1 / (errors + 15)), 0.5)
-        for source in range(_SOURCES):
-            start, stop = self._stretch(source)
+        rate = min(importance * max(_SHARE_RATE, 1 / (n_errors + 15)), 0.5)
+        for component in range(_COMPONENTS):
+            start, stop = self._stretch(component)
             mass, own, slope = evaluate(self.kernels, start, stop, error)
             below += mass
             share = max(own / density, _LEAST_SHARE)
-            self.shares[source] += rate * (share - self.shares[source])
+            self.shares[component] += rate * (share - self.shares[component])
             gradient = importance * slope / density
-            change, self.squares[source] = step(gradient, self.squares[source], 0.01)
-            log_bandwidth = self.log_bandwidths[source] + _BANDWIDTH_RATE * change
-            self.log_bandwidths[source] = clip(log_bandwidth, _NARROWEST, _WIDEST)
+            change, self.squares[component] = step(gradient, self.squares[component], 0.01)
+            log_bandwidth = self.log_bandwidths[component] + _BANDWIDTH_RATE * change
+            self.log_bandwidths[component] = clip(log_bandwidth, _NARROWEST, _WIDEST)
         mass = total(self.shares)
-        for source in range(_SOURCES):
-            self.shares[source] = clip(self.shares[source] / mass, 1e-3, 1.0)
+        for component in range(_COMPONENTS):
+            self.shares[component] = clip(self.shares[component] / mass, 1e-3, 1.0)
         return below
 
     def refresh(self, memory: Examples) -> None:

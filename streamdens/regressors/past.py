@@ -12,19 +12,21 @@ _PERIODS = 7  # in one delay
 
 
 class Past(State):
-    """A ring of snapshots. With today's parameters, a late event's answer would look too good:
-    they have learnt from the events just before it, whose errors are often like its own.
+    """A ring of the parameters, once for each period.
+
+    With today's, a late event's answer would look too good: they have learnt from the events just
+    before it, whose errors are often like its own.
     """
 
     delay: int = fixed()
     length: int = fixed()
-    snapshots: Table = saved("past.snapshots", "snapshots", "values", low=-FARTHEST, high=FARTHEST)
+    parameters: Table = saved("past.snapshots", "periods", "values", low=-FARTHEST, high=FARTHEST)
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         is_used = bool(self.delay and layout.classes)
-        return {"snapshots": (_PERIODS + 2) * is_used, "values": self.length * is_used}
+        return {"periods": (_PERIODS + 2) * is_used, "values": self.length * is_used}
 
     @inner
     def at(self, events: int) -> Floats:
-        """Return the snapshot of the period in which that many events had been learnt."""
-        return self.snapshots[events // (self.delay // _PERIODS + 1) % len(self.snapshots)]
+        """Return the parameters of the period in which that many events had been learnt."""
+        return self.parameters[events // (self.delay // _PERIODS + 1) % len(self.parameters)]

@@ -11,7 +11,8 @@ from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached
 from streamdens.compiled.layout import Layout
 from streamdens.regressors.fitting import fit, fitting_weights
-from streamdens.regressors.forecast import Forecast
+from streamdens.regressors.merging import move_towards
+from streamdens.regressors.prediction import Prediction
 from streamdens.summaries.reservoir import NOWHERE
 from streamdens.summaries.summary import NOTHING
 
@@ -20,7 +21,7 @@ _OUTLYING = 8.0  # typical errors: beyond this, a larger error moves the blends 
 _PROMPT = 30.0  # events
 
 
-class Regression(Forecast):
+class Regression(Prediction):
     """Each piece learns from the answer as it was given, before the event joins the memory.
 
     Points earn no credit or trust. That would favour targets near the mean, and so spoil the shape.
@@ -74,12 +75,24 @@ class Regression(Forecast):
         events = self.clock.events
         is_past = 0 < delay < events and self.past.at(events - delay)[0] > 0
         if is_past:
-            self.exchange(self.past.at(events - delay), True)
+            self._exchange(self.past.at(events - delay), True)
         self.consider(time, delay, NOWHERE)
         if is_past:
-            self.exchange(self.past.at(events - delay), True)
+            self._exchange(self.past.at(events - delay), True)
         if delay and self.widths.is_founded():
-            self.exchange(self.past.at(events), False)
+            self._exchange(self.past.at(events), False)
+
+    @inner
+    def _exchange(self, past: Floats, is_taken: bool) -> None:
+        """Write the quickly tuned parameters into `past`, and perhaps take its own for them."""
+        widths, calibration, k = self.widths, self.calibration, 1
+        taken, past[0] = past[0], widths.typical
+        widths.typical = taken if is_taken else widths.typical
+        shifts = self.experts.blend.shifts, self.autoregression.blend.shifts
+        for values in shifts[0], shifts[1], widths.shifts, calibration.shifts, calibration.by_size:
+            for i in range(len(values)):
+                taken, past[k] = past[k], values[i]
+                values[i], k = taken if is_taken else values[i], k + 1
 
     @inner
     def _store(self, weight: float, time: float) -> bool:
@@ -121,9 +134,9 @@ class Regression(Forecast):
             return
         calm = importance / (1 + lateness / _PROMPT)  # or corrections that come late overshoot
         if widths.is_founded():
-            below = self.mixture.learn(error / self.width, widths.errors, importance)
+            below = self.mixture.learn(error / self.width, widths.n_errors, importance)
             below = 0.0 if target < span.floor else 1.0 if target > span.ceiling else below
-            self.calibration.learn(below, widths.errors, calm)
+            self.calibration.learn(below, widths.n_errors, calm)
         if span.holds(target):
             # Between least squares, and weighing each error by the one that was expected.
             unit = math.sqrt(widths.unit(span)) * math.sqrt(self.width)
@@ -136,7 +149,7 @@ class Regression(Forecast):
         near, experts = self.neighborhood, self.experts
         weight = importance / max(abs(target - self.mean) / (_OUTLYING * unit), 1.0) ** 2
         experts.blend.learn(target - self.anchor, unit, weight)
-        self.series.blend.learn(target - self.base, unit, weight)
+        self.autoregression.blend.learn(target - self.base, unit, weight)
         experts.differentiate(near, target, unit)
         near.tune(importance, False)
         experts.tune_kriging(near.count, target, unit, importance)
@@ -170,16 +183,10 @@ class Regression(Forecast):
     def absorb(self, other: Regression) -> None:  # type: ignore[override]
         """Move all that is tuned towards the other's, and fit the points of both."""
         share = other.clock.events / self.clock.events
-        errors = self.widths.errors + other.widths.errors
-        for name in "experts", "series", "widths", "mixture", "calibration", "past":
-            mine, theirs = getattr(self, name).walk(), getattr(other, name).walk()
-            for state, its in zip(mine, theirs, strict=True):
-                for field in state.fields.values():
-                    if field.role == "saved":
-                        value = getattr(state, field.name)
-                        moved = value + share * (getattr(its, field.name) - value)
-                        setattr(state, field.name, np.clip(moved, field.low, field.high))
-        self.widths.errors = errors
+        n_errors = self.widths.n_errors + other.widths.n_errors
+        for name in "experts", "autoregression", "widths", "mixture", "calibration", "past":
+            move_towards(getattr(self, name), getattr(other, name), share)
+        self.widths.n_errors = n_errors
         super().absorb(other)
         self.additive.events = 0
         self.refresh()

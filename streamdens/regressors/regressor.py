@@ -121,7 +121,7 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
         """Return a frame like `X`, with the `low` and the `high` end of each row's interval."""
         frame, levels = self._frame(X), interval_levels(coverage)
         ends = self._answers(frame, levels)[:, 1:]
-        if not is_enough(self._summary.widths.errors, levels):
+        if not is_enough(self._summary.widths.n_errors, levels):
             ends[:] = -math.inf, math.inf
         return frame.table(ends, ["low", "high"])
 

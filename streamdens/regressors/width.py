@@ -41,7 +41,7 @@ class Width(State):
 
     constants: ClassVar = {"width.signs": [each.name for each in Sign]}
 
-    errors: float = saved("width.errors", low=0, high=2.0**63)  # how many it has seen
+    n_errors: float = saved("width.errors", low=0, high=2.0**63)
     typical: float = saved("width.typical", low=0, high=FARTHEST)  # the mean of the latest errors
     measured: float = saved("width.measured", low=0, high=FARTHEST)  # that, at the last refresh
     shifts: Floats = saved("width.shifts", "signs", low=-5, high=5)  # of the powers, from the start
@@ -75,16 +75,16 @@ class Width(State):
         for i in range(len(self.signs)):
             change, self.squares[i] = step(pull * self.signs[i], self.squares[i], 1.0)
             self.shifts[i] = clip(self.shifts[i] + _RATE * change, -5.0, 5.0)
-        self.errors += 1
-        is_settled = self.typical > span.resolution() and self.errors > _FIRST_ERRORS
+        self.n_errors += 1
+        is_settled = self.typical > span.resolution() and self.n_errors > _FIRST_ERRORS
         worst = WORST * self.typical if is_settled else FARTHEST
-        rate = min(max(importance / self.errors, calm / _TYPICAL_ERRORS), 1.0)
+        rate = min(max(importance / self.n_errors, calm / _TYPICAL_ERRORS), 1.0)
         self.typical += rate * (min(abs(error), worst) - self.typical)
 
     @inner
     def is_founded(self) -> bool:
         """Tell whether a width rests on enough errors to measure another by."""
-        return self.errors >= _FIRST_ERRORS
+        return self.n_errors >= _FIRST_ERRORS
 
     @inner
     def has_risen(self) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import math
 from typing import Any
 
@@ -11,32 +12,43 @@ from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached, part
 from streamdens.compiled.objects import Object
 from streamdens.regressors.additive import Additive
+from streamdens.regressors.autoregression import Autoregression, Lag
 from streamdens.regressors.calibration import LEVELS, SIZES, Calibration
 from streamdens.regressors.distribution import TargetDistribution, write_quantiles
 from streamdens.regressors.examples import Examples
 from streamdens.regressors.experts import Expert, Experts
 from streamdens.regressors.mixture import Mixture
 from streamdens.regressors.past import Past
-from streamdens.regressors.series import Lag, Series
 from streamdens.regressors.span import FARTHEST
 from streamdens.regressors.width import Sign, Width
 from streamdens.summaries.reservoir import NOWHERE
 from streamdens.summaries.summary import ANY_KEYS
 from streamdens.summaries.ticket import Ticket
 
-# Added to every age. Or the metric would settle on the very last point, which `Series` uses better.
+
+class _Note(enum.IntEnum):
+    """A ticket's first notes. The inputs of the blends, the width and the calibration follow."""
+
+    ANCHOR = 0
+    BASE = 1
+    MEAN = 2
+    WIDTH = 3
+    LOG_SIZE = 4
+
+
+# Added to every age. Or the metric would settle on the last point: the autoregression's job.
 _AGE = 30.0
-_QUICK = 1 + len(Expert) + len(Lag) + len(Sign) + (1 + SIZES) * len(LEVELS)  # in a snapshot
-_STAGES = 5
-_NOTES = _STAGES + len(Expert) + len(Lag) + len(Sign) + len(LEVELS)
+_QUICK_PARAMETERS = 1 + len(Expert) + len(Lag) + len(Sign) + (1 + SIZES) * len(LEVELS)
+_FIRST_INPUT = len(_Note)
+_NOTES = _FIRST_INPUT + len(Expert) + len(Lag) + len(Sign) + len(LEVELS)
 
 
-class Forecast(Head):
+class Prediction(Head):
     """The experts give a base, the latest errors correct it, and a mixture spreads it out."""
 
     additive: Additive = part()
     experts: Experts = part()
-    series: Series = part()
+    autoregression: Autoregression = part()
     widths: Width = part()
     mixture: Mixture = part()
     calibration: Calibration = part()
@@ -49,18 +61,19 @@ class Forecast(Head):
     width: float = cached()
 
     def __init__(self, category_limit: int, **shared: Any) -> None:
-        additive = Additive(copies=2 if shared["delay"] else 1, category_limit=category_limit)
-        own: dict[str, Any] = {
-            "experts": Experts(),
-            "series": Series(),
-            "widths": Width(),
-            "mixture": Mixture(),
-        }
-        own["past"] = Past(delay=shared["delay"], length=_QUICK)
+        delay = shared["delay"]
         super().__init__(
-            **shared, **own, additive=additive, calibration=Calibration(), ticket=Ticket(_NOTES)
+            **shared,
+            additive=Additive(copies=2 if delay else 1, category_limit=category_limit),
+            experts=Experts(),
+            autoregression=Autoregression(),
+            widths=Width(),
+            mixture=Mixture(),
+            calibration=Calibration(),
+            past=Past(delay=delay, length=_QUICK_PARAMETERS),
+            ticket=Ticket(_NOTES),
         )
-        self.examples().copies = additive.copies if self.examples().ring else 2
+        self.examples().copies = self.additive.copies if self.examples().ring else 2
 
     @inner
     def examples(self) -> Examples:
@@ -68,13 +81,10 @@ class Forecast(Head):
 
     def distribution(self) -> TargetDistribution:
         """Return a copy of the answer at hand."""
-        mixture, span = self.mixture, self.neighborhood.memory.span  # type: ignore[attr-defined]
-        kernels, shifts = (
-            mixture.kernels[:, : mixture.count].copy(),
-            self.calibration.current.copy(),
-        )
+        kernels = self.mixture.kernels[:, : self.mixture.count].copy()
+        shifts, span = self.calibration.current.copy(), self.examples().span
         return TargetDistribution(
-            self.mean, self.width, kernels, shifts, span.floor, span.ceiling, self.widths.errors
+            self.mean, self.width, kernels, shifts, span.floor, span.ceiling, self.widths.n_errors
         )
 
     @method
@@ -114,9 +124,9 @@ class Forecast(Head):
         if near.count:
             self.base = self.experts.consult(near, memory, copy, fit)
             self.anchor = self.experts.mean
-            self.series.look_back(memory, delay, self.delay)
-            self.width = self._gauge()
-            self.mean = self.series.correct(memory, self.base, self.width)
+            self.autoregression.look_back(memory, delay, self.delay)
+            self.width = self._gauge(memory)
+            self.mean = self.autoregression.correct(memory, self.base, self.width)
             self.calibration.adapt(math.log(self.width / self.widths.unit(memory.span)))
 
     @inner
@@ -127,14 +137,9 @@ class Forecast(Head):
             self.mixture.build(self.neighborhood, self.examples(), self.mean, self.width)
 
     @inner
-    def _gauge(self) -> float:
+    def _gauge(self, memory: Examples) -> float:
         """Gather the signs of a large error, and return the width."""
-        near, memory, experts, widths = (
-            self.neighborhood,
-            self.examples(),
-            self.experts,
-            self.widths,
-        )
+        near, experts, widths = self.neighborhood, self.experts, self.widths
         errors = targets = residuals = mass = discord = 0.0
         for i, slot in enumerate(near.slots()):
             weight = math.sqrt(near.weights[i])
@@ -148,7 +153,8 @@ class Forecast(Head):
         widths.note(Sign.NEAR_ERRORS, errors / mass, span)
         widths.note(Sign.TARGETS, targets / mass, span)
         widths.note(Sign.RESIDUALS, residuals / mass, span)
-        widths.note(Sign.RECENT_ERRORS, self.series.recent_error(memory, widths.typical), span)
+        recent = self.autoregression.recent_error(memory, widths.typical)
+        widths.note(Sign.RECENT_ERRORS, recent, span)
         widths.note(Sign.DISCORD, 2 * discord + 0.2 * widths.typical, span)
         widths.signs[Sign.LEVEL] = math.log(0.05 + 3 * span.level(self.base))
         widths.signs[Sign.REMOTENESS] = math.log(experts.kriging.variance) / 2
@@ -158,10 +164,10 @@ class Forecast(Head):
     def note_answer(self, notes: Floats) -> None:
         """Keep the answer and all its inputs: by the time of its target, the model knows more."""
         if len(notes):
-            notes[0], notes[1], notes[2], notes[3] = self.anchor, self.base, self.mean, self.width
-            notes[4], k = self.calibration.log_size, _STAGES
-            blended = self.experts.blend.inputs, self.series.blend.inputs
-            for inputs in blended[0], blended[1], self.widths.signs, self.calibration.current:
+            notes[_Note.ANCHOR], notes[_Note.BASE] = self.anchor, self.base
+            notes[_Note.MEAN], notes[_Note.WIDTH] = self.mean, self.width
+            notes[_Note.LOG_SIZE], k = self.calibration.log_size, _FIRST_INPUT
+            for inputs in self._inputs():
                 for value in inputs:
                     notes[k], k = value, k + 1
 
@@ -172,21 +178,14 @@ class Forecast(Head):
         if len(notes) == _NOTES:
             for k in range(len(notes)):
                 notes[k] = clip(notes[k], -FARTHEST, FARTHEST)
-            self.anchor, self.base, self.mean = notes[0], notes[1], notes[2]
-            self.width, self.calibration.log_size, k = max(notes[3], 0.0), notes[4], _STAGES
-            blended = self.experts.blend.inputs, self.series.blend.inputs
-            for inputs in blended[0], blended[1], self.widths.signs, self.calibration.current:
+            self.anchor, self.base = notes[_Note.ANCHOR], notes[_Note.BASE]
+            self.mean, self.width = notes[_Note.MEAN], max(notes[_Note.WIDTH], 0.0)
+            self.calibration.log_size, k = notes[_Note.LOG_SIZE], _FIRST_INPUT
+            for inputs in self._inputs():
                 for i in range(len(inputs)):
                     inputs[i], k = notes[k], k + 1
 
     @inner
-    def exchange(self, snapshot: Floats, is_taken: bool) -> None:
-        """Write the quickly tuned parameters into a snapshot, and perhaps take its own for them."""
-        widths, calibration, k = self.widths, self.calibration, 1
-        taken, snapshot[0] = snapshot[0], widths.typical
-        widths.typical = taken if is_taken else widths.typical
-        shifts = self.experts.blend.shifts, self.series.blend.shifts
-        for values in shifts[0], shifts[1], widths.shifts, calibration.shifts, calibration.by_size:
-            for i in range(len(values)):
-                taken, snapshot[k] = snapshot[k], values[i]
-                values[i], k = taken if is_taken else values[i], k + 1
+    def _inputs(self) -> tuple[Floats, Floats, Floats, Floats]:
+        opinions, lags = self.experts.blend.inputs, self.autoregression.blend.inputs
+        return opinions, lags, self.widths.signs, self.calibration.current

@@ -27,7 +27,7 @@ class Lag(enum.IntEnum):
     WIDTH = 6  # its share makes up for a lasting bias
 
 
-class Series(State):
+class Autoregression(State):
     """A regression of the experts' error on the events just before."""
 
     constants: ClassVar = {"series.lags": [each.name for each in Lag]}
