@@ -54,6 +54,15 @@ def test_a_lasting_change_becomes_the_new_normal(detector):
     assert spells(follow(sd.Monitor(detector()), outages(5000, [2000], 3000))) == [[2000, 3000]]
 
 
+def test_a_batch_is_scored_at_its_times():
+    monitor, hours = sd.Monitor(), np.arange(480)
+    monitor.learn_many(50.0 * (hours % 24 < 12) + hours % 5, t=3600 * hours)
+    times = [3600 * 486, 3600 * 498]
+    scores = monitor.score_many(np.full(2, 2.0), t=times).tolist()
+    assert scores == [monitor.score_one(2.0, t) for t in times]
+    assert scores[0] > scores[1]
+
+
 def test_a_span_in_time():
     monitor = sd.Monitor(span=dt.timedelta(days=1))
     assert spells(follow(monitor, outages(3000, [2000], 1000), clock(3000))) == [[2000, 2288]]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import streamdens as sd
-from streamdens.anomaly.series.ranges import MOST, OLDER
+from streamdens.anomaly.series.ranges import MOST_RANGES, OLDER
 from streamdens.anomaly.series.views import LEVEL, SIGNALS, SPANS, STEP, VALUE
 
 DAY, START = 288, 1.7e9
@@ -54,7 +54,7 @@ def test_ranges_and_moments_are_those_of_the_views_that_have_passed(order):
                 ((lows - 1e-9 <= views[:, None]) & (views[:, None] <= highs + 1e-9)).any(1)
             )
             assert np.all(abs(np.r_[lows, highs][:, None] - views).min(1) < 1e-9)
-    assert ranges.size[0, OLDER, VALUE] == min(MOST, len(set(values[1:])))
+    assert ranges.size[0, OLDER, VALUE] == min(MOST_RANGES, len(set(values[1:])))
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from river import base
 
+from streamdens.anomaly.causes import causes, causes_table
 from streamdens.anomaly.joint_ranks import JointRanks
 from streamdens.anomaly.remoteness import Remoteness
 from streamdens.anomaly.scorer import Scorer
@@ -18,7 +19,6 @@ from streamdens.base.arguments import with_arguments
 from streamdens.base.composite import Composite
 from streamdens.base.learner import Block, Learner
 from streamdens.base.options import Forgetting, ManyFeatures
-from streamdens.base.tables import MOST_LINES, table
 from streamdens.base.transactions import exclusive
 from streamdens.base.unsupervised import Unsupervised
 from streamdens.densities.density import Density
@@ -26,7 +26,6 @@ from streamdens.events import arguments
 from streamdens.events.features import Event, Features
 from streamdens.events.frames import Frame
 from streamdens.events.reader import IN_ROW
-from streamdens.events.values import show
 from streamdens.summaries.last_query import LastQuery
 from streamdens.summaries.store import Store
 
@@ -135,11 +134,7 @@ class DensityDetector(Composite, ManyFeatures, Forgetting, Unsupervised, base.An
         self.score_one(x)
         if not self.n_events:
             return {}
-        (present,) = np.nonzero(~np.isnan(self._summary.row))
-        parts = self._summary.by_feature()[present]
-        parts = parts if parts.any() else np.ones(len(parts))
-        names, shares = self._features.names, (parts / parts.sum()).tolist()
-        return {names[present[i]]: shares[i] for i in np.argsort(-parts, kind="stable")}
+        return causes(self._features, self._summary.row, self._summary.by_feature())
 
     @exclusive
     def debug_one(self, x: Event | float, t: Any = None) -> str:
@@ -147,20 +142,9 @@ class DensityDetector(Composite, ManyFeatures, Forgetting, Unsupervised, base.An
         score = self.score_one(x)
         if not self.n_events:
             return "The detector has learnt nothing yet."
-        event, features = self._as_event(x), self._features
         parts, medians = self._summary.by_feature(), self._summary.store.scale.median
-        rows = [
-            [
-                show(features.names[j]),
-                show(event.get(features.names[j])),
-                "" if features.nominal[j] else f"{medians[j]:.6g}",
-                f"{parts[j]:.3g}",
-                f"{parts[j] / (parts.sum() or 1):.1%}",
-            ]
-            for j in np.argsort(-parts, kind="stable")[:MOST_LINES]
-        ]
-        header = ["feature", "value", "median", "distance", "share"]
-        return f"score {score:.6f}\n\n{table(header, rows)}"
+        table = causes_table(self._features, self._as_event(x), parts, medians)
+        return f"score {score:.6f}\n\n{table}"
 
     def _learn(self, x: Event, y: Any, w: Any, t: Any, ticket: bytes = b"") -> None:
         if self.density is None:

@@ -78,7 +78,7 @@ class Monitor(Composite, base.AnomalyDetector):
     @exclusive
     def n_events(self) -> int:
         """How many events it has learnt. One of no weight does not count."""
-        return self._tracker.count()
+        return self._tracker.n_events()
 
     @property
     def nbytes(self) -> int:
@@ -115,9 +115,12 @@ class Monitor(Composite, base.AnomalyDetector):
         return self._tracker.reference.score_one(x, t)
 
     @exclusive
-    def score_many(self, X: Any) -> Any:
-        """Return the score that each row would have as the next event."""
-        return self._tracker.reference.score_many(X)
+    def score_many(self, X: Any, **more: Any) -> Any:
+        """Return the score that each row would have as the next event.
+
+        Keywords, such as a `SeriesDetector`'s `t`, go to the detector.
+        """
+        return self._tracker.reference.score_many(X, **more)
 
     @exclusive
     def causes_one(self, x: Event | float, t: Any = None) -> dict[Hashable, float]:

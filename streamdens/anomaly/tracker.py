@@ -17,7 +17,7 @@ from streamdens.storage import Snapshot, Stack
 Detector = SeriesDetector | DensityDetector
 
 _WARM_UP = 100  # events in which no incident opens
-_LONG = 25  # severe events
+_LONG = 25  # severe events that make an incident grave
 
 
 class _Levels(NamedTuple):
@@ -64,7 +64,7 @@ class Tracker:
     def detectors(self) -> list[Detector]:
         return [self.detector] if self.normal is None else [self.detector, self.normal]
 
-    def count(self) -> int:
+    def n_events(self) -> int:
         return self.detector.n_events + self._uncounted
 
     def time_of(self, x: Any, t: Any) -> Any:
@@ -89,15 +89,15 @@ class Tracker:
 
     def is_ordinary(self, score: float) -> bool:
         """Tell whether there is nothing to do with an event but to learn it."""
-        return self.normal is None and (score <= self._levels.opens or self.count() < _WARM_UP)
+        return self.normal is None and (score <= self._levels.opens or self.n_events() < _WARM_UP)
 
     def follow(self, x: Any, w: Any, t: Any, score: float) -> None:
         """Take an event that opens an incident, or comes during one."""
-        number, normal = self.count(), self.normal
+        number, normal = self.n_events(), self.normal
         if normal is None:
             normal = self._frozen(copy.copy(self.detector))
         self.detector.learn_one(x, w, t)
-        if self.count() == number:  # it has no weight, or no values
+        if self.n_events() == number:  # it has no weight, or no values
             return
         time = self.time_of(x, t)
         now = Onset(number, None if time is None else event_time("t", time))
@@ -124,15 +124,17 @@ class Tracker:
             if is_grave and age < self._onset.number:
                 self._forget_unless_routine()
             self._close()
-        elif self._time_since_onset(now) >= self._span if self.needs_time else age >= self._span:
+        elif self._has_outlasted_span(now):
             self._close()
 
-    def _time_since_onset(self, now: Onset) -> float:
-        return (now.seconds or 0.0) - (self._onset.seconds or 0.0)
+    def _has_outlasted_span(self, now: Onset) -> bool:
+        if self.needs_time:
+            return (now.seconds or 0.0) - (self._onset.seconds or 0.0) >= self._span
+        return now.number - self._onset.number >= self._span
 
     def _forget_unless_routine(self) -> None:
         if not is_routine(self._onset, self._earlier):
-            count = self.count()
+            count = self.n_events()
             self.detector._restore(self.reference._take_snapshot())
             self._uncounted = count - self.detector.n_events
         self._earlier = (*self._earlier, self._onset)[-OFTEN:]
@@ -146,7 +148,7 @@ class Tracker:
         if holder.incident:
             normal: Any = self._frozen(copy.copy(self.reference))
             normal.merge(other.reference)
-            shift = (other if holder is self else self).count()
+            shift = (other if holder is self else self).n_events()
             self._onset = holder._onset._replace(number=holder._onset.number + shift)
             self.incident, self.normal, self._severe = holder.incident, normal, holder._severe
         self._earlier = self._earlier or other._earlier

@@ -7,7 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from streamdens.anomaly.correlation import MOST_CORRELATED, correlated, whitening_matrix
+from streamdens.anomaly.correlation import (
+    MOST_CORRELATED,
+    add_multiple,
+    correlated,
+    whitening_matrix,
+)
 from streamdens.compiled.arithmetic import clip, dot, fill
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Singles, Table, cached, fixed, part, saved
@@ -106,7 +111,7 @@ class Whitened(State):
         for gap in range(gaps):
             fill(along, 0.0)
             for j in range(len(row)):
-                _add_multiple(self.points[j], np.float32(self.free[gap, j]), along)
+                add_multiple(self.points[j], np.float32(self.free[gap, j]), along)
             for i in range(len(squares)):
                 rest = squares[i] - along[i] * along[i]
                 squares[i] = rest if rest > 0 else 0.0
@@ -131,13 +136,13 @@ class Whitened(State):
         for j in range(len(row)):
             if self.matrix[j, j] and math.isnan(row[j]):
                 fill(self.free[gaps], 0.0)
-                _add_multiple(self.matrix[j], 1.0, self.free[gaps])
+                add_multiple(self.matrix[j], 1.0, self.free[gaps])
                 _take_out(self.free, gaps, self.free[gaps])
                 _normalise(self.free[gaps])
                 gaps += 1
             elif self.matrix[j, j]:
                 z = clip((row[j] - scale.mean[j]) / scale.spread[j], -_FARTHEST, _FARTHEST)
-                _add_multiple(self.matrix[j], z, self.point)
+                add_multiple(self.matrix[j], z, self.point)
         _take_out(self.free, gaps, self.point)
         return gaps
 
@@ -168,19 +173,11 @@ def _add_squares(line: Singles, x: float, out: Singles) -> None:
         out[i] += (line[i] - single) * (line[i] - single)
 
 
-@fused
-def _add_multiple(
-    line: Floats | Singles, factor: float | np.float32, out: Floats | Singles
-) -> None:
-    for i in range(len(out)):
-        out[i] += factor * line[i]
-
-
 @compiled
 def _take_out(basis: Table, count: int, vector: Floats) -> None:
     """Leave the part of a vector that is at right angles to the first lines of a basis."""
     for k in range(count):
-        _add_multiple(basis[k], -dot(basis[k], vector), vector)
+        add_multiple(basis[k], -dot(basis[k], vector), vector)
 
 
 @compiled

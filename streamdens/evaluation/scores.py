@@ -8,7 +8,8 @@ from typing import Any, Protocol
 
 from streamdens.evaluation.positives import Positives
 
-PROBABILITY_FLOOR = 1e-6
+_LEAST_PROBABILITY = 1e-6
+_MOST_CLASSES = 100_000  # each key's model has a limit, but all keys together have none
 
 
 class Scores(Protocol):
@@ -51,7 +52,7 @@ class ClassScores:
         answer, last, majority, flag = note
         share = answer.get(y, 0.0)
         self._labelled += 1
-        self._loss -= math.log(share if share > PROBABILITY_FLOOR else PROBABILITY_FLOOR)
+        self._loss -= math.log(share if share > _LEAST_PROBABILITY else _LEAST_PROBABILITY)
         if self._positives:
             self._positives.score(answer, flag, y)
         if not answer:  # then the baselines get no credit either
@@ -80,6 +81,3 @@ class ClassScores:
         means = {key: total / n if n else None for key, total in totals.items()}
         ranks = self._positives.results() if self._positives else {}
         return means | ranks | {"unanswered": self._unanswered}
-
-
-_MOST_CLASSES = 100_000  # each key's model has a limit, but all keys together have none

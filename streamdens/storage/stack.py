@@ -14,6 +14,10 @@ import numpy as np
 
 from streamdens.storage.snapshot import Snapshot, Stack
 
+_SHAPES = ":shapes"
+_LISTED = ("features", "nominal", "labels", "values")
+_FEW = 50  # models: a stack of no more is checked whole
+
 
 def join(snapshots: list[Snapshot]) -> Snapshot:
     """Return one snapshot for all, which must have the same arguments."""
@@ -48,10 +52,6 @@ def split(joined: Snapshot) -> Iterator[Snapshot]:
             raise ValueError("a stack has too few models") from None
 
 
-_SHAPES = ":shapes"
-_LISTED = ("features", "nominal", "labels", "values")
-
-
 def _pieces(joined: Snapshot, key: str) -> Iterator[Any]:
     array, shapes, start = joined.arrays[key], joined.arrays.get(f"{key}{_SHAPES}"), 0
     for shape in [[]] * len(array) if shapes is None else shapes.tolist():
@@ -75,9 +75,6 @@ def with_extremes_only(snapshot: Snapshot) -> Snapshot:
         arguments={name: thinned(value) for name, value in snapshot.arguments.items()},
         values={name: thinned(value) for name, value in snapshot.values.items()},
     )
-
-
-_FEW = 50
 
 
 def _extremes(joined: Snapshot) -> set[int]:

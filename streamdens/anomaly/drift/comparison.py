@@ -19,14 +19,14 @@ from streamdens.events.arguments import LARGEST
 from streamdens.summaries.clock import Clock
 from streamdens.summaries.summary import Summary
 
-LATEST = 256
-ABSENT, PRESENT = range(2)
+_LATEST = 256
+_ABSENT, _PRESENT = range(2)
 
 
 class Comparison(Summary):
     """Tests whether each feature is as often present, as distributed and as dependent as it was."""
 
-    constants: ClassVar = {"comparison.latest": LATEST}
+    constants: ClassVar = {"comparison.latest": _LATEST}
 
     presence: Shares = part("presence.")
     marginals: Marginals = part()
@@ -50,15 +50,16 @@ class Comparison(Summary):
         self.changes: tuple[Change, ...] = ()  # of the last report
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"latest": layout.up_to(LATEST)}
+        return {"latest": layout.up_to(_LATEST)}
 
     @inner
     def add(self, label: int, weight: float, time: float) -> bool:
-        slot, is_due = (self.clock.events - 1) % LATEST, False
+        slot, is_due = (self.clock.events - 1) % _LATEST, False
         for j in range(len(self.row)):
             value = self.latest[j, slot] = self.row[j]
             self.scores[j] = 0.0
-            is_due |= self.presence.add(j, ABSENT if math.isnan(value) else PRESENT, self.is_tested)
+            cell = _ABSENT if math.isnan(value) else _PRESENT
+            is_due |= self.presence.add(j, cell, self.is_tested)
             if not math.isnan(value):
                 is_due |= self.marginals.add(j, value, self.is_tested, self.scores)
         return self.dependence.add(self.row, self.scores, self.is_tested) or is_due
@@ -75,12 +76,12 @@ class Comparison(Summary):
     def _report(self) -> None:
         """Describe each change that has fair evidence, and let its new state be the reference."""
         events, marginals = self.clock.events, self.marginals
-        rows = self.latest[:, np.arange(max(events - LATEST, 0), events) % LATEST]
+        rows = self.latest[:, np.arange(max(events - _LATEST, 0), events) % _LATEST]
         describe = Describer(self.layout, self.texts, events)
         changes = []
         for j, run in runs_of_changed(self.presence.cusum).items():
             after, is_new = rows[j, -run:], self._is_new(j, run)
-            gaps = self.presence.counts[j, ABSENT] - run * np.isnan(after).mean()
+            gaps = self.presence.counts[j, _ABSENT] - run * np.isnan(after).mean()
             was = float(np.clip(gaps / max(self.presence.totals[j] - run, 1), 0, 1))
             changes.append(describe.presence(j, was, marginals.sample(j), after, is_new))
             self.presence.restart(j)
@@ -125,7 +126,7 @@ class Comparison(Summary):
         for j in columns if events else ():
             default = self.latest[j, :events] = self.layout.defaults[j]
             is_gap = math.isnan(default)
-            self.presence.recount(j, events * np.eye(2)[ABSENT if is_gap else PRESENT])
+            self.presence.recount(j, events * np.eye(2)[_ABSENT if is_gap else _PRESENT])
             if not is_gap:
                 self.texts[default] = "0"
                 self.marginals.restart(j, self.latest[j, :events], events)

@@ -8,13 +8,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from streamdens.anomaly.correlation import MOST_CORRELATED, correlated
+from streamdens.anomaly.correlation import MOST_CORRELATED, add_multiple, correlated
 from streamdens.anomaly.drift.cusum import Cusum, Tilts
 from streamdens.anomaly.drift.marginals import FEWEST, has_doubled
 from streamdens.compiled.arithmetic import clip, dot
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Table, part, saved
-from streamdens.compiled.jit import fused
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 
@@ -67,7 +66,7 @@ class Dependence(State):
             if product != 0:
                 margin = _MARGIN * self.fits[j] / math.sqrt(self.count)
                 is_due |= self.tilts.add(j, clip(product, -4.0, 9.0), _TILTS, margin, is_tested)
-            _add_multiple(scores, scores[j], self.moments[j])
+            add_multiple(scores, scores[j], self.moments[j])
         self.count += 1
         return is_due or has_doubled(self.count)
 
@@ -116,9 +115,3 @@ class Dependence(State):
         self.count, self.first[:] = 0, math.nan
         self.moments[:] = self.coefficients[:] = self.fits[:] = 0.0
         self.tilts.restart(slice(None))
-
-
-@fused
-def _add_multiple(line: Floats, factor: float, out: Floats) -> None:
-    for k in range(len(out)):
-        out[k] += factor * line[k]

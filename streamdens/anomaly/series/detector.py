@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from river import base
 
+from streamdens.anomaly.causes import causes
 from streamdens.anomaly.series.course import Course
 from streamdens.anomaly.series.forecast import NO_TIME, Forecast
 from streamdens.anomaly.series.novelty import Novelty
@@ -111,11 +112,7 @@ class SeriesDetector(ManyFeatures, Unsupervised, base.AnomalyDetector):
         if not self.n_events:
             return {}
         self.score_one(x, t)
-        (given,) = np.nonzero(~np.isnan(self._summary.row))
-        parts = self._summary.by_feature[given]
-        parts = parts if parts.any() else np.ones(len(given))
-        names, shares = self._features.names, (parts / parts.sum()).tolist()
-        return {names[given[k]]: shares[k] for k in np.argsort(-parts, kind="stable")}
+        return causes(self._features, self._summary.row, self._summary.by_feature)
 
     def _freeze(self) -> None:
         """Let `learn_one` only move the course on, and remember nothing of it."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from streamdens.anomaly.series.course import Course
 from streamdens.anomaly.series.forecast import NO_TIME, Forecast
-from streamdens.anomaly.series.ranges import MOST, OLDER, Ranges
+from streamdens.anomaly.series.ranges import MOST_RANGES, OLDER, Ranges
 from streamdens.anomaly.series.views import (
     LONGEST,
     RESIDUAL,
@@ -87,7 +87,7 @@ class Novelty(Summary):
         """Return the mean over the views. The root lets many mild ones outweigh a single one."""
         ranges, total = self.ranges, 0.0
         if self.reader.nominal[j]:
-            has_few = ranges.size[j, OLDER, VALUE] < MOST < ranges.count[j, OLDER, VALUE]
+            has_few = ranges.size[j, OLDER, VALUE] < MOST_RANGES < ranges.count[j, OLDER, VALUE]
             return _NEW_CATEGORY * (has_few and ranges.distance(j, VALUE, self.row[j]) > 0)
         self._measure(j, time)
         for v in range(len(self.novelties)):

@@ -14,8 +14,8 @@ from streamdens.compiled.jit import compiled
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 
-MOST = 16
-OLDER, YOUNGER = 0, 1
+MOST_RANGES = 16
+OLDER, _YOUNGER = 0, 1
 _EACH = ("features", "generations", "views")
 
 
@@ -26,7 +26,7 @@ class Ranges(State):
     takes over and a new one starts. So all is remembered for one memory, and nothing for two.
     """
 
-    constants: ClassVar = {"ranges.most": MOST}
+    constants: ClassVar = {"ranges.most": MOST_RANGES}
 
     memory: int = fixed()  # in events
     memory_seconds: float = fixed()  # which must have passed too, if there is a clock
@@ -38,13 +38,14 @@ class Ranges(State):
     count: Ints = saved("ranges.count", *_EACH, low=0, high=2**62)
     mean: Table = saved("ranges.mean", *_EACH)
     spread: Table = saved("ranges.spread", *_EACH, low=0)
-    size: Ints = saved("ranges.size", *_EACH, low=0, high=MOST)
+    size: Ints = saved("ranges.size", *_EACH, low=0, high=MOST_RANGES)
     lows: Table = saved("ranges.lows", *_EACH, "ranges")
     highs: Table = saved("ranges.highs", *_EACH, "ranges")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         generations = 2 if layout.room >= self.memory else 1
-        return {"generations": generations, "views": len(spans_within(layout)), "ranges": MOST + 1}
+        views = len(spans_within(layout))
+        return {"generations": generations, "views": views, "ranges": MOST_RANGES + 1}
 
     @inner
     def distance(self, j: int, v: int, value: float) -> float:
@@ -113,7 +114,7 @@ class Ranges(State):
         _shift(self.size[j, :, v])
         _shift(self.mean[j, :, v])
         _shift(self.spread[j, :, v])
-        for k in range(MOST + 1):
+        for k in range(MOST_RANGES + 1):
             _shift(self.lows[j, :, v, k])
             _shift(self.highs[j, :, v, k])
 
@@ -146,7 +147,7 @@ def _close_gaps(lows: Floats, highs: Floats, size: int) -> int:
         for i in range(1, size - 1):
             if lows[i + 1] - highs[i] < lows[k + 1] - highs[k]:
                 k = i
-        if size <= MOST and lows[k + 1] > highs[k]:
+        if size <= MOST_RANGES and lows[k + 1] > highs[k]:
             break
         lows[k], highs[k] = min(lows[k], lows[k + 1]), max(highs[k], highs[k + 1])
         size -= 1
@@ -157,4 +158,4 @@ def _close_gaps(lows: Floats, highs: Floats, size: int) -> int:
 
 @compiled
 def _shift(generations: Floats | Ints) -> None:
-    generations[OLDER], generations[YOUNGER] = generations[YOUNGER], 0
+    generations[OLDER], generations[_YOUNGER] = generations[_YOUNGER], 0
