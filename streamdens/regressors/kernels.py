@@ -21,8 +21,9 @@ def evaluate(kernels: Table, start: int, stop: int, value: float) -> tuple[float
     for i in range(len(centres)):
         z = (value - centres[i]) * sharpnesses[i]
         root = 1 / math.sqrt(4 + z * z)
-        own, s = 12 * weights[i] * sharpnesses[i] * root**5, z * root
-        below += weights[i] * (1 + s) ** 2 * (2 - s) / 4
+        square, s = root * root, z * root
+        own = 12 * weights[i] * sharpnesses[i] * root * square * square
+        below += weights[i] * (1 + s) * (1 + s) * (2 - s) / 4
         density += own
         slope += own * (5 * s * s - 1)
     return below, density, slope

@@ -145,4 +145,6 @@ def _add_windows(
         height, scale = shares[i] / widths[i], 1 / reach
         for j in range(len(near)):
             u = (near[j] - centre) * scale
-            out[j] += height * (1 - u * u) ** 8
+            second = (1 - u * u) * (1 - u * u)
+            fourth = second * second
+            out[j] += height * (fourth * fourth)  # (1 − u²)⁸
