@@ -13,6 +13,8 @@ import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from streamdens.compiled.state import own_keys
+
 Guarded = TypeVar("Guarded", bound=Callable[..., Any])
 Steps = list[Callable[[], object]]
 
@@ -36,6 +38,7 @@ class Transactional:
     """Take `_lock` by `with`, or within a `try`: an interrupt can come straight after `acquire`."""
 
     def _start_transactions(self) -> None:
+        own_keys(self)
         self._make_lock()
         self._undo: Steps | None = None
         _ALIVE.add(weakref.ref(self, _ALIVE.discard))

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Hashable
+from types import MethodType
 from typing import Any
 
 from llvmlite import ir
@@ -82,7 +83,7 @@ class Method(Compiled):
             _, *parameters = inspect.signature(self.function).parameters.values()
             arguments = [_ANNOTATED[parameter.annotation] for parameter in parameters]
             self._entries[classes] = self.dispatcher.compile((_type_of(state), *arguments))
-        bound = functools.partial(self._entries[classes], state.buffer)
+        bound = MethodType(self._entries[classes], state.buffer)
         vars(state)[self.function.__name__] = bound
         return bound
 

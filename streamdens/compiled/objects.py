@@ -72,7 +72,7 @@ def _c_function(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
 
 dict_new = _c_function("PyDict_New", _POINTER)
 dict_size = _c_function("PyDict_Size", _INTEGER, _POINTER)
-dict_get = _c_function("PyDict_GetItem", _POINTER, _POINTER, _POINTER)
+dict_get = _c_function("PyDict_GetItemWithError", _POINTER, _POINTER, _POINTER)
 dict_set = _c_function("PyDict_SetItem", ir.IntType(32), _POINTER, _POINTER, _POINTER)
 tuple_get = _c_function("PyTuple_GetItem", _POINTER, _POINTER, _INTEGER)
 float_new = _c_function("PyFloat_FromDouble", _POINTER, _DOUBLE)
@@ -95,6 +95,17 @@ def type_of(typing: Any, value: Any) -> Any:
         return builder.load(builder.inttoptr(place, _INTEGER.as_pointer()))
 
     return types.int64(types.int64), read
+
+
+@intrinsic
+def value_of_float(typing: Any, value: Any) -> Any:
+    """Read the word after a float's header, as the macro `PyFloat_AS_DOUBLE` does."""
+
+    def read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = builder.add(*values, _INTEGER(object.__basicsize__))
+        return builder.load(builder.inttoptr(place, _DOUBLE.as_pointer()))
+
+    return types.float64(types.int64), read
 
 
 @intrinsic

@@ -47,6 +47,7 @@ class State:
         }
 
     def __init__(self, **values: Any) -> None:
+        own_keys(self)
         self.buffer = Buffer(self._words)
         self.layout = Layout()
         for name, field in self.fields.items():
@@ -197,6 +198,14 @@ class State:
     def _plan(cls, sizes: tuple[tuple[str, int], ...]) -> Plan:
         arrays = [field for field in cls.fields.values() if field.dims]
         return Plan.of((f.name, f.position, f.shape(dict(sizes)), f.dtype) for f in arrays)
+
+
+def own_keys(instance: object) -> None:
+    """Give an object a dict that shares no keys with others of its class.
+
+    Once `vars` has been called, CPython reads attributes from a shared one at a third of the speed.
+    """
+    instance.__dict__ = dict(vars(instance).items())
 
 
 def _fill_corner(array: NDArray[Any], value: NDArray[Any] | None, blank: float) -> None:

@@ -30,9 +30,10 @@ class Reader(State):
     is_off: bool = fixed()
     is_on: bool = cached()
     in_row: int = cached()
-    names: int = cached()
+    names: Ints = cached("features")
     codes: int = cached()
     dict_type: int = cached()
+    float_type: int = cached()
     str_type: int = cached()
     none: int = cached()
     number_types: Ints = cached("types")
@@ -43,11 +44,11 @@ class Reader(State):
         return {"types": len(_NUMBERS)}
 
     def rebuild(self) -> None:
-        # A dict's lookup hides whatever a key's own `__hash__` raises, Ctrl-C included.
+        # A key's own `__hash__` would run Python code, and what that raised would be lost.
         self.is_on = not self.is_off and all(map(is_plain, self.layout.names))
-        self.names, self.codes = id(self.layout.names), id(RECENT_CODES)
+        self.names[:], self.codes = list(map(id, self.layout.names)), id(RECENT_CODES)
         self.dict_type, self.str_type, self.none = id(dict), id(str), id(None)
-        self.in_row = id(IN_ROW)
+        self.float_type, self.in_row = id(float), id(IN_ROW)
         self.number_types[:] = list(map(id, _NUMBERS))
         self.nominal[:], self.defaults[:] = self.layout.nominal, self.layout.defaults
 
@@ -60,16 +61,22 @@ class Reader(State):
             return UNUSUAL
         others = objects.dict_size(event)
         for j in range(len(row)):
-            value = objects.dict_get(event, objects.tuple_get(self.names, j))
-            row[j] = self._convert(value, self.nominal[j]) if value else self.defaults[j]
+            value = objects.dict_get(event, self.names[j])
+            if not value:
+                row[j] = math.inf if objects.error_occurred() else self.defaults[j]
+            elif objects.type_of(value) == self.float_type and not self.nominal[j]:
+                row[j] = objects.value_of_float(value)
+            else:
+                row[j] = self._convert(value, self.nominal[j])
             if math.isinf(row[j]):
+                objects.clear_error()
                 return UNUSUAL
             others -= value != 0
         return others
 
     @inner
     def _convert(self, value: int, nominal: int) -> float:
-        """Return a value as it stands in a row, or infinity if it is unusual."""
+        """Return a value as it stands in a row, or infinity if it is unusual or has raised."""
         if value == self.none:
             return math.nan
         kind = objects.type_of(value)
@@ -80,7 +87,6 @@ class Reader(State):
                 break
         number = objects.as_float(value) if is_number else math.inf
         if number == -1 and objects.error_occurred():  # an int too large for a float
-            objects.clear_error()
             return math.inf
         if nominal and not math.isnan(number):
             code = objects.dict_get(self.codes, value) if is_number or kind == self.str_type else 0
