@@ -21,11 +21,12 @@ from streamdens.summaries.axis_rules import AxisRules
 from streamdens.summaries.histogram import Histogram
 
 Bins = int | Sequence[float] | Literal["integer"]
+_DENSITY_BINS = 20
 
 
 @with_arguments
 class HistogramMethod(ManyFeatures, Forgetting):
-    bins: Bins | Mapping[Hashable, Bins] = 20
+    bins: Bins | Mapping[Hashable, Bins] | None = _DENSITY_BINS
     bounds: Sequence[float] | Mapping[Hashable, Sequence[float]] | None = None
     joint: bool | None = None
     min_count: float | None = None
@@ -34,16 +35,24 @@ class HistogramMethod(ManyFeatures, Forgetting):
     _summary: Histogram = dataclasses.field(init=False)
 
     def _make_summary(self) -> Histogram:
+        return Histogram(**self._histogram_parts(_DENSITY_BINS))
+
+    def _histogram_parts(self, default_bins: int) -> dict[str, Any]:
         rules = AxisRules(
-            bins=self.bins,
-            default_bins=self._public_class().bins,  # type: ignore[attr-defined]
+            bins=default_bins if self.bins is None else self.bins,
+            default_bins=default_bins,
             bounds=self.bounds,
             joint=self.joint,
             category_limit=self.category_limit,
             cell_limit=self.cell_limit,
         )
-        min_count = arguments.not_negative("min_count", self.min_count or 0)
-        return Histogram(self._make_clock(), self._skips_empty, rules, min_count, self._seed)
+        return {
+            "clock": self._make_clock(),
+            "skips_empty": self._skips_empty,
+            "rules": rules,
+            "min_count": arguments.not_negative("min_count", self.min_count or 0),
+            "seed": self._seed,
+        }
 
     @property
     @exclusive

@@ -107,6 +107,10 @@ class Model(Transactional, base.Estimator):
         """Return the arguments as data."""
         return self._arguments()
 
+    def _compared_arguments(self) -> dict[str, Any]:
+        """Return the arguments as a merge compares them."""
+        return self._saved_arguments()
+
     def _pickled_arguments(self) -> dict[str, Any]:
         return self._arguments()
 
@@ -140,7 +144,7 @@ class Model(Transactional, base.Estimator):
     def _check_alike(self, other: Self) -> None:
         if not issubclass(type(other), Model) or self._public_class() is not other._public_class():
             raise ValueError(f"cannot merge a {type(other).__name__} into a {type(self).__name__}")
-        mine, theirs = self._saved_arguments(), other._saved_arguments()
+        mine, theirs = self._compared_arguments(), other._compared_arguments()
         for name in mine:
             if name != "seed" and meaning(name, mine[name]) != meaning(name, theirs[name]):
                 raise ValueError(

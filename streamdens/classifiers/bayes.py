@@ -18,6 +18,8 @@ from streamdens.events.classes import Classes
 from streamdens.events.frames import is_many
 from streamdens.summaries.summary import Summary
 
+ALPHA = 0.25
+
 
 class BayesRule(Predictor):
     """P(k | x) ∝ P(k) · Π (m · p(x | k) / p(x) + α), over the factors of the density.
@@ -46,7 +48,7 @@ class BayesRule(Predictor):
     @inner
     def apply_rule(self) -> None:
         summary, scores = self.summary, self.posterior
-        self._take_priors(summary.class_weights() if self.counts_priors else self.given)
+        self.take_priors()
         fill(scores, 0.0)
         for factor in range(summary.factors()):
             self._weigh(summary.likelihoods(factor, self.likelihoods))
@@ -60,7 +62,8 @@ class BayesRule(Predictor):
         softmax(scores)
 
     @inner
-    def _take_priors(self, weights: Floats) -> None:
+    def take_priors(self) -> None:
+        weights = self.summary.class_weights() if self.counts_priors else self.given
         mass = total(weights)
         for k in range(len(weights)):
             self.priors[k] = self.products[k] = weights[k] / mass if mass > 0 else 1 / len(weights)
@@ -84,8 +87,7 @@ class BayesClassifier(Classifier):
     """The base of the histogram, Parzen and kNN classifiers."""
 
     priors: Mapping[Hashable, float] | Literal["uniform"] | None = None
-    alpha: float = 0.25
-    _rule = BayesRule
+    alpha: float | None = ALPHA
 
     def _make_classes(self) -> Classes:
         classes = super()._make_classes()
@@ -102,7 +104,11 @@ class BayesClassifier(Classifier):
     def _make_predictor(self) -> BayesRule:
         given = self.priors if isinstance(self.priors, Mapping) else {}
         priors = None if self.priors is None else [given.get(y, 1.0) for y in self._classes.names]
-        return self._rule(self._summary, arguments.not_negative("alpha", self.alpha), priors)
+        alpha = ALPHA if self.alpha is None else arguments.not_negative("alpha", self.alpha)
+        return self._choose_rule()(self._summary, alpha, priors)
+
+    def _choose_rule(self) -> type[BayesRule]:
+        return BayesRule
 
     @exclusive
     def logpdf(self, x: Any, y: Hashable) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from streamdens.base.arguments import with_arguments
 from streamdens.base.methods import KNNMethod
-from streamdens.classifiers.bayes import BayesClassifier
+from streamdens.classifiers.bayes import BayesClassifier, BayesRule
 from streamdens.classifiers.ties import NearerWins
 
 
@@ -37,4 +37,5 @@ class KNNClassifier(KNNMethod, BayesClassifier):
     'apple'
     """
 
-    _rule = NearerWins
+    def _choose_rule(self) -> type[BayesRule]:
+        return NearerWins

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from streamdens.base.arguments import with_arguments
 from streamdens.base.methods import ParzenMethod
-from streamdens.classifiers.bayes import BayesClassifier
+from streamdens.classifiers.bayes import BayesClassifier, BayesRule
 from streamdens.classifiers.ties import NearerWins
 
 
@@ -34,4 +34,5 @@ class ParzenClassifier(ParzenMethod, BayesClassifier):
     True
     """
 
-    _rule = NearerWins
+    def _choose_rule(self) -> type[BayesRule]:
+        return NearerWins

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from streamdens.compiled.fields import Floats, Ints, Table, cached, part, weight
 from streamdens.compiled.layout import Layout
 from streamdens.summaries.axis_rules import AxisKind, AxisRules
 from streamdens.summaries.cells import Cells, Counts
-from streamdens.summaries.clock import Clock
 from streamdens.summaries.found_axes import FoundAxes, Sample
 from streamdens.summaries.pooling import Pooling
 from streamdens.summaries.sketch import NoSketch, QuantileSketch
@@ -39,17 +39,14 @@ class Histogram(Summary):
     inside: Floats = cached("classes")
     observed: Floats = cached("classes")
 
-    def __init__(
-        self, clock: Clock, skips_empty: bool, rules: AxisRules, min_count: float, seed: int
-    ) -> None:
+    def __init__(self, rules: AxisRules, min_count: float, seed: int, **values: Any) -> None:
         super().__init__(
-            clock=clock,
-            skips_empty=skips_empty,
             axes=FoundAxes(rules, seed),
             cells=Cells(rules.plan),
             pooling=Pooling(rules.plan, min_count),
             usage=Usage(limit=rules.category_limit),
             sketch=NoSketch(),
+            **values,
         )
 
     @inner
@@ -64,11 +61,20 @@ class Histogram(Summary):
             if self.axes.kinds[j] == AxisKind.CATEGORIES and not math.isnan(self.row[j]):
                 self._use_category(j, weight)
         self.cells.add(label, weight)
+        self.on_count(label, weight)
         if not self.axes.finds_ranges:
             return False
         self.outside += weight * is_outside
         is_due = self.axes.sample.add(self.row, label, weight, time)
         return is_due or (is_outside and self.outside > _OUTSIDE * total(self.totals))
+
+    @inner
+    def on_count(self, label: int, weight: float) -> None:
+        """Let a subclass follow an event into the cell at `cells.low`."""
+
+    @inner
+    def on_move(self) -> None:
+        """Let a subclass follow counts that have moved to other cells."""
 
     @inner
     def _use_category(self, j: int, weight: float) -> None:
@@ -79,6 +85,7 @@ class Histogram(Summary):
             if place == NONE_DEAD:
                 return
             self.cells.empty_into(j, place, shared)
+            self.on_move()
             self.axes.edges_of(j)[place], self.cells.low[j] = self.row[j], place
         self.usage.renew(j, self.cells.low[j], weight)
 
@@ -124,7 +131,7 @@ class Histogram(Summary):
     @inner
     def likelihoods(self, factor: int, out: Floats) -> float:
         if not self._count_own_cell(factor):
-            self._count_around_row(factor)
+            self.count_around_row(factor)
         inside, observed = total(self.inside), total(self.observed)
         for k in range(len(out)):
             out[k] = self._share(k, inside, observed)
@@ -134,7 +141,7 @@ class Histogram(Summary):
     def log_density(self, label: int) -> float:
         result, cells = 0.0, self.cells
         for table in range(len(cells.starts)):
-            self._count_around_row(table)
+            self.count_around_row(table)
             result += math.log(self._share(label, total(self.inside), total(self.observed)))
             for j in range(*cells.axes_of(table)):
                 if not self.axes.covers(j, self.row[j]):
@@ -163,7 +170,7 @@ class Histogram(Summary):
         return True
 
     @inner
-    def _count_around_row(self, table: int) -> None:
+    def count_around_row(self, table: int) -> None:
         """Count the events in the row's box, and all those that had the features that it has."""
         cells, row = self.cells, self.row
         first, stop = cells.axes_of(table)
@@ -193,8 +200,11 @@ class Histogram(Summary):
         self.axes.propose()
         if self.axes.sample.size == self.clock.events:
             self._recount()
+        elif edges := self.axes.settle(shrink=self.clock.half_life > 0):
+            self._move(edges, self.axes.sampled())
         else:
-            self._move(self.axes.settle(shrink=self.clock.half_life > 0), self.axes.sampled())
+            return
+        self.on_move()
 
     def _recount(self) -> None:
         """While the sample still has every event, new edges cost no blur."""

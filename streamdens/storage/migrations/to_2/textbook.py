@@ -47,3 +47,6 @@ def _histogram(snapshot: Snapshot) -> None:
         arrivals = newest * math.expm1(-rate * events) / math.expm1(-rate)
     arrays["histogram.arrivals"] = np.asarray(arrivals, np.float64)
     add_usage(snapshot, arrays["axes.named"], mass)
+    if snapshot.estimator == "HistogramClassifier":  # it has its bins, and so needs no pyramid
+        for key in "pyramid.counts", "pyramid.margins", "pyramid.observed":
+            arrays[key] = np.zeros((0, len(arrays["histogram.totals"])))
