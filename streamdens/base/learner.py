@@ -15,6 +15,7 @@ from streamdens.base.model import Model
 from streamdens.base.transactions import exclusive
 from streamdens.compiled.fields import Floats, Ints, Table
 from streamdens.compiled.layout import Layout
+from streamdens.compiled.locks import UNLOCKED
 from streamdens.events import arguments
 from streamdens.events.batches import Batch, Stage
 from streamdens.events.classes import Classes
@@ -95,7 +96,7 @@ class Learner(Model):
     def _learn(self, x: Event, y: Any, w: Any, t: Any, ticket: bytes = b"") -> None:
         if type(w) is not float or not 0.0 < w <= HEAVIEST:
             w = event_weight(1.0 if w is None else w)
-        try:  # here and for a prediction, even `with` would add a tenth to the time
+        try:  # even `with` would add a tenth to the time
             self._lock.acquire()
             if self._undo is not None:
                 self._recover()
@@ -109,7 +110,9 @@ class Learner(Model):
                 label = None
             left_to_do = READ_EVENT
             if label is not None and w:
-                left_to_do = self._summary.learn_event(x, spare_keys, label, w, time, ticket)
+                left_to_do = self._summary.learn_event(
+                    x, spare_keys, label, w, time, ticket, UNLOCKED
+                )
             if left_to_do == READ_EVENT:
                 self._learn_unusual(x, y, w, time, ticket)
             elif left_to_do:
@@ -119,6 +122,14 @@ class Learner(Model):
                 self._lock.release()
             except RuntimeError:  # it was interrupted while it waited for its turn
                 pass
+
+    def _maintain_after_learning(self) -> None:
+        """Do what an event that was learnt without the lock has made due, unless that is done."""
+        with self._lock:
+            if self._undo is None and self._summary.only_needs_repeatable_refresh():
+                self._summary.maintain()
+            else:
+                self._recover()
 
     def _finish(self, label: Any, w: float, time: float) -> None:
         if self._summary.only_needs_repeatable_refresh():  # which spares a copy of the state
@@ -136,7 +147,7 @@ class Learner(Model):
         def learn() -> None:
             self._admit(new_features, new_labels)
             self._summary.row[:], label = row + new_values, self._classes.index[y]
-            if self._summary.learn_event(IN_ROW, 0, label, w, time, ticket):
+            if self._summary.learn_event(IN_ROW, 0, label, w, time, ticket, UNLOCKED):
                 self._finish(label, w, time)
 
         if not w:

@@ -1,6 +1,6 @@
 """Keeps a model whole through threads, forks and exceptions, Ctrl-C among them.
 
-A compiled call cannot be interrupted, so learning one ordinary event needs nothing from here. A
+A compiled call cannot be interrupted, so an ordinary event only needs the lock to be free. A
 change that takes several steps in Python is a transaction: it is undone unless it finishes.
 """
 
@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import functools
 import os
-import threading
 import weakref
+from _thread import RLock
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -45,7 +45,7 @@ class Transactional:
 
     def _make_lock(self) -> None:
         # Compiled code shares one row and one set of scratch arrays, so calls take turns.
-        self._lock = threading.RLock()
+        self._lock = RLock()
         self._is_changing = False
 
     def _backup(self) -> Steps:

@@ -13,11 +13,14 @@ from streamdens.base.supervised import Supervised
 from streamdens.base.transactions import exclusive
 from streamdens.classifiers.predictor import Predictor
 from streamdens.compiled.fields import Table
+from streamdens.compiled.locks import UNLOCKED
 from streamdens.events import arguments
 from streamdens.events.classes import Classes
 from streamdens.events.features import Event
 from streamdens.events.frames import Frame, as_labels
 from streamdens.events.reader import IN_ROW
+from streamdens.events.values import HEAVIEST, is_plain
+from streamdens.summaries.summary import MAINTAIN
 
 
 @with_arguments
@@ -38,8 +41,11 @@ class Classifier(Supervised, base.MiniBatchClassifier):
 
     def _attach(self) -> None:
         self._labels = tuple(self._classes.names)
-        self._predictor = self._make_predictor()
-        self._predictor.prepare()
+        predictor = self._make_predictor()
+        predictor.prepare(self._labels)
+        self._predictor = predictor
+        # Hashing any other label runs Python code, and so lets other threads run.
+        self._can_skip_lock = bool(self._labels) and all(map(is_plain, self._labels))
 
     @property
     @exclusive
@@ -68,25 +74,35 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         t
             Its time, as a datetime or Unix seconds. Only a half-life in time needs it.
         """
+        is_usual = t is None and type(w) is float and 0.0 < w <= HEAVIEST and self._undo is None
+        if is_usual and self._can_skip_lock and not self._features.is_timed:
+            try:
+                label = self._classes.index[y]
+            except (KeyError, TypeError):
+                pass
+            else:
+                left_to_do = self._summary.learn_event(x, 0, label, w, 0.0, b"", self._lock)
+                if not left_to_do:
+                    return
+                if left_to_do == MAINTAIN:
+                    self._maintain_after_learning()
+                    return
         self._learn(x, y, w, t)
 
     def predict_proba_one(self, x: Event, t: Any = None) -> dict[Any, float]:  # type: ignore[override]
         """Return the probability of every class seen so far."""
-        try:
-            self._lock.acquire()
+        if self._can_skip_lock and self._undo is None:  # noqa: SIM102
+            if posterior := self._predictor.predict_event(x, self._lock):
+                return posterior
+        with self._lock:
             if self._undo is not None:
                 self._recover()
             if not self._labels:
                 return {}
-            if posterior := self._predictor.predict_event(x, self._labels):
+            if posterior := self._predictor.predict_event(x, UNLOCKED):
                 return posterior
             self._write_query(x)
-            return self._predictor.predict_event(IN_ROW, self._labels)
-        finally:
-            try:  # noqa: SIM105
-                self._lock.release()
-            except RuntimeError:  # it was interrupted while it waited for its turn
-                pass
+            return self._predictor.predict_event(IN_ROW, UNLOCKED)
 
     def predict_one(self, x: Event, t: Any = None) -> Any:  # type: ignore[override]
         """Return the most probable class, or None before anything is learnt."""

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached, part
-from streamdens.compiled.objects import Object, address, as_dict, hand_over
+from streamdens.compiled.locks import is_held
+from streamdens.compiled.objects import Object, dict_new, hand_over, put_floats
 from streamdens.compiled.state import State
 from streamdens.summaries.summary import ANY_KEYS, Summary
 
@@ -14,10 +17,13 @@ class Predictor(State):
 
     summary: Summary = part()
     posterior: Floats = cached("classes")
+    features: int = cached()
+    labels: int = cached()  # the address of their tuple
 
-    def prepare(self) -> None:
-        """Make room for the summary's classes."""
+    def prepare(self, labels: tuple[Any, ...]) -> None:
+        """Make room for the summary's classes, which have these labels."""
         self._allocate(self.summary.layout, {})
+        self._labels, self.labels, self.features = labels, id(labels), len(self.layout.names)
         self.rebuild()
 
     @inner
@@ -25,13 +31,23 @@ class Predictor(State):
         self.summary.predict(self.posterior)
 
     @method
-    def predict_event(self, x: Object, labels: Object) -> Object:
-        """Return the posterior as a dict, which is empty if `x` must be read in Python."""
-        is_read = self.summary.take_event(x, ANY_KEYS)
-        if is_read:
+    def predict_event(self, x: Object, lock: Object) -> Object:
+        """Return the posterior as a dict. It is empty if `x` must be read in Python, or `lock` is
+        held: a caller that holds it passes UNLOCKED.
+        """
+        result = dict_new()  # first, since it may collect garbage, and so let other threads run
+        is_free = result != 0 and not is_held(lock) and self._is_current()
+        if is_free and self.summary.take_event(x, ANY_KEYS):
             self.summary.clip_row()
             self.predict()
-        return hand_over(as_dict(address(labels), self.posterior[: len(self.posterior) * is_read]))
+            result = put_floats(result, self.labels, self.posterior)
+        return hand_over(result)
+
+    @inner
+    def _is_current(self) -> bool:
+        """Tell whether no other thread has since replaced this predictor by a larger one."""
+        summary = self.summary
+        return len(summary.row) == self.features and summary.reader.classes == len(self.posterior)
 
     @method
     def predict_block(self, rows: Table, out: Table) -> None:

@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import NativeValue, box, intrinsic, models, register_model, unbox
 
-from streamdens.compiled.fields import Floats
+from streamdens.compiled.fields import Floats, Ints
 from streamdens.compiled.jit import compiled
 
 Object = Any  # as an annotation: an argument that is borrowed for the length of the call
@@ -31,7 +31,8 @@ unbox(_ObjectType)(lambda kind, borrowed, context: NativeValue(borrowed))
 box(_ObjectType)(lambda kind, owned, context: owned)
 
 _POINTER, _INTEGER, _DOUBLE = cgutils.voidptr_t, ir.IntType(64), ir.DoubleType()
-_SEEN_AS = {_POINTER: types.int64, _INTEGER: types.int64, _DOUBLE: types.float64}
+_INT = ir.IntType(32)
+_SEEN_AS = {_POINTER: types.int64, _INTEGER: types.int64, _INT: types.int32, _DOUBLE: types.float64}
 
 
 @intrinsic
@@ -71,10 +72,11 @@ def _c_function(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
 
 
 dict_new = _c_function("PyDict_New", _POINTER)
-dict_size = _c_function("PyDict_Size", _INTEGER, _POINTER)
+_dict_next = _c_function("PyDict_Next", _INT, _POINTER, _POINTER, _POINTER, _POINTER)
 dict_get = _c_function("PyDict_GetItemWithError", _POINTER, _POINTER, _POINTER)
-dict_set = _c_function("PyDict_SetItem", ir.IntType(32), _POINTER, _POINTER, _POINTER)
+dict_set = _c_function("PyDict_SetItem", _INT, _POINTER, _POINTER, _POINTER)
 tuple_get = _c_function("PyTuple_GetItem", _POINTER, _POINTER, _INTEGER)
+as_integer = _c_function("PyLong_AsLongLong", _INTEGER, _POINTER)
 float_new = _c_function("PyFloat_FromDouble", _POINTER, _DOUBLE)
 as_float = _c_function("PyFloat_AsDouble", _DOUBLE, _POINTER)
 bytes_new = _c_function("PyBytes_FromStringAndSize", _POINTER, _POINTER, _INTEGER)
@@ -82,30 +84,34 @@ bytes_size = _c_function("PyBytes_Size", _INTEGER, _POINTER)
 bytes_start = _c_function("PyBytes_AsString", _POINTER, _POINTER)
 move_memory = _c_function("memmove", _POINTER, _POINTER, _POINTER, _INTEGER)
 release = _c_function("Py_DecRef", ir.VoidType(), _POINTER)
-error_occurred = _c_function("PyErr_Occurred", _POINTER)
-clear_error = _c_function("PyErr_Clear", ir.VoidType())
+_error_occurred = _c_function("PyErr_Occurred", _POINTER)
+_clear_error = _c_function("PyErr_Clear", ir.VoidType())
 
 
-@intrinsic
-def type_of(typing: Any, value: Any) -> Any:
+def _reader_of(kind: Any) -> Callable[..., Any]:
+    def read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(builder.inttoptr(*values, kind.as_pointer()))
+
+    def typer(typing: Any, place: Any) -> Any:
+        return _SEEN_AS[kind](types.int64), read
+
+    return intrinsic(typer)
+
+
+word_at, _double_at = _reader_of(_INTEGER), _reader_of(_DOUBLE)
+_HEADER = object.__basicsize__
+
+
+@compiled
+def type_of(value: int) -> int:
     """Read the last word of an object's header, as the macro `Py_TYPE` does."""
-
-    def read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        place = builder.add(*values, _INTEGER(object.__basicsize__ - 8))
-        return builder.load(builder.inttoptr(place, _INTEGER.as_pointer()))
-
-    return types.int64(types.int64), read
+    return word_at(value + _HEADER - 8)
 
 
-@intrinsic
-def value_of_float(typing: Any, value: Any) -> Any:
+@compiled
+def value_of_float(value: int) -> float:
     """Read the word after a float's header, as the macro `PyFloat_AS_DOUBLE` does."""
-
-    def read(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        place = builder.add(*values, _INTEGER(object.__basicsize__))
-        return builder.load(builder.inttoptr(place, _DOUBLE.as_pointer()))
-
-    return types.float64(types.int64), read
+    return _double_at(value + _HEADER)
 
 
 @intrinsic
@@ -132,15 +138,28 @@ def read_floats(data: int, out: Floats) -> int:
 
 
 @compiled
-def as_dict(keys: int, values: Floats) -> int:
-    """Return a new dict of floats, given a tuple of as many keys, or 0 if Python raised."""
-    result = dict_new()
-    for k in range(len(values) if result else 0):
+def take_error() -> bool:
+    """Tell whether the last call raised, and drop the exception: Python will meet it again."""
+    has_raised = _error_occurred() != 0
+    _clear_error()
+    return has_raised
+
+
+@compiled
+def next_item(items: int, cursor: Ints) -> bool:
+    """Step through a dict. The cursor holds a position, at first 0, and then a key and a value."""
+    start = _start_of(cursor)
+    return _dict_next(items, start, start + 8, start + 16) != 0
+
+
+@compiled
+def put_floats(result: int, keys: int, values: Floats) -> int:
+    """Fill a new dict, given a tuple of as many keys. Return it, or 0 if Python raised."""
+    for k in range(len(values)):
         value = float_new(values[k])
-        if value:
-            dict_set(result, tuple_get(keys, k), value)
-            release(value)
-        if error_occurred():
+        has_failed = value == 0 or dict_set(result, tuple_get(keys, k), value) != 0
+        release(value)
+        if has_failed:
             release(result)
             return 0
     return result

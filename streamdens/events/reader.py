@@ -15,6 +15,7 @@ from streamdens.compiled.state import State
 from streamdens.events.values import RECENT_CODES, category, is_plain
 
 UNUSUAL = -1
+_NO_COLUMN = -2
 IN_ROW = object()  # passed for an event that Python has already written into the row
 _NUMBERS = (float, int, np.float64, bool, np.int64, np.float32, np.int32, np.bool_)
 
@@ -22,6 +23,7 @@ _NUMBERS = (float, int, np.float64, bool, np.int64, np.float32, np.int32, np.boo
 class Reader(State):
     """Reads finite numbers, gaps, and categories that were lately given a code, from a plain dict.
 
+    It hashes and compares only built-in types, so no Python code runs, and no other thread.
     The integers are addresses of Python objects that outlive it.
     """
 
@@ -29,26 +31,33 @@ class Reader(State):
 
     is_off: bool = fixed()
     is_on: bool = cached()
+    classes: int = cached()
     in_row: int = cached()
-    names: Ints = cached("features")
+    columns: int = cached()
     codes: int = cached()
     dict_type: int = cached()
     float_type: int = cached()
     str_type: int = cached()
+    numpy_str_type: int = cached()
     none: int = cached()
     number_types: Ints = cached("types")
+    names: Ints = cached("features")
     nominal: Ints = cached("features")
     defaults: Floats = cached("features")
+    order: Ints = cached("features")  # the column of each key of the last event
+    cursor: Ints = cached("cursor")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"types": len(_NUMBERS)}
+        return {"types": len(_NUMBERS), "cursor": 3}
 
     def rebuild(self) -> None:
-        # A key's own `__hash__` would run Python code, and what that raised would be lost.
-        self.is_on = not self.is_off and all(map(is_plain, self.layout.names))
-        self.names[:], self.codes = list(map(id, self.layout.names)), id(RECENT_CODES)
-        self.dict_type, self.str_type, self.none = id(dict), id(str), id(None)
-        self.float_type, self.in_row = id(float), id(IN_ROW)
+        names = self.layout.names
+        self._columns = {name: j for j, name in enumerate(names)}
+        self.classes = self.layout.classes
+        self.is_on = not self.is_off and all(map(is_plain, names))
+        self.columns, self.codes, self.in_row = id(self._columns), id(RECENT_CODES), id(IN_ROW)
+        self.dict_type, self.float_type, self.str_type = id(dict), id(float), id(str)
+        self.numpy_str_type, self.none, self.names[:] = id(np.str_), id(None), list(map(id, names))
         self.number_types[:] = list(map(id, _NUMBERS))
         self.nominal[:], self.defaults[:] = self.layout.nominal, self.layout.defaults
 
@@ -59,36 +68,64 @@ class Reader(State):
             return 0
         if not self.is_on or objects.type_of(event) != self.dict_type:
             return UNUSUAL
-        others = objects.dict_size(event)
         for j in range(len(row)):
-            value = objects.dict_get(event, self.names[j])
-            if not value:
-                row[j] = math.inf if objects.error_occurred() else self.defaults[j]
-            elif objects.type_of(value) == self.float_type and not self.nominal[j]:
-                row[j] = objects.value_of_float(value)
-            else:
-                row[j] = self._convert(value, self.nominal[j])
-            if math.isinf(row[j]):
-                objects.clear_error()
+            row[j] = self.defaults[j]
+        self.cursor[0] = known = others = 0
+        while objects.next_item(event, self.cursor):
+            j, value = self._column_of(self.cursor[1], known), self.cursor[2]
+            if j == UNUSUAL:
                 return UNUSUAL
-            others -= value != 0
+            if j == _NO_COLUMN:
+                others += 1
+                continue
+            row[j] = self._convert(value, self.nominal[j])
+            if math.isinf(row[j]):
+                return UNUSUAL
+            known += 1
         return others
 
     @inner
+    def _column_of(self, key: int, place: int) -> int:
+        """Most events have the very keys of the last one, in the same order, and need no lookup."""
+        is_expected = place < len(self.order)
+        if is_expected and self.names[self.order[place]] == key:
+            return self.order[place]
+        if not self._is_text(objects.type_of(key)) and not self._is_number(objects.type_of(key)):
+            return UNUSUAL
+        column = objects.dict_get(self.columns, key)
+        if not column:
+            return UNUSUAL if objects.take_error() else _NO_COLUMN
+        j = objects.as_integer(column)
+        if is_expected:
+            self.order[place] = j
+        return j
+
+    @inner
+    def _is_text(self, kind: int) -> bool:
+        return kind == self.str_type or kind == self.numpy_str_type
+
+    @inner
+    def _is_number(self, kind: int) -> bool:
+        for i in range(len(self.number_types)):
+            if kind == self.number_types[i]:
+                return True
+        return False
+
+    @inner
     def _convert(self, value: int, nominal: int) -> float:
-        """Return a value as it stands in a row, or infinity if it is unusual or has raised."""
+        """Return a value as it stands in a row, or infinity if it is unusual."""
+        kind = objects.type_of(value)
+        if kind == self.float_type and not nominal:
+            return objects.value_of_float(value)
         if value == self.none:
             return math.nan
-        kind = objects.type_of(value)
-        is_number = False
-        for number_type in self.number_types:
-            if kind == number_type:
-                is_number = True
-                break
+        is_number = kind != self.str_type and self._is_number(kind)
         number = objects.as_float(value) if is_number else math.inf
-        if number == -1 and objects.error_occurred():  # an int too large for a float
+        if number == -1 and objects.take_error():  # an int too large for a float
             return math.inf
         if nominal and not math.isnan(number):
             code = objects.dict_get(self.codes, value) if is_number or kind == self.str_type else 0
-            return objects.as_float(code) if code else math.inf
+            if not code:
+                objects.take_error()
+            return objects.value_of_float(code) if code else math.inf
         return number

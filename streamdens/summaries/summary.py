@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part
 from streamdens.compiled.layout import Layout
+from streamdens.compiled.locks import UNLOCKED, is_held
 from streamdens.compiled.objects import Object, address, as_bytes, hand_over
 from streamdens.compiled.state import State
 from streamdens.events.arguments import LARGEST
@@ -150,12 +151,22 @@ class Summary(State):
 
     @method
     def learn_event(
-        self, x: Object, spare_keys: int, label: int, w: float, t: float, ticket: Object
+        self,
+        x: Object,
+        spare_keys: int,
+        label: int,
+        w: float,
+        t: float,
+        ticket: Object,
+        lock: Object,
     ) -> int:
         """Learn `x`, unless it must be read in Python: it has a new feature or an unusual value.
 
-        After any other result than NOTHING or READ_EVENT, the caller must call `finish`.
+        After any other result than NOTHING or READ_EVENT, the caller must call `finish`. It also
+        leaves `x` to Python while `lock` is held, so a caller that holds it passes UNLOCKED.
         """
+        if is_held(lock) or label >= self.reader.classes:  # a rollback may have taken it back
+            return READ_EVENT
         self.ticket.take(address(ticket))
         return self.learn(label, w, t) if self.take_event(x, spare_keys) else READ_EVENT
 
@@ -175,9 +186,8 @@ class Summary(State):
         """Do what `learn` has left to Python."""
         if self.left_to_do == MOVE_LANDMARK:
             self.move_landmark(self.clock.time_of(t, self.ticket.number()))
-            self.learn_event(
-                IN_ROW, 0, label, w, t, self.ticket.values[: self.ticket.length].tobytes()
-            )
+            ticket = self.ticket.values[: self.ticket.length].tobytes()
+            self.learn_event(IN_ROW, 0, label, w, t, ticket, UNLOCKED)
         self.maintain()
 
     @method
