@@ -95,3 +95,28 @@ def rare_by_chance(rng):
 def two_by_two(rng):
     X = rng.random((2000, 6))
     return events(X, board(X, 2))
+
+
+def thin_slabs(rng):
+    """The classes differ only along a direction in which the features hardly vary."""
+    y, common = rng.integers(3, size=2000), rng.normal(size=(2000, 3)) @ rng.normal(size=(3, 8))
+    return events(common + 0.05 * rng.normal(rng.normal(size=(3, 8))[y]), y)
+
+
+def rules_over_categories(rng):
+    X = rng.integers(12, size=(5000, 6))
+    a, b, c, d = (rng.permutation(12)[X[:, j]] < 6 for j in range(4))
+    return events(X.astype(str), np.where(a, b, c & d))
+
+
+def boxes(rng):
+    X = rng.random((5000, 8))
+    a, b, c, d, e = (X[:, :5] > [0.5, 0.3, 0.6, 0.4, 0.7]).T
+    return events(X, np.where(a, b & c, d ^ e))
+
+
+def high_for_today(rng):
+    """A price wanders, and the label says whether it is above the mean of its last twenty."""
+    prices = np.cumsum(rng.normal(size=4020)) * 0.5 + rng.normal(size=4020)
+    means = np.convolve(prices, np.ones(20) / 20, "valid")[:-1]
+    return events(prices[20:, None], prices[20:] > means)

@@ -45,7 +45,7 @@ def test_memory_is_fixed_even_when_every_event_brings_a_category(case):
 @each(DEFAULTS)
 def test_nbytes_covers_the_state_and_not_the_limits(case):
     model = case.trained(2000)
-    assert len(model.to_bytes()) - 4000 < model.nbytes < 500_000
+    assert len(model.to_bytes()) - 4000 < model.nbytes < 600_000
     assert case().nbytes < 5000
 
 

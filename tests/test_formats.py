@@ -28,6 +28,10 @@ IMPROVED_SINCE = {
         for form in ("", "-binned", "-parzen")
         for moment in ("answers", "after_learning")
     }
+    | {
+        (f"AdaptiveClassifier{form}", "after_learning")
+        for form in ("", "-empty", "-filling", "-label_delay", "-no_recency")
+    }
 }
 
 

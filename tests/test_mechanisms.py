@@ -1,6 +1,7 @@
 """For each mechanism of the adaptive classifier, a stream on which it fails without that.
 
-Each limit lies between what was measured with the mechanism and with it switched off.
+Each limit lies between what was measured with the mechanism and with it switched off. The experts
+that would cover for it are silenced, and test_experts.py tests those.
 """
 
 import math
@@ -9,11 +10,14 @@ import numpy as np
 import pytest
 
 import streamdens as sd
+from streamdens.classifiers.adaptive.pool import Expert
 from tests import hard_streams as streams
 from tests.cases import accuracy, teach
 
+COVERING = (Expert.DISCRIMINANT, Expert.FOREST, Expert.TREND)
 
-def answers(stream, delay=0, by_id=False, **arguments):
+
+def answers(stream, delay=0, by_id=False, silenced=COVERING, **arguments):
     model = sd.AdaptiveClassifier(label_delay=0 if by_id else delay, **arguments)
     late = sd.LateLabels(model)
     for i, (x, _) in enumerate(stream):
@@ -22,6 +26,8 @@ def answers(stream, delay=0, by_id=False, **arguments):
             late.label_one(i - delay, stream[i - delay][1])
         elif i >= delay:
             model.learn_one(*stream[i - delay])
+        if i >= delay:
+            model._summary.pool.powers[list(silenced)] = 0.0
 
 
 def loss(make, seeds=1, start=2 / 3, only=lambda x, y: True, **options):

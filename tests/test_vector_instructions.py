@@ -14,12 +14,16 @@ from streamdens.smoothing import window
 from streamdens.summaries import axes
 
 ARGUMENTS = {"Floats": np.zeros(1), "Singles": np.zeros(1, np.float32), "float": 0.0, "bool": True}
-ARGUMENTS |= {"Ints": np.zeros(1, np.int64), "int": 0}
+ARGUMENTS |= {"Ints": np.zeros(1, np.int64), "int": 0, "_Term": (0, *np.zeros(3, np.float32))}
+ARGUMENTS |= {"_Scores": np.zeros((1, 1), np.float32)}
 # The operation that each loop is there for.
 LOOPS = {
     distances._add_squares: "fmul",
     distances.add_category_costs: "fadd",
-    search._add_differences: "fsub",
+    search._start_from_age_and_trust: "fmul",
+    search._add_one: "fsub",
+    search._add_four: "fsub",
+    arithmetic.add_multiple: "fmul",
     remoteness._add_distances: "fmul",
     shortlist._lower: "fcmp",
     window.discount: "fmul",

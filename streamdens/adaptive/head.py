@@ -49,7 +49,7 @@ class Head(Summary):
     @inner
     def random_slot(self) -> int:
         memory = self.neighborhood.memory
-        return int(memory.rng.uniform() * memory.size) % memory.size
+        return memory.rng.below(memory.size)
 
     @inner
     def class_weights(self) -> Floats:

@@ -15,6 +15,7 @@ from streamdens.summaries.store import Store
 _RING_PARTS = 4
 _FARTHEST = 1e4  # in spreads: float32 still resolves the other features beside this
 _PATIENCE = 1000  # events: a point's credit is averaged over its age plus this
+_ERA = 2.0**20  # events: float32 counts them exactly for many times as long
 _MERIT = 2e4  # nats of priority for a credit of 1 an event
 
 
@@ -36,6 +37,9 @@ class Memory(Store):
 
     # The scan reads float32, which halves its time: standard scores, or 24 bits of a category.
     scores: Singles = cached("features", "slots")
+    rough_trusts: Singles = cached("slots")
+    rough_born: Singles = cached("slots")  # counted from `era`
+    era: float = cached()
     log_weights: Floats = cached("slots")
     surprise: float = cached()  # of the event that is about to be added
     now: float = cached()  # how many events had passed when the latest point was offered
@@ -57,15 +61,29 @@ class Memory(Store):
         self.known[slot] = self.now
         self.drawn_priorities[slot] = self.reservoir.priorities[slot] * math.exp(self.surprise)
         self.log_weights[slot] = math.log(self.weights[slot])
+        self.rough_born[slot] = self.born[slot] - self.era
         for j in range(len(self.scores)):
             self.scores[j, slot] = self.score(j, self.points[j, slot])
+        if self.now >= self.era + _ERA:
+            self._redate()
+
+    @inner
+    def _redate(self) -> None:
+        self.era = _ERA * np.floor(self.now / _ERA)
+        for slot in range(self.size):
+            self.rough_born[slot] = self.born[slot] - self.era
+
+    @inner
+    def set_trust(self, slot: int, trust: float) -> None:
+        self.trusts[slot] = self.rough_trusts[slot] = trust
 
     @inner
     def on_move(self, slot: int, target: int) -> None:
         self.surprises[target], self.credits[target] = self.surprises[slot], self.credits[slot]
         self.drawn_priorities[target] = self.drawn_priorities[slot]
         self.log_weights[target] = self.log_weights[slot]
-        self.trusts[target], self.known[target] = self.trusts[slot], self.known[slot]
+        self.known[target], self.rough_born[target] = self.known[slot], self.rough_born[slot]
+        self.set_trust(target, self.trusts[slot])
         for j in range(len(self.scores)):
             self.scores[j, target] = self.scores[j, slot]
         self.carry(slot, target)
@@ -101,6 +119,8 @@ class Memory(Store):
                 scores[slot] = self.score(j, line[slot])
         for slot in range(self.size):
             self.log_weights[slot] = math.log(self.weights[slot])
+            self.rough_trusts[slot] = self.trusts[slot]
+        self._redate()
 
     def absorb(self, other: Store) -> None:
         if self.ring:  # priorities that hang on credit leave no threshold worth keeping

@@ -70,7 +70,7 @@ class Neighborhood(State):
         for i, slot in enumerate(slots):
             self.surprises[i] = memory.surprises[slot]
             self.trusts[i] = self.trust.of(memory, slot, boost)
-            self.log_ages[i] = 1 + abs(now - memory.born[slot]) - lag
+            self.log_ages[i] = 1 + max(abs(now - memory.born[slot]) - lag, 0.0)
         for i in range(len(slots)):
             self.log_ages[i] = log(self.log_ages[i]) * self.search.uses_age
         for j in range(len(self.differences)):

@@ -7,9 +7,9 @@ import math
 import numpy as np
 
 from streamdens.adaptive.memory import Memory
-from streamdens.adaptive.metric import Metric, Parameter, is_active
+from streamdens.adaptive.metric import Metric, is_active
 from streamdens.compiled.binding import inner
-from streamdens.compiled.fields import Floats, Singles, cached, fixed, part
+from streamdens.compiled.fields import Floats, Ints, Singles, cached, fixed, part
 from streamdens.compiled.jit import compiled, fused
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
@@ -18,6 +18,11 @@ from streamdens.neighbors.shortlist import Shortlist
 
 NEIGHBORS = 32
 _HIDDEN = 1e30
+
+_Scores = Singles  # a line for each feature
+# A column, the query's score, the weight, and a cap on the difference. Two categories' scores
+# differ by 1 or more, so a cap of 1 counts their mismatch.
+_Term = tuple[int, np.float32, np.float32, np.float32]
 
 
 class Search(State):
@@ -28,6 +33,7 @@ class Search(State):
     query: Floats = cached("features")
     weights: Floats = cached("features")  # 0 for a feature that is left out
     gap_costs: Floats = cached("features")
+    columns: Ints = cached("features")
     distances: Singles = cached("slots")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
@@ -51,17 +57,14 @@ class Search(State):
     ) -> None:
         """List the neighbours born more than `lag` from `now`, and learnt before `horizon`."""
         distances = self.distances[: memory.size]
-        self._start_from_age_and_trust(memory, metric, now, lag)
+        recency, width = metric.recency() * self.uses_age, 1 / metric.sharpness()
+        born, trusts = memory.rough_born, memory.rough_trusts
+        _start_from_age_and_trust(born, trusts, now - memory.era, lag, recency, width, distances)
         for i in range(memory.size if memory.now >= horizon else 0):
             distances[i] = distances[i] if memory.known[i] < horizon else np.float32(_HIDDEN)
         if left_out >= 0:
             distances[left_out] = _HIDDEN
-        for j in range(len(self.query)):
-            line, x, weight = memory.scores[j], self.query[j], self.weights[j]
-            if weight and memory.nominal[j]:
-                _add_mismatches(line, x, weight, self.gap_costs[j], distances)
-            elif weight:
-                _add_differences(line, x, weight, self.gap_costs[j], distances)
+        self._add_features(memory, distances)
         nearest, count = self.nearest, 0
         nearest.take_nearest(distances, min(NEIGHBORS, memory.size))
         nearest.keep_nearest(min(NEIGHBORS, memory.size))
@@ -71,17 +74,27 @@ class Search(State):
         nearest.count = min(count, NEIGHBORS)
 
     @inner
-    def _start_from_age_and_trust(
-        self, memory: Memory, metric: Metric, now: float, lag: float
-    ) -> None:
-        distances, born, trusts = self.distances, memory.born, memory.trusts
-        recency = np.float32(metric.recency() * self.uses_age)
-        width = np.float32(math.exp(-metric.parameters[Parameter.SHARPNESS]))
-        for i in range(memory.size):
-            age = np.float32(abs(now - born[i]) - lag)
-            distance = recency * _rough_log(np.float32(1) + age)
-            distance -= width * np.float32(trusts[i])
-            distances[i] = distance if age > 0 else np.float32(_HIDDEN)
+    def _add_features(self, memory: Memory, distances: Singles) -> None:
+        """Take the features that have no gaps four in a pass, in half the time of four passes."""
+        count = 0
+        for j in range(len(self.query)):
+            self.columns[count] = j
+            if self.weights[j] and memory.gaps[j]:
+                term = self._term(memory, count, count + 1)
+                _add_one(memory.scores, term, self.gap_costs[j], distances)
+            elif self.weights[j]:
+                count += 1
+        for i in range(0, count, 4):
+            a, b = self._term(memory, i, count), self._term(memory, i + 1, count)
+            c, d = self._term(memory, i + 2, count), self._term(memory, i + 3, count)
+            _add_four(memory.scores, a, b, c, d, distances)
+
+    @inner
+    def _term(self, memory: Memory, i: int, count: int) -> _Term:
+        """Return the i-th of so many listed columns. Any beyond them weighs nothing."""
+        j = self.columns[min(i, count - 1)]
+        weight, cap = self.weights[j] * (i < count), 1.0 if memory.nominal[j] else _HIDDEN
+        return j, np.float32(self.query[j]), np.float32(weight), np.float32(cap)
 
     @inner
     def difference(self, memory: Memory, j: int, slot: int) -> float:
@@ -92,17 +105,42 @@ class Search(State):
 
 
 @fused
-def _add_differences(line: Singles, score: float, weight: float, gap: float, out: Singles) -> None:
-    x, w, cost = np.float32(score), np.float32(weight), np.float32(gap)
+def _start_from_age_and_trust(
+    born: Singles,
+    trusts: Singles,
+    now: float,
+    lag: float,
+    recency: float,
+    width: float,
+    out: Singles,
+) -> None:
+    time, least_age = np.float32(now), np.float32(lag)
+    by_age, by_trust = np.float32(recency), np.float32(width)
     for i in range(len(out)):
-        out[i] += w * (cost if math.isnan(line[i]) else abs(line[i] - x))
+        age = abs(time - born[i]) - least_age
+        distance = by_age * _rough_log(np.float32(1) + age) - by_trust * trusts[i]
+        out[i] = distance if age > 0 else np.float32(_HIDDEN)
 
 
 @fused
-def _add_mismatches(line: Singles, code: float, weight: float, gap: float, out: Singles) -> None:
-    x, w, cost = np.float32(code), np.float32(weight), np.float32(gap)
+def _cost(scores: _Scores, term: _Term, i: int) -> np.float32:
+    j, query, weight, cap = term
+    difference = abs(scores[np.uint64(j), i] - query)
+    return weight * (difference if difference < cap else cap)
+
+
+@fused
+def _add_one(scores: _Scores, term: _Term, gap_cost: float, out: Singles) -> None:
+    line, cost = scores[term[0]], np.float32(term[2] * gap_cost)
     for i in range(len(out)):
-        out[i] += w * (cost if math.isnan(line[i]) else np.float32(line[i] != x))
+        out[i] += cost if math.isnan(line[i]) else _cost(scores, term, i)
+
+
+@fused
+def _add_four(scores: _Scores, a: _Term, b: _Term, c: _Term, d: _Term, out: Singles) -> None:
+    for i in range(len(out)):
+        partial = out[i] + _cost(scores, a, i) + _cost(scores, b, i)
+        out[i] = partial + _cost(scores, c, i) + _cost(scores, d, i)
 
 
 @compiled

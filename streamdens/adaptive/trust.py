@@ -40,8 +40,13 @@ class Trust(State):
         """Return the ln of the factor on a point's weight."""
         earned = clip(_POINT_RATE * memory.credits[slot], -3.0, 3.0)
         earned += self.epochs[_epoch(memory.born[slot])]
-        earned *= self.is_used * (1 - self.late_share)
+        earned *= self.is_used * self.promptness()
         return memory.log_weights[slot] + boost * memory.surprises[slot] + earned
+
+    @inner
+    def promptness(self) -> float:
+        """Return the share of the latest labels that came at once."""
+        return 1 - self.late_share
 
     @inner
     def note_lateness(self, is_late: bool) -> None:
@@ -57,9 +62,9 @@ class Trust(State):
         part = events % _REVIEW_PERIOD
         start, stop = part * memory.size, (part + 1) * memory.size
         for slot in range(start // _REVIEW_PERIOD, stop // _REVIEW_PERIOD):
-            memory.trusts[slot] = self.of(memory, slot, boost)
+            memory.set_trust(slot, self.of(memory, slot, boost))
         newest = memory.journal[memory.writes % len(memory.journal)]
-        memory.trusts[newest] = self.of(memory, newest, boost)
+        memory.set_trust(newest, self.of(memory, newest, boost))
 
     @inner
     def credit(self, memory: Memory, slot: int, gradient: float) -> None:

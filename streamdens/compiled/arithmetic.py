@@ -75,6 +75,12 @@ def dot(values: Floats, others: Floats) -> float:
     return result
 
 
+@fused
+def add_multiple(values: Floats, multiple: float, others: Floats) -> None:
+    for i in range(len(values)):
+        values[i] += multiple * others[i]
+
+
 @compiled
 def least(values: Floats) -> float:
     """Return the smallest value. LLVM vectorises a minimum of integers, but not one of floats."""

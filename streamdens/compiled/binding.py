@@ -29,6 +29,7 @@ _ANNOTATED = {
     "bool": types.boolean,
     "int": types.int64,
     "float": types.float64,
+    "Bytes": types.uint8[::1],
     "Ints": types.int64[::1],
     "Singles": types.float32[::1],
     "Floats": types.float64[::1],

@@ -11,12 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 # The annotations that fields and compiled methods may use, beside bool, int and float.
+Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 Singles = NDArray[np.float32]
 Floats = NDArray[np.float64]
 Table = NDArray[np.float64]
 
-_DTYPES = {"Ints": np.int64, "Singles": np.float32, "Floats": np.float64, "Table": np.float64}
+_DTYPES = {
+    "Bytes": np.uint8,
+    "Ints": np.int64,
+    "Singles": np.float32,
+    "Floats": np.float64,
+    "Table": np.float64,
+}
 _SCALARS = {"bool": struct.Struct("?"), "int": struct.Struct("q"), "float": struct.Struct("d")}
 
 

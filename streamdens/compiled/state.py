@@ -105,7 +105,8 @@ class State:
             value = getattr(self, field.name)
             for axis, dim in enumerate(field.dims):
                 value = value.take(orders[dim], axis) if dim in orders else value
-            values[field.name] = np.argsort(classes)[value] if field.high == "classes" else value
+            order = orders.get(str(field.high))
+            values[field.name] = value if order is None else np.argsort(order)[value]
         self._allocate(layout, values)
         self.rebuild()
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 
-from streamdens.compiled.arithmetic import dot
+from streamdens.compiled.arithmetic import add_multiple, dot
 from streamdens.compiled.fields import Floats, Table
 from streamdens.compiled.jit import fused
 
@@ -35,7 +35,7 @@ def factorise(matrix: Table, ridges: Floats, factor: Table, inverses: Floats) ->
             for i in range(len(row)):
                 row[i] -= p * a[i] + q * b[i] + r * c[i] + s * d[i]
         for k in range(j - j % 4, j):
-            _subtract(row, factor[k, j], factor[k, start:n])
+            add_multiple(row, -factor[k, j], factor[k, start:n])
         pivot = max(factor[j, j] + ridges[j], _LEAST_PIVOT * matrix[j, j], 1e-300)
         inverse = inverses[j] = 1 / math.sqrt(pivot)
         for i in range(len(row)):
@@ -49,13 +49,7 @@ def solve(factor: Table, inverses: Floats, values: Floats) -> None:
     for j in range(n):
         start = j - j % _BLOCK
         values[j] *= inverses[j]
-        _subtract(values[start:], values[j], factor[j, start:n])
+        add_multiple(values[start:], -values[j], factor[j, start:n])
     for j in range(n - 1, -1, -1):
         start = j - j % _BLOCK
         values[j] = (values[j] - dot(values[start:], factor[j, start:n])) * inverses[j]
-
-
-@fused
-def _subtract(values: Floats, multiple: float, others: Floats) -> None:
-    for i in range(len(values)):
-        values[i] -= multiple * others[i]

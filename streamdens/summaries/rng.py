@@ -36,6 +36,11 @@ class Rng(State):
         self.state = _mix(self.state ^ self.seed)
         return ((self.state & (2**53 - 1)) + 1) * 2.0**-53
 
+    @inner
+    def below(self, n: int) -> int:
+        """Return one of 0 to n − 1."""
+        return int(self.uniform() * n) % n
+
 
 @compiled
 def _mix(number: int) -> int:

@@ -9,10 +9,15 @@ from streamdens.adaptive.estimator import Adaptive
 from streamdens.adaptive.memory import Memory
 from streamdens.base.arguments import with_arguments
 from streamdens.base.transactions import exclusive
-from streamdens.classifiers.adaptive.ensemble import NOTED, Ensemble
+from streamdens.classifiers.adaptive.discriminant import Discriminant
+from streamdens.classifiers.adaptive.ensemble import Ensemble
 from streamdens.classifiers.adaptive.explanation import explain
+from streamdens.classifiers.adaptive.forest import Forest
 from streamdens.classifiers.adaptive.margins import Margins
+from streamdens.classifiers.adaptive.panel import NOTED
 from streamdens.classifiers.adaptive.pool import Pool
+from streamdens.classifiers.adaptive.splitter import Splitter
+from streamdens.classifiers.adaptive.trend import Trend
 from streamdens.classifiers.adaptive.vote import Vote
 from streamdens.classifiers.classifier import Classifier
 from streamdens.events.features import Event
@@ -25,8 +30,9 @@ class AdaptiveClassifier(Adaptive, Classifier):
     """The classifier to try first. It needs no scaler, no encoder and no tuning.
 
     It is a vote of the nearest stored points that learns from its own mistakes which features
-    matter, how wide to smooth and how far to trust recent events, pooled with per-feature
-    histograms. It chooses its own forgetting, so it takes no half-life.
+    matter, how wide to smooth and how far to trust recent events. The vote is pooled with
+    per-feature histograms, a bell for each class, small boosted trees and the latest trend, each
+    as far as it has earned. It chooses its own forgetting, so it takes no half-life.
 
     Parameters
     ----------
@@ -60,7 +66,14 @@ class AdaptiveClassifier(Adaptive, Classifier):
             copies=2 if shared["delay"] else 1, usage=Usage(limit=self.category_limit)
         )
         return Ensemble(
-            **shared, vote=Vote(), margins=margins, pool=Pool(), ticket=Ticket(len(NOTED))
+            **shared,
+            vote=Vote(),
+            margins=margins,
+            discriminant=Discriminant(),
+            forest=Forest(splitter=Splitter(capacity=self.capacity)),
+            trend=Trend(is_used=self.recency and not shared["delay"]),
+            pool=Pool(),
+            ticket=Ticket(len(NOTED)),
         )
 
     @exclusive

@@ -1,4 +1,4 @@
-"""The adaptive classifier's whole state: how its pieces predict together and learn from a label."""
+"""The adaptive classifier's whole state: how its experts learn from a label, and merge."""
 
 from __future__ import annotations
 
@@ -7,94 +7,42 @@ from typing import ClassVar
 
 import numpy as np
 
-from streamdens.adaptive.head import UNTUNED_EVENTS, Head
-from streamdens.classifiers.adaptive.margins import Margins
-from streamdens.classifiers.adaptive.pool import Expert, Pool
+from streamdens.adaptive.head import UNTUNED_EVENTS
+from streamdens.classifiers.adaptive.forest import LEAST_EVENTS
+from streamdens.classifiers.adaptive.holdout import is_held_out
+from streamdens.classifiers.adaptive.panel import NOTED, Panel
+from streamdens.classifiers.adaptive.pool import Expert
 from streamdens.classifiers.adaptive.rare import secluded_point
-from streamdens.classifiers.adaptive.vote import Vote
-from streamdens.compiled.arithmetic import clip, total
+from streamdens.classifiers.adaptive.trend import LEARNT
 from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import Floats, Ints, cached, part, saved
+from streamdens.compiled.fields import Floats, Ints, cached, saved
 from streamdens.summaries.reservoir import NOWHERE
-
-# The opinions that a ticket keeps. By the time of its label, these experts know too much.
-NOTED = (int(Expert.CELLS), int(Expert.LINE))
 
 _LEAST_SURPRISE = 0.02
 _RARE_PERIOD = 32  # events
 _REHEARSALS = 1000  # after a merge that brings classes together
 
 
-class Ensemble(Head):
-    """A vote of neighbours, pooled with per-feature models."""
+class Ensemble(Panel):
+    """A panel that tunes itself on the answers that it gave, or would have given."""
 
     is_refresh_repeatable: ClassVar = True
 
-    vote: Vote = part()
-    margins: Margins = part()
-    pool: Pool = part()
     # The number of each class's first event.
     first_seen: Floats = saved("ensemble.first_seen", "classes", low=0)
-
-    priors: Floats = cached("classes")
-    posterior: Floats = cached("classes")
     residuals: Floats = cached("classes")
-
-    @inner
-    def predict(self, out: Floats) -> None:
-        self._consider(self.clock.passed + 1, 0.0, 0, NOWHERE)
-        self.remember_query()
-        for k in range(len(out)):
-            out[k] = self.posterior[k]
-
-    @inner
-    def _consider(self, now: float, lag: float, copy: int, left_out: int) -> None:
-        """Work out the row's posterior, without the points born within `lag` of `now`."""
-        self.neighborhood.find(self.row, now, lag, math.inf, left_out)
-        self._gather_opinions(copy)
-        self.pool.combine(self.posterior)
-
-    @inner
-    def _reconsider(self, time: float) -> None:
-        """Work out the posterior that the ticket's event got, with the metric as it is now."""
-        self.neighborhood.find(self.row, time, 0.0, time, NOWHERE)
-        self._gather_opinions(0)
-        notes = self.ticket.notes()
-        for k in range(len(notes) // len(NOTED)):
-            for e in range(len(NOTED)):
-                self.pool.opinions[NOTED[e], k] = clip(notes[k * len(NOTED) + e], -1e6, 1e6)
-        self.pool.combine(self.posterior)
-
-    @inner
-    def note_answer(self, notes: Floats) -> None:
-        for k in range(len(notes) // len(NOTED)):
-            for e in range(len(NOTED)):
-                notes[k * len(NOTED) + e] = self.pool.opinions[NOTED[e], k]
-
-    @inner
-    def _gather_opinions(self, copy: int) -> None:
-        near, counts = self.neighborhood, self.class_weights()
-        mass = total(counts)
-        for k in range(len(self.priors)):
-            self.priors[k] = counts[k] / mass if mass else 0.0
-        self.vote.tally(near, self.priors)
-        self.margins.locate(near.memory, self.row)
-        self.margins.score(copy)
-        opinions, scores, mass = self.pool.opinions, self.vote.scores, total(self.vote.scores)
-        for k in range(len(scores)):
-            opinions[Expert.LOG_VOTE, k] = math.log(scores[k] / mass)
-            opinions[Expert.VOTE, k] = 2 * scores[k] / mass
-            opinions[Expert.CELLS, k] = self.margins.by_cells[k]
-            opinions[Expert.LINE, k] = self.margins.by_line[k]
-            opinions[Expert.PRIOR, k] = math.log(self.priors[k] + 1e-30)
 
     @inner
     def add(self, label: int, weight: float, time: float) -> bool:
         near = self.neighborhood
         if self.first_seen[label] == 0:
             self.first_seen[label] = time
+        importance = self.importance(weight)
         if near.memory.ring:
-            self._test_then_tune(label, self.importance(weight), time)
+            self._test_then_tune(label, importance, time)
+        elif not is_held_out(near.memory, time, 0):
+            self.discriminant.locate(self.row)
+            self.discriminant.learn(label, importance)
         self.last_query.is_valid = False
         self.margins.name_categories(near.memory, self.row)
         is_due = near.add(self.row, label, weight, time, self.clock)
@@ -102,6 +50,8 @@ class Ensemble(Head):
             self._rehearse(self.random_slot())
         elif self.delay:
             self._teach_late_copy()
+        if self.clock.events > LEAST_EVENTS:
+            self.forest.tend(near.memory, self._lag(), self.pool.powers[Expert.FOREST])
         if self.clock.events % _RARE_PERIOD == 0:
             self._rehearse_rare()
         return is_due
@@ -118,44 +68,66 @@ class Ensemble(Head):
         elif self.delay or not self.was_just_asked(time):
             self._consider(time, float(self.delay), self.margins.copies - 1, NOWHERE)
         near.memory.surprise = math.log(_LEAST_SURPRISE + 1 - self.posterior[label] * was_known)
-        if was_known and self._tune(label, importance):
+        if was_known and self._tune(label, importance, True):
             near.credit(importance)
         near.trust.decay()
         if self.delay:
             self.margins.score(0)
+        else:
+            self.discriminant.learn(label, importance)
+            self.forest.learn(label, importance)
+            self._teach_trend(label, importance)
         self.margins.learn(0, label, importance)
 
     @inner
-    def _tune(self, label: int, importance: float) -> bool:
-        """Step towards the label from the posterior at hand, and tell whether there was a step."""
+    def _teach_trend(self, label: int, importance: float) -> None:
+        """Labels that come late and in order retrace the levels that their answers had."""
+        near, trend = self.neighborhood, self.trend
+        if self.ticket.number():
+            trend.score(LEARNT, self.row, near.trust.promptness())
+        trend.learn(label, importance, near.trust.promptness())
+        trend.follow(LEARNT, self.row, near.memory.scale)
+        if not self.ticket.number():
+            trend.count_as_answered()
+
+    @inner
+    def _tune(self, label: int, importance: float, is_fair: bool) -> bool:
+        """Step towards the label from the posterior at hand, and tell whether there was a step.
+
+        The pool steps only if the test is fair to its experts.
+        """
         if self.neighborhood.count == 0 or self.clock.events <= UNTUNED_EVENTS:
             return False
         for k in range(len(self.residuals)):
             self.residuals[k] = (k == label) - self.posterior[k]
         self.vote.tune(self.neighborhood, label, self.residuals, importance)
-        self.pool.climb(self.residuals, importance)
+        if is_fair:
+            self.pool.climb(self.residuals, importance)
         return True
 
     @inner
     def _teach_late_copy(self) -> None:
-        memory = self.neighborhood.memory
-        lag = min(self.delay, memory.ring - 1)
+        memory, lag = self.neighborhood.memory, self._lag()
         if lag < memory.size:
             slot = (memory.head - 1 - lag) % memory.ring
+            label, importance = memory.labels[slot], self.importance(memory.weights[slot])
             self.take_row(memory.points, slot)
             self.margins.locate(memory, self.row)
             self.margins.score(1)
-            self.margins.learn(1, memory.labels[slot], self.importance(memory.weights[slot]))
+            self.margins.learn(1, label, importance)
+            self._locate_row()
+            self.discriminant.learn(label, importance)
+            self.forest.learn(label, importance)
 
     @inner
     def _rehearse(self, slot: int) -> None:
         """Tune on a stored point, left out of its own vote. That owes nothing to the order."""
         memory, importance = self.neighborhood.memory, self.stored_importance(slot)
         label = memory.labels[slot]
-        self.take_row(memory.points, slot)
-        self._consider(memory.born[slot], 0.0, 0, slot)
+        self._consider_stored(slot, memory.born[slot], slot)
         if memory.members[label] > 1:
-            self._tune(label, importance)
+            is_fair = memory.ring > 0 or is_held_out(memory, memory.born[slot], 0)
+            self._tune(label, importance, is_fair)
         self.margins.learn(0, label, importance)
 
     @inner
@@ -165,11 +137,9 @@ class Ensemble(Head):
         slot = secluded_point(memory, self.neighborhood.search.distances)
         if slot != NOWHERE:
             label = memory.labels[slot]
-            self.take_row(memory.points, slot)
-            self._consider(
-                self.clock.passed + 1, 0.0, 0, slot if memory.members[label] > 1 else NOWHERE
-            )
-            self._tune(label, 1.0)
+            left_out = slot if memory.members[label] > 1 else NOWHERE
+            self._consider_stored(slot, self.clock.passed + 1, left_out)
+            self._tune(label, 1.0, True)
             self.margins.learn(0, label, 1.0)
 
     @method
@@ -177,14 +147,41 @@ class Ensemble(Head):
         for slot in slots:
             self._rehearse(slot)
 
+    @method
+    def _regrow_forest(self) -> None:
+        for _ in range(len(self.forest.leaves) if self.clock.events > LEAST_EVENTS else 0):
+            self.forest.regrow(self.neighborhood.memory, self._lag())
+
+    def refresh(self) -> None:
+        super().refresh()
+        near = self.neighborhood
+        if not self.discriminant.suits(near.memory, near.feature_weights()):
+            self._restart_discriminant()
+
+    def _restart_discriminant(self) -> None:
+        near = self.neighborhood
+        is_taught = np.empty(near.memory.size, np.int64)
+        self._mark_taught(is_taught)
+        self.discriminant.restart(near.memory, near.feature_weights(), np.flatnonzero(is_taught))
+
+    @method
+    def _mark_taught(self, out: Ints) -> None:
+        memory = self.neighborhood.memory
+        for slot in range(len(out)):
+            out[slot] = not is_held_out(memory, memory.born[slot], self._lag())
+
     def absorb(self, other: Ensemble) -> None:  # type: ignore[override]
         mine, theirs = self.class_weights() > 0, other.class_weights() > 0
         share = other.clock.events / self.clock.events
         self.vote.blend(other.vote, share)
         self.margins.blend(other.margins, share)
+        self.trend.blend(other.trend, share)
         self.pool.blend(other.pool, share)
         self.first_seen[:] = 1.0
         super().absorb(other)
+        self._restart_discriminant()
+        self.forest.writes = -1  # the points have changed places
+        self._regrow_forest()
         if (mine != theirs).any():  # neither side has learnt to tell all the classes apart
             memory = self.neighborhood.memory
             fair = min(memory.ring or memory.size, memory.size)

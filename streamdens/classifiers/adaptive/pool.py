@@ -5,7 +5,7 @@ from __future__ import annotations
 import enum
 from typing import ClassVar
 
-from streamdens.adaptive.steps import step
+from streamdens.adaptive.steps import calm_step
 from streamdens.compiled.arithmetic import clip, dot, fill, softmax
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Table, cached, saved
@@ -19,9 +19,14 @@ class Expert(enum.IntEnum):
     CELLS = 2
     LINE = 3
     PRIOR = 4  # makes up for rare classes having more than their share of the store
+    DISCRIMINANT = 5
+    FOREST = 6
+    TREND = 7
 
 
-_STARTS = (1.0, 0.0, 0.3, 0.0, 0.0)
+_STARTS = (1.0, 0.0, 0.3, 0.0, 0.0, 0.0, 0.0, 0.0)
+# The last three are wild while they know little, so their first steps are short.
+_LEAST_SQUARES = (0.01, 0.01, 0.01, 0.01, 0.01, 20.0, 20.0, 20.0)
 _RATE = 0.1
 
 
@@ -59,7 +64,8 @@ class Pool(State):
     def climb(self, residuals: Floats, importance: float) -> None:
         for expert in range(len(self.powers)):
             gradient = importance * self.gradient(expert, residuals)
-            change, self.squares[expert] = step(gradient, self.squares[expert], 0.01)
+            least = _LEAST_SQUARES[expert]
+            change, self.squares[expert] = calm_step(gradient, self.squares[expert], least)
             self.powers[expert] = clip(self.powers[expert] + _RATE * change, 0.0, 2.0)
 
     def blend(self, other: Pool, share: float) -> None:

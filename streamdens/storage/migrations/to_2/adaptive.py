@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from streamdens.storage.migrations.to_2.usage import add_usage
@@ -16,6 +18,7 @@ def migrate(snapshot: Snapshot) -> None:
     snapshot.arrays["trust.late_share"] = np.asarray(0.0)
     _give_smoothing_to_the_vote(snapshot)
     _put_the_shared_category_first(snapshot)
+    _add_empty_experts(snapshot)
     add_usage(snapshot, snapshot.arrays["margins.named"], float(snapshot.arrays["clock.events"]))
 
 
@@ -41,3 +44,42 @@ def _put_the_shared_category_first(snapshot: Snapshot) -> None:
         for j in np.flatnonzero(snapshot.nominal):
             table[:, j, : limit + 1] = np.roll(table[:, j, : limit + 1], 1, axis=1)
         arrays[key] = table[:, :, : max(_NUMERIC_CELLS, min(limit, events) + 1)]
+
+
+def _add_empty_experts(snapshot: Snapshot) -> None:
+    """They start with no power, so the answers stay as they were."""
+    arrays, arguments = snapshot.arrays, snapshot.arguments
+    features, classes = len(snapshot.features), len(arrays["ensemble.first_seen"])
+    axes = min(features - sum(snapshot.nominal), 24, math.isqrt(2**15 // max(classes, 1)))
+    trees = 16 if arrays["clock.events"] > 32 and features and classes <= 64 else 0
+    spans = 3 if classes and arguments["recency"] and not arguments["label_delay"] else 0
+    shapes = {
+        "discriminant.origins": (axes,),
+        "discriminant.factors": (axes,),
+        "discriminant.counts": (classes,),
+        "discriminant.means": (classes, axes),
+        "discriminant.covariances": (classes, axes, axes),
+        "discriminant.whiteners": (axes, axes, classes),
+        "discriminant.shifts": (axes, classes),
+        "discriminant.log_heights": (classes,),
+        "discriminant.waits": (classes,),
+        "forest.values": (trees, 32, classes),
+        "forest.curvatures": (trees, 32, classes),
+        "trend.sizes": (2, spans, features),
+        "trend.shares": (spans, classes),
+        "trend.slopes": (classes, spans, features),
+        "trend.slope_squares": (classes,),
+        "trend.persistences": (spans,),
+        "trend.persistence_squares": (spans,),
+    }
+    arrays |= {key: np.zeros(shape) for key, shape in shapes.items()} | {
+        "discriminant.columns": np.zeros(axes, np.int64),
+        "forest.columns": np.zeros((trees, 32), np.int64),
+        "forest.cuts": np.full((trees, 32), np.nan),
+        "forest.masks": np.zeros((trees, 32), np.int64),
+        "forest.grown": np.zeros((), np.int64),
+        "forest.waited": np.zeros((), np.int64),
+        "trend.levels": np.full((2, spans, features), np.nan),
+    }
+    for key in "pool.powers", "pool.squares":
+        arrays[key] = np.append(arrays[key], np.zeros(3 if classes else 0))

@@ -1,0 +1,191 @@
+"""A bell for each class, tilted as its features go together: quadratic discriminant analysis."""
+
+from __future__ import annotations
+
+import math
+from typing import ClassVar
+
+import numpy as np
+
+from streamdens.adaptive.memory import Memory
+from streamdens.compiled.arithmetic import add_multiple, clip, fill, log, total
+from streamdens.compiled.binding import inner, method
+from streamdens.compiled.fields import Floats, Ints, Table, cached, saved
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
+from streamdens.compiled.views import flat
+from streamdens.events.arguments import LARGEST
+
+_MOST_AXES = 24
+_MOST_ENTRIES = 2**15  # in all the covariances, so many classes get fewer axes
+_FARTHEST = 6.0  # in spreads
+_FREEDOM = 30.0
+_MEMORY = 2000.0  # events of a class
+_BORROWED = 20.0  # events' worth of the covariance of all classes
+_RIDGE = 1e-4
+_SOFTNESS = 4.0  # nats: beyond this far behind the best class, doubt grows only as a logarithm
+_LONGEST_WAIT = 256.0  # events of a class between two fits
+_TINY = 1e-30  # keeps what fades from becoming subnormal, and slow
+
+
+class Discriminant(State):
+    """A Student's t for each class, on the numeric features that count most in the metric.
+
+    Its axes are those features' standard scores, frozen. When they no longer suit the stream, it
+    takes new ones and starts again from the stored points.
+    """
+
+    constants: ClassVar = {
+        "discriminant.most_axes": _MOST_AXES,
+        "discriminant.most_entries": _MOST_ENTRIES,
+    }
+
+    columns: Ints = saved("discriminant.columns", "axes", low=0, high="features")
+    origins: Floats = saved("discriminant.origins", "axes", low=-2 * LARGEST, high=2 * LARGEST)
+    # One over the spread, or 0 for an axis that is not in use.
+    factors: Floats = saved("discriminant.factors", "axes", low=0, high=LARGEST)
+
+    counts: Floats = saved("discriminant.counts", "classes", low=0, high=_MEMORY)
+    means: Table = saved("discriminant.means", "classes", "axes", low=-7, high=7)
+    covariances: Floats = saved(
+        "discriminant.covariances", "classes", "axes", "axes", low=-200, high=200
+    )
+
+    # From each class's last fit: whiteners · point + shifts is standard for an event of that class.
+    whiteners: Floats = saved(
+        "discriminant.whiteners", "axes", "axes", "classes", low=-1e6, high=1e6
+    )
+    shifts: Table = saved("discriminant.shifts", "axes", "classes", low=-1e9, high=1e9)
+    log_heights: Floats = saved("discriminant.log_heights", "classes", low=-1e3, high=1e3)
+    waits: Floats = saved("discriminant.waits", "classes", low=0, high=_LONGEST_WAIT)
+
+    point: Floats = cached("axes")
+    whitened: Table = cached("axes", "classes")
+    system: Table = cached("axes", "both_sides")
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        affordable = math.isqrt(_MOST_ENTRIES // max(layout.classes, 1))
+        axes = min(layout.nominal.count(False), _MOST_AXES, affordable)
+        return {"axes": axes, "both_sides": 2 * axes}
+
+    @inner
+    def locate(self, row: Floats) -> None:
+        """Put the row on the axes. A gap lies at the origin."""
+        for a in range(len(self.point)):
+            score = (row[self.columns[a]] - self.origins[a]) * self.factors[a]
+            self.point[a] = _TINY + (
+                0.0 if math.isnan(score) else clip(score, -_FARTHEST, _FARTHEST)
+            )
+
+    @inner
+    def score(self, out: Floats) -> None:
+        """Write how far each class's log density lies behind the best. An unseen one gets 0."""
+        whitened, shifts, axes = flat(self.whitened), flat(self.shifts), len(self.point)
+        for i in range(len(whitened)):
+            whitened[i] = shifts[i]
+        for a in range(axes):
+            add_multiple(whitened, self.point[a], flat(self.whiteners[a]))
+        best = -math.inf
+        for k in range(len(out)):
+            square = 0.0
+            for a in range(axes):
+                square += self.whitened[a, k] * self.whitened[a, k]
+            out[k] = self.log_heights[k] - (_FREEDOM + axes) / 2 * log(1 + square / _FREEDOM)
+            best = max(best, out[k] if self.counts[k] else best)
+        for k in range(len(out)):
+            out[k] = -_SOFTNESS * log(1 + (best - out[k]) / _SOFTNESS) if self.counts[k] else 0.0
+
+    @inner
+    def learn(self, label: int, importance: float) -> None:
+        """Count the located row, and fit its class again if that has grown by an eighth."""
+        self._count(label, importance)
+        self.waits[label] -= max(importance, 1.0)
+        if self.waits[label] < 0:
+            self._fit(label)
+
+    @inner
+    def _count(self, label: int, importance: float) -> None:
+        step, mean, count = self.point, self.means[label], self.counts[label] + importance
+        rate = importance / count if count else 0.0
+        self.counts[label] = min(count, _MEMORY)
+        for a in range(len(step)):
+            step[a] -= mean[a]
+            mean[a] += rate * step[a]
+        for a in range(len(step)):
+            line, multiple = self.covariances[label, a], rate * step[a]
+            for b in range(len(line)):
+                line[b] = (1 - rate) * (line[b] + multiple * step[b]) + _TINY
+
+    @inner
+    def _fit(self, label: int) -> None:
+        """Eliminate in [covariance | identity]: the right side ends as the whitener."""
+        system, axes, events = self.system, len(self.system), 1 + total(self.counts)
+        borrowed = _BORROWED / (_BORROWED + self.counts[label])
+        fill(flat(system), 0.0)
+        for a in range(axes):
+            system[a, a] = _RIDGE + borrowed / events if self.factors[a] else 1.0
+            system[a, axes + a] = 1.0
+            for k in range(len(self.counts)):
+                share = borrowed * self.counts[k] / events + (1 - borrowed) * (k == label)
+                add_multiple(system[a, :axes], share, self.covariances[k, a])
+        self.log_heights[label] = 0.0
+        for a in range(axes):
+            line, factor, shift = system[a], 1 / math.sqrt(max(system[a, a], _RIDGE)), 0.0
+            for b in range(len(line)):
+                line[b] *= factor
+            for b in range(axes):
+                self.whiteners[b, a, label] = line[axes + b]
+                shift -= line[axes + b] * self.means[label, b]
+            for b in range(a + 1, axes):
+                add_multiple(system[b], -line[b], line)
+            self.shifts[a, label] = shift
+            self.log_heights[label] += log(factor)
+        self.waits[label] = min(self.counts[label] / 8, _LONGEST_WAIT)
+
+    def suits(self, memory: Memory, feature_weights: Floats) -> bool:
+        """Tell whether the axes that still fit their features have most of the weight to be had."""
+        scale, columns = memory.scale, self.columns
+        with np.errstate(over="ignore"):
+            ratios = scale.spread[columns] * self.factors
+            moves = np.abs(scale.mean[columns] - self.origins) * self.factors
+        fitting = columns[(ratios > 0.5) & (ratios < 2) & (moves < 2)]
+        best = self._best_columns(memory, feature_weights)
+        best = best[scale.spread[best] > 0]
+        is_enough = 5 * len(fitting) >= 4 * len(best)
+        return is_enough and feature_weights[fitting].sum() >= 0.8 * feature_weights[best].sum()
+
+    def restart(self, memory: Memory, feature_weights: Floats, slots: Ints) -> None:
+        """Take new axes, and learn the points in these slots."""
+        columns, weights = self._best_columns(memory, feature_weights), memory.weights[slots]
+        spreads = memory.scale.spread[columns]
+        self._restart(
+            columns,
+            memory.scale.mean[columns],
+            np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0),
+            np.ascontiguousarray(memory.points[:, slots].T),
+            memory.labels[slots],
+            weights / weights.mean() if len(slots) else weights,
+        )
+
+    def _best_columns(self, memory: Memory, feature_weights: Floats) -> Ints:
+        claims = np.where(memory.scale.spread > 0, feature_weights, -1.0)
+        return np.argsort(-claims, kind="stable")[: len(self.columns)]
+
+    @method
+    def _restart(
+        self,
+        columns: Ints,
+        origins: Floats,
+        factors: Floats,
+        rows: Table,
+        labels: Ints,
+        importances: Floats,
+    ) -> None:
+        for a in range(len(columns)):
+            self.columns[a], self.origins[a], self.factors[a] = columns[a], origins[a], factors[a]
+        fill(self.counts, 0.0)
+        for i in range(len(rows)):
+            self.locate(rows[i])
+            self._count(labels[i], importances[i])
+        for k in range(len(self.counts)):
+            self._fit(k)
