@@ -1,6 +1,6 @@
 """Keeps a model whole through threads, forks and exceptions, Ctrl-C among them.
 
-A compiled call cannot be interrupted, so an ordinary event only needs the lock to be free. A
+A compiled call cannot be interrupted, so an ordinary event only needs to find the gate open. A
 change that takes several steps in Python is a transaction: it is undone unless it finishes.
 """
 
@@ -13,6 +13,7 @@ from _thread import RLock
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from streamdens.compiled.locks import Gate
 from streamdens.compiled.state import own_keys
 
 Guarded = TypeVar("Guarded", bound=Callable[..., Any])
@@ -46,12 +47,21 @@ class Transactional:
     def _make_lock(self) -> None:
         # Compiled code shares one row and one set of scratch arrays, so calls take turns.
         self._lock = RLock()
+        self._gate: Gate = []
         self._is_changing = False
+
+    def _open_gate(self) -> None:
+        """Let compiled calls do without the lock, until the next transaction. Hold the lock."""
+        if not self._gate and self._undo is None:
+            self._gate = [self._lock]
+
+    def _close_gate(self) -> None:
+        self._gate.clear()
 
     def _backup(self) -> Steps:
         """Return the steps that put the model back as it is now. They may be run many times."""
         attributes = {name: value for name, value in vars(self).items() if name not in _OWN}
-        return [functools.partial(vars(self).update, attributes)]
+        return [self._close_gate, functools.partial(vars(self).update, attributes)]
 
     @exclusive
     def _backup_from_outside(self) -> Steps:
@@ -66,6 +76,7 @@ class Transactional:
             return change(*arguments)
         self._undo = backup or self._backup()
         try:
+            self._close_gate()
             self._is_changing = True
             result = change(*arguments)
             self._is_changing = False
@@ -92,12 +103,13 @@ class Transactional:
             self._roll_back()
 
 
-_OWN = ("_lock", "_is_changing", "_undo")
+_OWN = ("_lock", "_gate", "_is_changing", "_undo")
 
 
 def _unlock_all() -> None:
     for reference in list(_ALIVE):
         if (model := reference()) is not None:
+            model._close_gate()
             model._make_lock()
 
 

@@ -13,7 +13,7 @@ from streamdens.base.supervised import Supervised
 from streamdens.base.transactions import exclusive
 from streamdens.classifiers.predictor import Predictor
 from streamdens.compiled.fields import Table
-from streamdens.compiled.locks import UNLOCKED
+from streamdens.compiled.locks import HAS_GIL, UNLOCKED
 from streamdens.events import arguments
 from streamdens.events.classes import Classes
 from streamdens.events.features import Event
@@ -40,12 +40,13 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         return Predictor(summary=self._summary)
 
     def _attach(self) -> None:
+        self._close_gate()
         self._labels = tuple(self._classes.names)
         predictor = self._make_predictor()
         predictor.prepare(self._labels)
         self._predictor = predictor
         # Hashing any other label runs Python code, and so lets other threads run.
-        self._can_skip_lock = bool(self._labels) and all(map(is_plain, self._labels))
+        self._can_skip_lock = HAS_GIL and all(map(is_plain, self._labels))
 
     @property
     @exclusive
@@ -74,31 +75,39 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         t
             Its time, as a datetime or Unix seconds. Only a half-life in time needs it.
         """
-        is_usual = t is None and type(w) is float and 0.0 < w <= HEAVIEST and self._undo is None
-        if is_usual and self._can_skip_lock and not self._features.is_timed:
+        gate, is_usual = self._gate, t is None and type(w) is float and 0.0 < w <= HEAVIEST
+        if gate and is_usual and not self._features.is_timed:
             try:
                 label = self._classes.index[y]
             except (KeyError, TypeError):
                 pass
             else:
-                left_to_do = self._summary.learn_event(x, 0, label, w, 0.0, b"", self._lock)
+                left_to_do = self._summary.learn_event(x, 0, label, w, 0.0, b"", gate)
                 if not left_to_do:
                     return
                 if left_to_do == MAINTAIN:
                     self._maintain_after_learning()
                     return
         self._learn(x, y, w, t)
+        if not gate and is_usual and self._can_skip_lock:
+            with self._lock:
+                self._open_gate()
+
+    def _open_gate(self) -> None:
+        if self._labels and self._can_skip_lock:
+            super()._open_gate()
 
     def predict_proba_one(self, x: Event, t: Any = None) -> dict[Any, float]:  # type: ignore[override]
         """Return the probability of every class seen so far."""
-        if self._can_skip_lock and self._undo is None:  # noqa: SIM102
-            if posterior := self._predictor.predict_event(x, self._lock):
-                return posterior
+        if (gate := self._gate) and (posterior := self._predictor.predict_event(x, gate)):
+            return posterior
         with self._lock:
             if self._undo is not None:
                 self._recover()
             if not self._labels:
                 return {}
+            if not gate:
+                self._open_gate()
             if posterior := self._predictor.predict_event(x, UNLOCKED):
                 return posterior
             self._write_query(x)

@@ -6,7 +6,7 @@ from typing import Any
 
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached, part
-from streamdens.compiled.locks import is_held
+from streamdens.compiled.locks import is_open
 from streamdens.compiled.objects import Object, dict_new, hand_over, put_floats
 from streamdens.compiled.state import State
 from streamdens.summaries.summary import ANY_KEYS, Summary
@@ -17,13 +17,12 @@ class Predictor(State):
 
     summary: Summary = part()
     posterior: Floats = cached("classes")
-    features: int = cached()
     labels: int = cached()  # the address of their tuple
 
     def prepare(self, labels: tuple[Any, ...]) -> None:
         """Make room for the summary's classes, which have these labels."""
         self._allocate(self.summary.layout, {})
-        self._labels, self.labels, self.features = labels, id(labels), len(self.layout.names)
+        self._labels, self.labels = labels, id(labels)
         self.rebuild()
 
     @inner
@@ -31,23 +30,16 @@ class Predictor(State):
         self.summary.predict(self.posterior)
 
     @method
-    def predict_event(self, x: Object, lock: Object) -> Object:
-        """Return the posterior as a dict. It is empty if `x` must be read in Python, or `lock` is
-        held: a caller that holds it passes UNLOCKED.
+    def predict_event(self, x: Object, gate: Object) -> Object:
+        """Return the posterior as a dict. It is empty if `x` must be read in Python, or `gate` is
+        not open: a caller that holds the lock passes UNLOCKED.
         """
         result = dict_new()  # first, since it may collect garbage, and so let other threads run
-        is_free = result != 0 and not is_held(lock) and self._is_current()
-        if is_free and self.summary.take_event(x, ANY_KEYS):
+        if result != 0 and is_open(gate) and self.summary.take_event(x, ANY_KEYS):
             self.summary.clip_row()
             self.predict()
             result = put_floats(result, self.labels, self.posterior)
         return hand_over(result)
-
-    @inner
-    def _is_current(self) -> bool:
-        """Tell whether no other thread has since replaced this predictor by a larger one."""
-        summary = self.summary
-        return len(summary.row) == self.features and summary.reader.classes == len(self.posterior)
 
     @method
     def predict_block(self, rows: Table, out: Table) -> None:

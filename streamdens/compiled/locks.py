@@ -1,18 +1,26 @@
-"""Lets compiled code see that nobody holds a lock, so that it need not take it.
+"""Lets compiled code see that it has a model to itself, so that it need not take the lock.
 
 A compiled call holds the GIL, so it is atomic as long as it runs no Python code. Taking and
 releasing a model's lock was a fifth of a histogram's time for an event.
+
+A gate is a list that holds the model's lock. Any transaction empties it, for good. So if a caller
+takes the gate first, and compiled code finds it open, whatever else the caller has read from the
+model in between is still true, however the threads have taken turns.
 """
 
 from __future__ import annotations
 
 import ctypes
+import sysconfig
 from _thread import RLock
 
 from streamdens.compiled.jit import compiled
-from streamdens.compiled.objects import Object, address, word_at
+from streamdens.compiled.objects import Object, address, list_get, list_size, word_at
 
-UNLOCKED = RLock()  # passed in place of a model's lock by the caller that holds it
+Gate = list[RLock]
+
+HAS_GIL = not sysconfig.get_config_var("Py_GIL_DISABLED")
+UNLOCKED: Gate = [RLock()]  # passed in place of a model's gate by the caller that holds its lock
 
 
 def _find_owner() -> int:
@@ -28,5 +36,6 @@ _OWNER = _find_owner()
 
 
 @compiled
-def is_held(lock: Object) -> bool:
-    return word_at(address(lock) + _OWNER) != 0
+def is_open(gate: Object) -> bool:
+    """Tell whether a gate still has its lock, and no thread holds that."""
+    return list_size(address(gate)) > 0 and word_at(list_get(address(gate), 0) + _OWNER) == 0

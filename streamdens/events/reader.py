@@ -31,7 +31,6 @@ class Reader(State):
 
     is_off: bool = fixed()
     is_on: bool = cached()
-    classes: int = cached()
     in_row: int = cached()
     columns: int = cached()
     codes: int = cached()
@@ -53,7 +52,6 @@ class Reader(State):
     def rebuild(self) -> None:
         names = self.layout.names
         self._columns = {name: j for j, name in enumerate(names)}
-        self.classes = self.layout.classes
         self.is_on = not self.is_off and all(map(is_plain, names))
         self.columns, self.codes, self.in_row = id(self._columns), id(RECENT_CODES), id(IN_ROW)
         self.dict_type, self.float_type, self.str_type = id(dict), id(float), id(str)

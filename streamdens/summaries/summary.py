@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part
 from streamdens.compiled.layout import Layout
-from streamdens.compiled.locks import UNLOCKED, is_held
+from streamdens.compiled.locks import UNLOCKED, is_open
 from streamdens.compiled.objects import Object, address, as_bytes, hand_over
 from streamdens.compiled.state import State
 from streamdens.events.arguments import LARGEST
@@ -158,14 +158,14 @@ class Summary(State):
         w: float,
         t: float,
         ticket: Object,
-        lock: Object,
+        gate: Object,
     ) -> int:
         """Learn `x`, unless it must be read in Python: it has a new feature or an unusual value.
 
         After any other result than NOTHING or READ_EVENT, the caller must call `finish`. It also
-        leaves `x` to Python while `lock` is held, so a caller that holds it passes UNLOCKED.
+        leaves `x` to Python unless `gate` is open, so a caller that holds the lock passes UNLOCKED.
         """
-        if is_held(lock) or label >= self.reader.classes:  # a rollback may have taken it back
+        if not is_open(gate):
             return READ_EVENT
         self.ticket.take(address(ticket))
         return self.learn(label, w, t) if self.take_event(x, spare_keys) else READ_EVENT
