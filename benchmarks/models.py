@@ -1,4 +1,4 @@
-"""The classifiers that are compared, all with their default settings."""
+"""The classifiers that are compared, with their default settings unless the name says "auto"."""
 
 from __future__ import annotations
 
@@ -41,7 +41,9 @@ class Entrant:
 OURS = {
     "Adaptive": Entrant(lambda _, delay: streamdens.AdaptiveClassifier(label_delay=delay)),
     "Parzen": Entrant(lambda *_: streamdens.ParzenClassifier()),
+    "Parzen auto": Entrant(lambda *_: streamdens.ParzenClassifier(bandwidth="auto")),
     "kNN": Entrant(lambda *_: streamdens.KNNClassifier()),
+    "kNN auto": Entrant(lambda *_: streamdens.KNNClassifier(k="auto")),
     "Histogram": Entrant(lambda *_: streamdens.HistogramClassifier()),
 }
 PEERS = {

@@ -19,6 +19,7 @@ from streamdens.smoothing.tuning import TunedParzen
 from streamdens.smoothing.window import Window
 from streamdens.summaries.axis_rules import AxisRules
 from streamdens.summaries.histogram import Histogram
+from streamdens.summaries.record import NoRecord, Record
 
 Bins = int | Sequence[float] | Literal["integer"]
 _DENSITY_BINS = 20
@@ -72,9 +73,13 @@ class ParzenMethod(Storing):
     _summary: Parzen = dataclasses.field(init=False)
 
     def _make_summary(self) -> Parzen:
-        bandwidth = Bandwidth(self.bandwidth, self.bandwidth_factor)
-        return (TunedParzen if bandwidth.is_tuned else Parzen)(
+        return self._make_parzen(TunedParzen, self.bandwidth, NoRecord())
+
+    def _make_parzen(self, if_tuned: type[Parzen], rule: Any, record: NoRecord | Record) -> Parzen:
+        bandwidth = Bandwidth(rule, self.bandwidth_factor)
+        return (if_tuned if bandwidth.is_tuned else Parzen)(
             **self._stored_parts(),
+            record=record,
             window=Window(self.kernel),
             bandwidth=bandwidth,
             supervised=self._supervised,
@@ -96,12 +101,15 @@ class KNNMethod(Storing):
     _summary: Ball = dataclasses.field(init=False)
 
     def _make_summary(self) -> Ball:
-        parts = self._stored_parts()
-        ball = Ball(
-            **parts,
+        return self._make_ball(Ball, self.k, NoRecord())
+
+    def _make_ball(self, kind: type[Ball], k: Any, record: NoRecord | Record) -> Ball:
+        ball = kind(
+            **self._stored_parts(),
+            record=record,
             index=make_index(arguments.one_of("index", self.index, INDICES), self.capacity),
             nearest=Shortlist(capacity=self.capacity),
-            k=0 if self.k is None else arguments.count("k", self.k),
+            k=0 if k is None else arguments.count("k", k),
             scaled=arguments.flag("scale", self.scale),
         )
         ball.reader.is_off = self.index == "sorted"  # its queries must pass through Python

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from streamdens.base.arguments import with_arguments
 from streamdens.base.methods import KNNMethod
+from streamdens.classifiers.auto import AutoBall
 from streamdens.classifiers.bayes import BayesClassifier, BayesRule
 from streamdens.classifiers.ties import NearerWins
+from streamdens.events import arguments
+from streamdens.neighbors.ball import Ball
+from streamdens.summaries.record import KS, Record
 
 
 @with_arguments
@@ -19,7 +25,8 @@ class KNNClassifier(KNNMethod, BayesClassifier):
     ----------
     k
         The number of neighbours. None takes √n, for n stored points, but no more than the nearest
-        point's class has, so that a rare class is not outvoted in its own region.
+        point's class has, so that a rare class is not outvoted in its own region. `"auto"`
+        takes whichever of 1, 3, 5, 15, 31 and 63 has lately predicted the stream best.
     scale, index
         As for `KNNDensity`.
     priors
@@ -36,6 +43,15 @@ class KNNClassifier(KNNMethod, BayesClassifier):
     >>> model.predict_one({"grams": 170, "colour": "red"})
     'apple'
     """
+
+    k: int | Literal["auto"] | None = None  # type: ignore[assignment]
+
+    def _make_summary(self) -> Ball:
+        if not isinstance(self.k, str):
+            return self._make_ball(Ball, self.k, Record(candidates=0))
+        if self.k != "auto":
+            arguments.refuse("k", self.k, 'a whole number, None or "auto"')
+        return self._make_ball(AutoBall, None, Record(candidates=len(KS)))
 
     def _choose_rule(self) -> type[BayesRule]:
         return NearerWins

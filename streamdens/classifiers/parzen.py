@@ -2,10 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Mapping
+from typing import Literal
+
 from streamdens.base.arguments import with_arguments
 from streamdens.base.methods import ParzenMethod
+from streamdens.classifiers.auto import AutoParzen
 from streamdens.classifiers.bayes import BayesClassifier, BayesRule
 from streamdens.classifiers.ties import NearerWins
+from streamdens.smoothing.parzen import Parzen
+from streamdens.smoothing.tuning import TunedParzen
+from streamdens.summaries.record import FACTORS, Record
 
 
 @with_arguments
@@ -16,8 +23,12 @@ class ParzenClassifier(ParzenMethod, BayesClassifier):
 
     Parameters
     ----------
-    kernel, bandwidth, bandwidth_factor
-        As for `ParzenDensity`. All classes share one bandwidth.
+    bandwidth
+        All classes share it. None tunes it so that the stored points best predict one another.
+        `"auto"` multiplies that by whichever of ¼, ½, 1, 2 and 4 has lately predicted the stream
+        best. Any other is as for `ParzenDensity`.
+    kernel, bandwidth_factor
+        As for `ParzenDensity`.
     priors
         None for the running class counts, `"uniform"`, or a dict with a weight for every class.
     alpha
@@ -33,6 +44,14 @@ class ParzenClassifier(ParzenMethod, BayesClassifier):
     >>> accuracy.get() > 0.88
     True
     """
+
+    bandwidth: float | Mapping[Hashable, float] | Literal["auto", "scott", "sqrt"] | None = None  # type: ignore[assignment]
+
+    def _make_summary(self) -> Parzen:
+        if isinstance(self.bandwidth, str) and self.bandwidth == "auto":
+            return self._make_parzen(AutoParzen, "auto", Record(candidates=len(FACTORS)))
+        rule = "auto" if self.bandwidth is None else self.bandwidth
+        return self._make_parzen(TunedParzen, rule, Record(candidates=0))
 
     def _choose_rule(self) -> type[BayesRule]:
         return NearerWins

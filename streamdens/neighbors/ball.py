@@ -12,6 +12,7 @@ from streamdens.neighbors.kdtree import KDTree
 from streamdens.neighbors.scan import Scan
 from streamdens.neighbors.shortlist import TIE, Shortlist
 from streamdens.neighbors.sorted_index import SortedIndex
+from streamdens.summaries.record import NoRecord, Record
 from streamdens.summaries.stored import Stored
 
 INDICES = ("auto", "scan", "kdtree", "sorted")
@@ -31,6 +32,7 @@ class Ball(Stored):
 
     index: Scan = part()
     nearest: Shortlist = part()
+    record: NoRecord | Record = part()
     k: int = fixed()  # 0 for √n
     scaled: bool = fixed()
     scales: Floats = cached("features")
@@ -54,11 +56,20 @@ class Ball(Stored):
 
     @inner
     def likelihoods(self, factor: int, out: Floats) -> float:
-        store, nearest = self.store, self.nearest
-        k = self._k_among(store.size)
+        k = self._k_among(self.store.size)
+        self.find_voters(k)
+        return self.count_votes(k if self.k else min(k, self._size_of_nearest_class()), out)
+
+    @inner
+    def find_voters(self, k: int) -> None:
         self._choose_scales(0.0)
-        self.index.search(store, self.row, self.scales, k, nearest)
-        nearest.keep_nearest(k if self.k else min(k, self._size_of_nearest_class()))
+        self.index.search(self.store, self.row, self.scales, k, self.nearest)
+
+    @inner
+    def count_votes(self, k: int, out: Floats) -> float:
+        """Keep the k nearest voters, write their share of each class, and return their number."""
+        store, nearest = self.store, self.nearest
+        nearest.keep_nearest(k)
         fill(out, 0.0)
         for slot in nearest.slots[: nearest.count]:
             out[store.labels[slot]] += store.standing_of(slot)

@@ -16,6 +16,7 @@ from streamdens.smoothing.atoms import Atoms
 from streamdens.smoothing.bandwidth import Bandwidth
 from streamdens.smoothing.kernels import Shape
 from streamdens.smoothing.window import Window
+from streamdens.summaries.record import NoRecord, Record
 from streamdens.summaries.sketch import NoSketch, QuantileSketch
 from streamdens.summaries.stored import Stored
 
@@ -33,6 +34,7 @@ class Parzen(Stored):
     bandwidth: Bandwidth = part()
     atoms: Atoms = part()
     sketch: NoSketch | QuantileSketch = part()
+    record: NoRecord | Record = part()
     supervised: bool = fixed()
 
     scales: Floats = cached("features")
@@ -66,7 +68,7 @@ class Parzen(Stored):
     @inner
     def measure_voters(self, least: Floats, sums: Floats) -> None:
         """Lower each class's least distance, and add up those of its points that have a vote."""
-        self._measure(self.bandwidth.factor, 0.0)
+        self._measure(self.voting_factor(), 0.0)
         for i in range(self.store.size):
             label, distance = self.store.labels[i], math.sqrt(self.terms[i])
             least[label] = min(least[label], distance)
@@ -74,7 +76,16 @@ class Parzen(Stored):
 
     @inner
     def likelihoods(self, factor: int, out: Floats) -> float:
-        self._measure(self.bandwidth.factor, 0.0)
+        return self.count_votes(self.voting_factor(), out)
+
+    @inner
+    def voting_factor(self) -> float:
+        return self.bandwidth.factor
+
+    @inner
+    def count_votes(self, factor: float, out: Floats) -> float:
+        """Write each class's likelihood at a multiple of the width, and return their support."""
+        self._measure(factor, 0.0)
         support = self._sum_by_class(out)
         for k in range(len(out)):
             out[k] = out[k] / self.masses[k] if self.masses[k] > 0 else 0.0

@@ -17,6 +17,8 @@ def migrate(snapshot: Snapshot) -> None:
     name, arrays = snapshot.estimator, snapshot.arrays
     if name in ("BinnedParzenDensity", "HistogramDensity", "ParzenDensity"):
         add_sketch(snapshot)
+    if name in ("KNNClassifier", "ParzenClassifier"):
+        arrays["record.mistakes"], arrays["record.leaders_mistakes"] = np.zeros((0, 0)), np.zeros(0)
     if name.startswith("Parzen"):
         _parzen(snapshot)
     elif name.startswith("Histogram"):
@@ -33,6 +35,8 @@ def _parzen(snapshot: Snapshot) -> None:
     atoms = 16 * (is_tuned and snapshot.estimator == "ParzenDensity")
     arrays["atoms.values"] = np.full((len(snapshot.features), atoms), math.nan)
     arrays["atoms.steps"] = np.zeros(len(snapshot.features))
+    if snapshot.estimator == "ParzenClassifier" and bandwidth == "auto":  # it kept no record
+        snapshot.arguments["bandwidth"] = None
 
 
 def _histogram(snapshot: Snapshot) -> None:
