@@ -15,21 +15,28 @@ FAR = 1e300
 _LN2 = math.log(2)
 _LN2_HIGH, _LN2_LOW = 0.693147180369123816490, 1.90821492927058770002e-10
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
-_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(12, -1, -1))
+_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(13))
 _ATANH_SERIES = tuple(2 / n for n in range(19, 0, -2))
+_FEW = 16  # values, which are counted sooner than a search mispredicts its way through them
 _MAGNITUDE = np.int64(2**63 - 1)
 _BITS_OF_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
 @fused
 def exp(x: float) -> float:
-    """Return e^x for x <= 0, to 15 digits, as 2^n · e^r with |r| <= ln 2 / 2."""
+    """Return e^x for x <= 0, to 15 digits, as 2^n · e^r with |r| <= ln 2 / 2.
+
+    The series is summed by Estrin's scheme, since the steps of Horner's wait for one another.
+    """
     shifted = x * (1 / _LN2) + _ROUNDER
     n = shifted - _ROUNDER
     r = x - n * _LN2_HIGH - n * _LN2_LOW
-    series = 0.0
-    for coefficient in _EXP_SERIES:
-        series = series * r + coefficient
+    c, r2 = _EXP_SERIES, r * r
+    r4 = r2 * r2
+    low = (c[1] + c[2] * r) + r2 * (c[3] + c[4] * r)
+    middle = (c[5] + c[6] * r) + r2 * (c[7] + c[8] * r)
+    high = (c[9] + c[10] * r) + r2 * (c[11] + c[12] * r)
+    series = c[0] + r * (low + r4 * (middle + r4 * high))
     power = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52).view(np.float64)
     return series * power if x > -700.0 else 0.0
 
@@ -137,11 +144,14 @@ def softmax(scores: Floats) -> None:
 def bisect(ordered: Floats, value: float) -> int:
     """Return how many of the ascending values are at most `value`."""
     start, length = 0, len(ordered)
-    while length > 0:
+    while length > _FEW:
         half = length >> 1
         start += (length - half) * (ordered[start + half] <= value)
         length = half
-    return start
+    count = start
+    for i in range(length):
+        count += ordered[np.uint64(start + i)] <= value
+    return count
 
 
 @compiled

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 
 from streamdens.compiled.arithmetic import FAR, fill
-from streamdens.compiled.fields import Floats
+from streamdens.compiled.fields import Floats, Table
 from streamdens.compiled.jit import compiled, vectorised
 from streamdens.summaries.store import Store
 
@@ -35,20 +35,47 @@ def squared_distances(
     term multiplied by `gap_variance`.
     """
     fill(out, 0.0)
-    for j in range(len(row)):
+    j = 0
+    while j < len(row):
+        if _are_four_whole(store, scales, j):
+            _add_four_squares(store.points, row, scales, j, out)
+            j += 4
+            continue
         if scales[j] > 0:
             gap = square(row[j] - store.scale.mean[j], scales[j])
             gap += gap_variance * square(store.scale.spread[j], scales[j])
             _add_squares(store.points[j], row[j], scales[j], gap, out)
+        j += 1
+
+
+@compiled
+def _are_four_whole(store: Store, scales: Floats, first: int) -> bool:
+    """Tell whether the four features from `first` on are all used, and have no gaps."""
+    count = 0
+    for j in range(first, min(first + 4, len(scales))):
+        count += scales[j] > 0 and store.gaps[j] == 0
+    return count == 4
+
+
+@compiled
+def _add_four_squares(points: Table, row: Floats, scales: Floats, j: int, out: Floats) -> None:
+    """Round as four passes of `_add_squares` do, in half their time."""
+    x0, x1, x2, x3 = row[j], row[j + 1], row[j + 2], row[j + 3]
+    s0, s1, s2, s3 = scales[j], scales[j + 1], scales[j + 2], scales[j + 3]
+    line0, line1, line2, line3 = points[j], points[j + 1], points[j + 2], points[j + 3]
     for i in range(len(out)):
-        out[i] = out[i] if out[i] < FAR else FAR
+        a, b = (line0[i] - x0) * s0, (line1[i] - x1) * s1
+        c, d = (line2[i] - x2) * s2, (line3[i] - x3) * s3
+        distance = out[i] + a * a + b * b + c * c + d * d
+        out[i] = distance if distance < FAR else FAR
 
 
 @compiled
 def _add_squares(line: Floats, x: float, scale: float, gap: float, out: Floats) -> None:
     for i in range(len(out)):
         scaled = (line[i] - x) * scale
-        out[i] += gap if math.isnan(scaled) else scaled * scaled
+        distance = out[i] + (gap if math.isnan(scaled) else scaled * scaled)
+        out[i] = distance if distance < FAR else FAR
 
 
 @compiled

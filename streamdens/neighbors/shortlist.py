@@ -96,5 +96,6 @@ def _with_ties(distance: float) -> float:
 
 @compiled
 def _lower(lanes: Floats, values: Floats | Singles) -> None:
+    """Adding 0 keeps LLVM from a masked store, which takes five times as long on AMD's cores."""
     for i in range(len(values)):
-        lanes[i] = values[i] if values[i] < lanes[i] else lanes[i]
+        lanes[i] = (values[i] if values[i] < lanes[i] else lanes[i]) + 0.0

@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from streamdens.compiled.binding import method
+from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, part
 from streamdens.compiled.layout import Layout
 from streamdens.summaries import ranging
@@ -71,8 +71,7 @@ class FoundAxes(Axes):
             self.misfits[j] = 0.0
             if n == 0 or self.kinds[j] < AxisKind.FOUND:
                 continue
-            values, edges = self.values[:n], self.edges_of(j)
-            proposal = self.proposal[self.first[j] : self.first[j] + len(edges)]
+            values, edges, proposal = self.values[:n], self.edges_of(j), self._proposal_of(j)
             median, fence = sample.scale.median[j], sample.scale.fence[j]
             low, high = max(values[0], median - fence), min(values[-1], median + fence)
             if self.kinds[j] == AxisKind.FOUND_INTEGER:
@@ -84,17 +83,22 @@ class FoundAxes(Axes):
 
     def settle(self, shrink: bool) -> dict[int, Floats]:
         """Return the proposed edges of the axes that need them. The rest adjust only their ends."""
-        moves, proposals = {}, np.split(self.proposal, self.first[1:])
-        for j in self.found():
-            edges, new = self.edges_of(j), proposals[j]
-            if self.misfits[j] > _MISFIT:
-                moves[j] = new
-            elif self.kinds[j] == AxisKind.FOUND:
+        self._adjust_ends(shrink)
+        return {j: self._proposal_of(j) for j in np.flatnonzero(self.misfits > _MISFIT).tolist()}
+
+    @method
+    def _adjust_ends(self, shrink: bool) -> None:
+        for j in range(len(self.kinds)):
+            edges, new = self.edges_of(j), self._proposal_of(j)
+            if self.kinds[j] == AxisKind.FOUND and not self.misfits[j] > _MISFIT:
                 if new[0] < edges[1 if shrink else 0]:
                     edges[0] = new[0]
                 if new[-1] > edges[-2 if shrink else -1]:
                     edges[-1] = new[-1]
-        return moves
+
+    @inner
+    def _proposal_of(self, j: int) -> Floats:
+        return self.proposal[self.first[j] : self.first[j] + self.cells[j] + 1]
 
 
 class Sample(NamedTuple):
