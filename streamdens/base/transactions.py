@@ -50,10 +50,11 @@ class Transactional:
         self._gate: Gate = []
         self._is_changing = False
 
-    def _open_gate(self) -> None:
-        """Let compiled calls do without the lock, until the next transaction. Hold the lock."""
+    def _open_gate(self) -> Gate:
+        """Return a gate that is open until the next transaction. The caller holds the lock."""
         if not self._gate and self._undo is None:
             self._gate = [self._lock]
+        return self._gate
 
     def _close_gate(self) -> None:
         self._gate.clear()

@@ -13,7 +13,7 @@ from streamdens.base.supervised import Supervised
 from streamdens.base.transactions import exclusive
 from streamdens.classifiers.predictor import Predictor
 from streamdens.compiled.fields import Table
-from streamdens.compiled.locks import HAS_GIL, UNLOCKED
+from streamdens.compiled.locks import HAS_GIL, UNLOCKED, Gate
 from streamdens.events import arguments
 from streamdens.events.classes import Classes
 from streamdens.events.features import Event
@@ -41,6 +41,9 @@ class Classifier(Supervised, base.MiniBatchClassifier):
 
     def _attach(self) -> None:
         self._close_gate()
+        # The ways around the lock: each is a gate, and what is true as long as that is open.
+        self._short_learning: tuple[Gate, Any, Any] = [], None, None
+        self._short_prediction: tuple[Gate, Any] = [], None
         self._labels = tuple(self._classes.names)
         predictor = self._make_predictor()
         predictor.prepare(self._labels)
@@ -75,40 +78,40 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         t
             Its time, as a datetime or Unix seconds. Only a half-life in time needs it.
         """
-        gate, is_usual = self._gate, t is None and type(w) is float and 0.0 < w <= HEAVIEST
-        if gate and is_usual and not self._features.is_timed:
+        gate, learn, index = self._short_learning
+        if gate and t is None and type(w) is float and 0.0 < w <= HEAVIEST:
             try:
-                label = self._classes.index[y]
+                label = index[y]
             except (KeyError, TypeError):
                 pass
             else:
-                left_to_do = self._summary.learn_event(x, 0, label, w, 0.0, b"", gate)
+                left_to_do = learn(x, 0, label, w, 0.0, b"", gate)
                 if not left_to_do:
                     return
                 if left_to_do == MAINTAIN:
                     self._maintain_after_learning()
                     return
         self._learn(x, y, w, t)
-        if not gate and is_usual and self._can_skip_lock:
+        if not gate and self._can_skip_lock and not self._features.is_timed:
             with self._lock:
-                self._open_gate()
-
-    def _open_gate(self) -> None:
-        if self._labels and self._can_skip_lock:
-            super()._open_gate()
+                if self._labels and self._can_skip_lock:
+                    learn = self._summary.learn_event
+                    self._short_learning = self._open_gate(), learn, self._classes.index
 
     def predict_proba_one(self, x: Event, t: Any = None) -> dict[Any, float]:  # type: ignore[override]
         """Return the probability of every class seen so far."""
-        if (gate := self._gate) and (posterior := self._predictor.predict_event(x, gate)):
+        gate, predict = self._short_prediction
+        if gate and (posterior := predict(x, gate)):
             return posterior
         with self._lock:
             if self._undo is not None:
                 self._recover()
             if not self._labels:
                 return {}
-            if not gate:
-                self._open_gate()
-            if posterior := self._predictor.predict_event(x, UNLOCKED):
+            predict = self._predictor.predict_event
+            if not gate and self._can_skip_lock:
+                self._short_prediction = self._open_gate(), predict
+            if posterior := predict(x, UNLOCKED):
                 return posterior
             self._write_query(x)
             return self._predictor.predict_event(IN_ROW, UNLOCKED)

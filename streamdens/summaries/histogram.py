@@ -266,6 +266,9 @@ class Histogram(Summary):
             return self.axes.sample.extent(j)
         return self.axes.edges_of(j)[0], self.axes.edges_of(j)[-1]
 
+    def events_to_fill(self) -> int:
+        return max(self.axes.sample.capacity, self.usage.limit)
+
     def check_layout(self, layout: Layout) -> None:
         self.axes.rules.plan(layout)
 

@@ -19,6 +19,7 @@ from streamdens.summaries.ticket import Ticket
 # What compiled code leaves to Python, because it is rare and reads better in NumPy. The event has
 # been learnt in the first two cases, and not in the others.
 NOTHING, MAINTAIN, MOVE_LANDMARK, READ_EVENT = range(4)
+_ENDLESS = 2**61  # events
 ANY_KEYS = 2**62  # a query may have any number of features that were never learnt
 
 
@@ -127,7 +128,12 @@ class Summary(State):
             self.refresh()
             self.is_refresh_due = False
         if self.clock.events >= self.clock.room:
-            self.resize(self.layout.with_room_after(self.clock.events))
+            is_full = self.clock.events >= self.events_to_fill()
+            self.resize(self.layout.with_room_after(_ENDLESS if is_full else self.clock.events))
+
+    def events_to_fill(self) -> int:
+        """Return a count of events beyond which no array grows, so that growing can stop."""
+        return _ENDLESS
 
     @method
     def is_ordinary(self, x: Object, spare_keys: int) -> bool:
