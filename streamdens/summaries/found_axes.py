@@ -30,6 +30,8 @@ class FoundAxes(Axes):
     misfits: Floats = cached("features")
     values: Floats = cached("slots")
     levels: Floats = cached("slots")
+    runs: Ints = cached("slots")
+    cursors: Ints = cached("slots")
 
     def __init__(self, rules: AxisRules, seed: int) -> None:
         super().__init__(rules, sample=Store(_SAMPLE_SIZE, ring=0, seed=seed))
@@ -60,13 +62,15 @@ class FoundAxes(Axes):
         roots = np.sqrt(sample.counts[sample.labels[: sample.size]])
         weights = sample.standing() / np.maximum(roots, 1e-150)
         self.proposal[:] = self.edges
-        self._propose(np.argsort(sample.points[:, : sample.size], kind="stable").ravel(), weights)
+        orders = sample.points[:, : sample.size].argsort().ravel()
+        self._propose(orders, weights)
 
     @method
     def _propose(self, orders: Ints, weights: Floats) -> None:
         sample = self.sample
         for j in range(len(self.kinds)):
             order = orders[j * sample.size : (j + 1) * sample.size]
+            ranging.order_ties(sample.points[j], order, self.runs, self.cursors)
             n = ranging.distinct(sample.points[j], order, weights, self.values, self.levels)
             self.misfits[j] = 0.0
             if n == 0 or self.kinds[j] < AxisKind.FOUND:
@@ -114,24 +118,10 @@ class Sample(NamedTuple):
         A cell that a new edge cuts is divided as the class's sampled values are, so that a
         repeated value stays whole, or evenly if it has none.
         """
-        present, classes = counts[:-1], counts.shape[-1]
-        cut = np.searchsorted(old[1:-1], new[1:-1], side="right")
-        lower, upper = old[cut], old[cut + 1]
-        even = (np.clip(new[1:-1], lower, upper) - lower) / (upper - lower)
-        limits = np.concatenate([[-np.inf], old[1:-1], [np.inf]])
-        start, edge, stop = self._below(
-            j, np.stack([limits[cut], new[1:-1], limits[cut + 1]]), classes
-        )
-        share = np.repeat(even[:, None], classes, axis=1)
-        np.divide(edge - start, stop - start, out=share, where=stop > start)
-        share = share.reshape(len(cut), *[1] * (counts.ndim - 2), classes)
-        before = np.concatenate([np.zeros_like(present[:1]), np.cumsum(present, axis=0)])
-        below = np.concatenate([before[:1], before[cut] + share * present[cut], before[-1:]])
-        return np.concatenate([np.maximum(np.diff(below, axis=0), 0.0), counts[-1:]])
-
-    def _below(self, j: int, limits: Table, classes: int) -> Counts:
-        """Return each class's weight below each limit along axis j."""
-        order = np.argsort(self.points[j], kind="stable")
-        weights = np.zeros((len(order) + 1, classes))
-        weights[1 + np.arange(len(order)), self.labels[order]] = self.weights[order]
-        return np.cumsum(weights, axis=0)[np.searchsorted(self.points[j, order], limits)]
+        order = self.points[j].argsort(kind="stable")
+        ranks = np.zeros((len(order) + 1, counts.shape[-1]))
+        ranks[np.arange(1, len(ranks)), self.labels[order]] = self.weights[order]
+        columns = counts.reshape(len(counts), -1).copy()
+        result = columns.copy()
+        ranging.share_out(old, new, self.points[j][order], ranks.cumsum(axis=0), columns, result)
+        return result.reshape(counts.shape)

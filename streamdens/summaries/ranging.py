@@ -6,12 +6,24 @@ import math
 
 import numpy as np
 
-from streamdens.compiled.arithmetic import bisect
-from streamdens.compiled.fields import Floats, Ints
+from streamdens.compiled.arithmetic import bisect, clip, fill
+from streamdens.compiled.fields import Floats, Ints, Table
 from streamdens.compiled.jit import compiled
 
 _OFF_GRID = math.pi / 1000  # of a cell: keeps edges off repeated values, where rounding would rule
 _FILLED = 0.6  # of an integer axis: the rest is room to drift in
+
+
+@compiled
+def order_ties(line: Floats, order: Ints, runs: Ints, cursors: Ints) -> None:
+    """Make a sort stable, so that sums round alike everywhere. NumPy's own takes twice as long."""
+    start = 0
+    for place in range(len(order)):
+        start = start if line[order[place]] == line[order[start]] else place
+        runs[order[place]], cursors[place] = start, place
+    for i in range(len(order)):
+        order[cursors[runs[i]]] = i
+        cursors[runs[i]] += 1
 
 
 @compiled
@@ -89,3 +101,43 @@ def misfit(edges: Floats, proposal: Floats) -> float:
         within = (proposal[e] - edges[cell]) / (edges[cell + 1] - edges[cell])
         worst = max(worst, abs(cell + within - e))
     return worst / cells
+
+
+@compiled
+def share_out(
+    old: Floats, new: Floats, values: Floats, ranks: Table, counts: Table, out: Table
+) -> None:
+    """Move counts from old cells to new ones. Their columns take the classes in turn.
+
+    `ranks[i]` has each class's weight among the first i of the ascending `values`.
+    """
+    cells, width = len(old) - 1, counts.shape[1]
+    before, passed = out[cells - 1], 0  # the count in the old cells that have been passed
+    fill(before, 0.0)
+    for e in range(1, cells + 1):  # write the count below each new edge
+        cut = bisect(old[1:cells], new[e]) if e < cells else cells
+        for cell in range(passed, cut):
+            for column in range(width):
+                before[column] += counts[cell, column]
+        if e == cells:
+            break
+        passed, lower, upper = cut, old[cut], old[cut + 1]
+        even = (clip(new[e], lower, upper) - lower) / (upper - lower)
+        start = ranks[_count_below(values, lower if cut else -math.inf)]
+        stop = ranks[_count_below(values, upper if cut + 1 < cells else math.inf)]
+        edge = ranks[_count_below(values, new[e])]
+        for column in range(width):
+            k = column % len(edge)
+            share = (edge[k] - start[k]) / (stop[k] - start[k]) if stop[k] > start[k] else even
+            out[e - 1, column] = before[column] + share * counts[cut, column]
+    for cell in range(cells - 1, 0, -1):
+        for column in range(width):
+            out[cell, column] = max(out[cell, column] - out[cell - 1, column], 0.0)
+
+
+@compiled
+def _count_below(values: Floats, limit: float) -> int:
+    count = 0
+    for i in range(len(values)):
+        count += values[i] < limit
+    return count
