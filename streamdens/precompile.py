@@ -21,6 +21,10 @@ _FORMS: dict[str, list[dict[str, Any]]] = {
     "recency": [{"recency": False}],
     "joint": [{"bounds": [-3, 3]}],
 }
+_OWN_FORMS: dict[str, list[dict[str, Any]]] = {
+    "KNNClassifier": [{"k": "auto"}, {"k": "auto", "index": "kdtree"}],
+    "ParzenClassifier": [{"bandwidth": "auto"}],
+}
 _QUESTIONS = ("predict_proba_one", "score_one", "causes_one", "debug_one", "pdf", "cdf")
 _QUESTIONS_OF_MANY = ("predict_proba_many", "predict_interval_many", "score_many", "pdf")
 _EVENTS = 600
@@ -33,8 +37,9 @@ def folders_used() -> list[str]:
 
 def _exercise_forms(cls: Any) -> None:
     taken = cls()._get_params()
+    forms = [form for name in _FORMS if name in taken for form in _FORMS[name]]
     with warnings.catch_warnings(action="ignore"):
-        for arguments in [{}, *(form for name in _FORMS if name in taken for form in _FORMS[name])]:
+        for arguments in [{}, *forms, *_OWN_FORMS.get(cls.__name__, [])]:
             _exercise(cls(**arguments))
         if hasattr(cls, "pdf"):
             _exercise(catalog.DensityDetector(cls()))

@@ -75,6 +75,50 @@ def bayes(labels, weights, log_density):
     )
 
 
+def backoff_posterior(cells, labels, weights, nominal, is_joint, query, unit=1.0):
+    """The default histogram's posterior. Events and query are cells of 0 to 15, or NaN for a gap."""
+    classes, has = sorted(set(labels)), ~np.isnan(cells)
+    known = np.flatnonzero(~np.isnan(query))
+
+    def count(chosen):
+        return np.array([weights[chosen & (labels == y)].sum() for y in classes])
+
+    def divide(above, below, otherwise):
+        return np.divide(above, below, out=np.full(len(classes), otherwise), where=below > 0)
+
+    scores = np.log(count(True))
+    for j in known:
+        own, observed = count(cells[:, j] == query[j]), count(has[:, j])
+        mass = observed.sum()
+        beside = 0 if nominal[j] else 1 / (3 + mass / (128 * unit))
+        sides = sum(count(cells[:, j] == np.clip(query[j] + step, 0, 15)) for step in (-1, 1))
+        share = divide(own * (1 - 2 * beside) + sides * beside, observed, own.sum() / mass)
+        scores += np.log(mass * share + unit / 4)
+    ratio = np.ones(len(classes))
+    for size in (8, 4, 2, 1) if is_joint else ():
+        sizes = np.where(nominal, 1, size)
+        same = cells // sizes == query // sizes
+        shares = [divide(count(same[:, j]), count(has[:, j]), 0.0) for j in known]
+        expected = count(has[:, known].all(axis=1)) * np.prod(shares, axis=0) * ratio
+        ratio *= (count(same[:, known].all(axis=1)) + 2 * unit) / (expected + 2 * unit)
+    return dict(zip(classes, special.softmax(scores + np.log(ratio)), strict=True))
+
+
+def leaders(misses, weights):
+    """The candidate to follow before each event, given a row of every candidate's misses."""
+
+    def remembered(values, memory):
+        ages = np.subtract.outer(np.arange(len(values)), np.arange(len(values))) - 1
+        return np.where(ages >= 0, memory ** np.maximum(ages, 0) * weights, 0) @ values
+
+    def first_of_least(sums):
+        return (sums * (1 - 1e-9) <= sums.min(axis=1, keepdims=True)).argmax(axis=1)
+
+    chosen = np.transpose([first_of_least(remembered(misses, m)) for m in (0.999, 0.97, 0.5)])
+    best = first_of_least(remembered(np.take_along_axis(misses, chosen, axis=1), 0.999))
+    return chosen[np.arange(len(misses)), best]
+
+
 class Ranks:
     """The exact distribution of weighted values, and how far a model's is from it."""
 

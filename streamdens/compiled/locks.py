@@ -4,8 +4,8 @@ A compiled call holds the GIL, so it is atomic as long as it runs no Python code
 releasing a model's lock was a fifth of a histogram's time for an event.
 
 A gate is a list that holds the model's lock. Any transaction empties it, for good. So if compiled
-code finds a gate open, whatever was read from the model along with it is still true,
-however the threads have taken turns.
+code finds a gate open, whatever was read from the model along with it, such as the classes'
+numbers, is still true, however the threads have taken turns.
 """
 
 from __future__ import annotations

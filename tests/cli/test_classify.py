@@ -44,6 +44,15 @@ def test_scores_are_those_of_a_plain_loop(classify, name, delay):
     assert saved_bytes("model") == model.to_bytes()
 
 
+@pytest.mark.parametrize(("name", "argument"), [("knn", "k"), ("parzen", "bandwidth")])
+def test_set_reaches_the_choice_by_record(classify, name, argument):
+    model = getattr(streamdens, CLASSIFIERS[name])(**{argument: "auto"})
+    for _ in range(2):
+        classify(as_csv(ROWS), "--model", name, "--set", f"{argument}=auto", "--state", "model")
+        list(predictions(model, ROWS))
+    assert saved_bytes("model") == model.to_bytes()
+
+
 def test_default_is_adaptive_and_set_overrides_its_delay(cli):
     Path("events.csv").write_text(as_csv(ROWS), "utf-8")
     options = ["--label-delay", 5, "--set", "label_delay=2", "--state", "model"]
