@@ -76,7 +76,7 @@ def bayes(labels, weights, log_density):
 
 
 def backoff_posterior(cells, labels, weights, nominal, is_joint, query, unit=1.0):
-    """The default histogram's posterior. Events and query are cells of 0 to 15, or NaN for a gap."""
+    """The default histogram's posterior. Events and query are cells, or NaN for a gap."""
     classes, has = sorted(set(labels)), ~np.isnan(cells)
     known = np.flatnonzero(~np.isnan(query))
 

@@ -104,7 +104,7 @@ class Reader(State):
 
     @inner
     def _is_number(self, kind: int) -> bool:
-        for i in range(len(self.number_types)):
+        for i in range(len(self.number_types)):  # noqa: SIM110
             if kind == self.number_types[i]:
                 return True
         return False
