@@ -9,7 +9,7 @@ from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.locks import UNLOCKED, is_open
-from streamdens.compiled.objects import Object, address, as_bytes, hand_over
+from streamdens.compiled.objects import Object, address, as_bytes, as_float, as_integer, hand_over
 from streamdens.compiled.state import State
 from streamdens.events.arguments import LARGEST
 from streamdens.events.reader import IN_ROW, UNUSUAL, Reader
@@ -159,10 +159,10 @@ class Summary(State):
     def learn_event(
         self,
         x: Object,
-        spare_keys: int,
-        label: int,
-        w: float,
-        t: float,
+        spare_keys: Object,
+        label: Object,
+        w: Object,
+        t: Object,
         ticket: Object,
         gate: Object,
     ) -> int:
@@ -170,11 +170,14 @@ class Summary(State):
 
         After any other result than NOTHING or READ_EVENT, the caller must call `finish`. It also
         leaves `x` to Python unless `gate` is open, so a caller that holds the lock passes UNLOCKED.
+        The numbers come as objects, since Numba's own reading of them doubles the cost of a call.
         """
         if not is_open(gate):
             return READ_EVENT
         self.ticket.take(address(ticket))
-        return self.learn(label, w, t) if self.take_event(x, spare_keys) else READ_EVENT
+        if not self.take_event(x, as_integer(address(spare_keys))):
+            return READ_EVENT
+        return self.learn(as_integer(address(label)), as_float(address(w)), as_float(address(t)))
 
     @inner
     def learn(self, label: int, w: float, t: float) -> int:
