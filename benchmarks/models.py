@@ -1,4 +1,4 @@
-"""The classifiers that are compared, with their default settings unless the name says "auto"."""
+"""The classifiers that are compared, with their default settings unless the name has another."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Entrant:
 OURS = {
     "Adaptive": Entrant(lambda _, delay: streamdens.AdaptiveClassifier(label_delay=delay)),
     "Parzen": Entrant(lambda *_: streamdens.ParzenClassifier()),
-    "Parzen auto": Entrant(lambda *_: streamdens.ParzenClassifier(bandwidth="auto")),
+    "Parzen record": Entrant(lambda *_: streamdens.ParzenClassifier(bandwidth="record")),
     "kNN": Entrant(lambda *_: streamdens.KNNClassifier()),
     "kNN auto": Entrant(lambda *_: streamdens.KNNClassifier(k="auto")),
     "Histogram": Entrant(lambda *_: streamdens.HistogramClassifier()),

@@ -23,7 +23,7 @@ _FORMS: dict[str, list[dict[str, Any]]] = {
 }
 _OWN_FORMS: dict[str, list[dict[str, Any]]] = {
     "KNNClassifier": [{"k": "auto"}, {"k": "auto", "index": "kdtree"}],
-    "ParzenClassifier": [{"bandwidth": "auto"}],
+    "ParzenClassifier": [{"bandwidth": "record"}],
 }
 _QUESTIONS = ("predict_proba_one", "score_one", "causes_one", "debug_one", "pdf", "cdf")
 _QUESTIONS_OF_MANY = ("predict_proba_many", "predict_interval_many", "score_many", "pdf")

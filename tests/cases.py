@@ -78,7 +78,7 @@ CASES = [
     Case(sd.HistogramDensity, {"bins": 4, "bounds": [-2, 6]}),
     Case(sd.ParzenClassifier, {"keep": "latest", "capacity": 60, "kernel": "epanechnikov"}),
     Case(sd.KNNClassifier, {"capacity": 60, "index": "kdtree"}),
-    Case(sd.ParzenClassifier, {"capacity": 60, "bandwidth": "auto"}),
+    Case(sd.ParzenClassifier, {"capacity": 60, "bandwidth": "record"}),
     Case(sd.KNNClassifier, {"k": "auto"}),
     Case(sd.AdaptiveClassifier, {"capacity": 60, "label_delay": 5}),
     Case(sd.AdaptiveClassifier, {"capacity": 60, "recency": False}),

@@ -7,15 +7,14 @@ import pytest
 import streamdens as sd
 from tests import oracles
 from tests.cases import Case, blobs, each, hits, teach
-from tests.make_fixtures import FIXTURES
 
-AUTO = [Case(sd.KNNClassifier, {"k": "auto"}), Case(sd.ParzenClassifier, {"bandwidth": "auto"})]
+AUTO = [Case(sd.KNNClassifier, {"k": "auto"}), Case(sd.ParzenClassifier, {"bandwidth": "record"})]
 
 
 def candidates(case, **more):
     if case.cls is sd.KNNClassifier:
         return [case(k=k, **more) for k in (1, 3, 5, 15, 31, 63)]
-    return [case(bandwidth=None, bandwidth_factor=f, **more) for f in (1, 0.5, 2, 0.25, 4)]
+    return [case(bandwidth="auto", bandwidth_factor=f, **more) for f in (1, 0.5, 2, 0.25, 4)]
 
 
 def miss(posterior, y):
@@ -109,8 +108,7 @@ def test_only_a_classifier_has_predictions_to_go_by():
         sd.KNNClassifier(k="best")
     with pytest.raises(ValueError, match="k must be a whole number"):
         sd.KNNDensity(k="auto")
-
-
-def test_a_parzen_classifier_of_the_first_format_keeps_the_default():
-    assert sd.load(FIXTURES / "format-1/ParzenClassifier.model").bandwidth is None
-    assert sd.load(FIXTURES / "format-1/ParzenDensity.model").bandwidth == "auto"
+    with pytest.raises(ValueError, match="'record'"):
+        sd.ParzenClassifier(bandwidth="best")
+    with pytest.raises(ValueError, match="bandwidth must be"):
+        sd.ParzenDensity(bandwidth="record")

@@ -10,6 +10,7 @@ from streamdens.base.methods import ParzenMethod
 from streamdens.classifiers.auto import AutoParzen
 from streamdens.classifiers.bayes import BayesClassifier, BayesRule
 from streamdens.classifiers.ties import NearerWins
+from streamdens.events import arguments
 from streamdens.smoothing.parzen import Parzen
 from streamdens.smoothing.tuning import TunedParzen
 from streamdens.summaries.record import FACTORS, Record
@@ -24,8 +25,8 @@ class ParzenClassifier(ParzenMethod, BayesClassifier):
     Parameters
     ----------
     bandwidth
-        All classes share it. None tunes it so that the stored points best predict one another.
-        `"auto"` multiplies that by whichever of ¼, ½, 1, 2 and 4 has lately predicted the stream
+        All classes share it. `"auto"` tunes it so that the stored points best predict one another.
+        `"record"` multiplies that by whichever of ¼, ½, 1, 2 and 4 has lately predicted the stream
         best. Any other is as for `ParzenDensity`.
     kernel, bandwidth_factor
         As for `ParzenDensity`.
@@ -45,13 +46,16 @@ class ParzenClassifier(ParzenMethod, BayesClassifier):
     True
     """
 
-    bandwidth: float | Mapping[Hashable, float] | Literal["auto", "scott", "sqrt"] | None = None  # type: ignore[assignment]
+    bandwidth: float | Mapping[Hashable, float] | Literal["auto", "record", "scott", "sqrt"] = (
+        "auto"  # type: ignore[assignment]
+    )
 
     def _make_summary(self) -> Parzen:
-        if isinstance(self.bandwidth, str) and self.bandwidth == "auto":
+        if isinstance(self.bandwidth, str) and self.bandwidth == "record":
             return self._make_parzen(AutoParzen, "auto", Record(candidates=len(FACTORS)))
-        rule = "auto" if self.bandwidth is None else self.bandwidth
-        return self._make_parzen(TunedParzen, rule, Record(candidates=0))
+        if isinstance(self.bandwidth, str):
+            arguments.one_of("bandwidth", self.bandwidth, ("auto", "record", "scott", "sqrt"))
+        return self._make_parzen(TunedParzen, self.bandwidth, Record(candidates=0))
 
     def _choose_rule(self) -> type[BayesRule]:
         return NearerWins

@@ -44,11 +44,13 @@ def test_scores_are_those_of_a_plain_loop(classify, name, delay):
     assert saved_bytes("model") == model.to_bytes()
 
 
-@pytest.mark.parametrize(("name", "argument"), [("knn", "k"), ("parzen", "bandwidth")])
-def test_set_reaches_the_choice_by_record(classify, name, argument):
-    model = getattr(streamdens, CLASSIFIERS[name])(**{argument: "auto"})
+@pytest.mark.parametrize(
+    ("name", "argument", "value"), [("knn", "k", "auto"), ("parzen", "bandwidth", "record")]
+)
+def test_set_reaches_the_choice_by_record(classify, name, argument, value):
+    model = getattr(streamdens, CLASSIFIERS[name])(**{argument: value})
     for _ in range(2):
-        classify(as_csv(ROWS), "--model", name, "--set", f"{argument}=auto", "--state", "model")
+        classify(as_csv(ROWS), "--model", name, "--set", f"{argument}={value}", "--state", "model")
         list(predictions(model, ROWS))
     assert saved_bytes("model") == model.to_bytes()
 

@@ -35,8 +35,6 @@ def _parzen(snapshot: Snapshot) -> None:
     atoms = 16 * (is_tuned and snapshot.estimator == "ParzenDensity")
     arrays["atoms.values"] = np.full((len(snapshot.features), atoms), math.nan)
     arrays["atoms.steps"] = np.zeros(len(snapshot.features))
-    if snapshot.estimator == "ParzenClassifier" and bandwidth == "auto":  # it kept no record
-        snapshot.arguments["bandwidth"] = None
 
 
 def _histogram(snapshot: Snapshot) -> None:
