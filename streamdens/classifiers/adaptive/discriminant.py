@@ -83,17 +83,20 @@ class Discriminant(State):
         whitened, shifts, axes = flat(self.whitened), flat(self.shifts), len(self.point)
         for i in range(len(whitened)):
             whitened[i] = shifts[i]
-        for a in range(axes):
-            add_multiple(whitened, self.point[a], flat(self.whiteners[a]))
-        best = -math.inf
+        fill(out, 0.0)
+        for a in range(axes):  # an axis adds nothing to those before it
+            start = a * len(out)
+            add_multiple(whitened[start:], self.point[a], flat(self.whiteners[a])[start:])
+            for k in range(len(out)):
+                out[k] += self.whitened[a, k] * self.whitened[a, k]
         for k in range(len(out)):
-            square = 0.0
-            for a in range(axes):
-                square += self.whitened[a, k] * self.whitened[a, k]
-            out[k] = self.log_heights[k] - (_FREEDOM + axes) / 2 * log(1 + square / _FREEDOM)
-            best = max(best, out[k] if self.counts[k] else best)
+            out[k] = (_FREEDOM + axes) / 2 * log(1 + out[k] / _FREEDOM) - self.log_heights[k]
+        best = math.inf
         for k in range(len(out)):
-            out[k] = -_SOFTNESS * log(1 + (best - out[k]) / _SOFTNESS) if self.counts[k] else 0.0
+            best = min(best, out[k] if self.counts[k] else best)
+        for k in range(len(out)):
+            gap = out[k] - best if self.counts[k] else 0.0
+            out[k] = -_SOFTNESS * log(1 + gap / _SOFTNESS)
 
     @inner
     def learn(self, label: int, importance: float) -> None:

@@ -18,7 +18,7 @@ from streamdens.classifiers.adaptive.splitter import (
     Splitter,
     bucket,
 )
-from streamdens.compiled.arithmetic import clip, fill, softmax
+from streamdens.compiled.arithmetic import clip, dot, fill, softmax
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import (
     Bytes,
@@ -114,11 +114,14 @@ class Forest(State):
 
     @inner
     def score(self, leaves: Bytes, out: Floats) -> None:
-        for k in range(len(out)):
-            score = 0.0
-            for tree in range(len(leaves)):
-                score += self.values[tree, leaves[tree], k]
-            out[k] = score
+        """Add up the leaves, four trees in a pass: that is quick for few classes and for many."""
+        values = self.values
+        fill(out, 0.0)
+        for tree in range(0, len(leaves), 4):
+            a, b = values[tree, leaves[tree]], values[tree + 1, leaves[tree + 1]]
+            c, d = values[tree + 2, leaves[tree + 2]], values[tree + 3, leaves[tree + 3]]
+            for k in range(len(out)):
+                out[k] += (a[k] + b[k]) + (c[k] + d[k])
 
     @inner
     def learn(self, label: int, importance: float) -> None:
@@ -126,15 +129,14 @@ class Forest(State):
         residuals = self.scores
         self.score(self.leaves, residuals)
         to_residuals(residuals, label)
-        for k in range(len(residuals) if self.grown else 0):
-            gradient = importance * residuals[k]
-            curvature = abs(gradient) * (1 - abs(residuals[k]))
-            for tree in range(len(self.leaves)):
-                leaf = self.leaves[tree]
-                self.curvatures[tree, leaf, k] += curvature
-                step = _RATE * gradient / (self.curvatures[tree, leaf, k] + RIDGE)
-                value = self.values[tree, leaf, k] + step
-                self.values[tree, leaf, k] = clip(value, -_LARGEST, _LARGEST)
+        for tree in range(len(self.leaves) if self.grown else 0):
+            leaf = self.leaves[tree]
+            values, curvatures = self.values[tree, leaf], self.curvatures[tree, leaf]
+            for k in range(len(values)):
+                gradient = importance * residuals[k]
+                curvatures[k] += abs(gradient) * (1 - abs(residuals[k]))
+                value = values[k] + _RATE * gradient / (curvatures[k] + RIDGE)
+                values[k] = clip(value, -_LARGEST, _LARGEST)
 
     @inner
     def tend(self, memory: Memory, lag: int, power: float) -> None:
@@ -205,14 +207,14 @@ class Forest(State):
             other = memory.rng.below(k + 1)
             sides[k], sides[other] = sides[other], k % 2
         for i in range(splitter.count):
-            slot, chance = splitter.slots[i], 0.0
+            slot = splitter.slots[i]
             self.score(self.stored_leaves[slot], scores)
             softmax(scores)
             for k in range(len(scores)):
                 self.chances[i, k] = scores[k] if scores[k] > 1e-12 else 0.0
-                chance += sides[k] * self.chances[i, k]
+            chance = clip(dot(scores, sides), 1e-9, 1 - 1e-9)
             splitter.gradients[i] = self.importances[i] * (sides[memory.labels[slot]] - chance)
-            splitter.curvatures[i] = self.importances[i] * abs(chance * (1 - chance))
+            splitter.curvatures[i] = self.importances[i] * chance * (1 - chance)
 
     @inner
     def _fit_leaves(self, memory: Memory, tree: int) -> None:
