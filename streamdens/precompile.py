@@ -54,6 +54,8 @@ def _exercise(model: Any) -> None:
         learn({"x": value}, *[1.0] * len(targets))
     if hasattr(model, "learn_many"):
         other.learn_many(rows, *targets)
+    if hasattr(model, "test_then_learn_many"):
+        other.test_then_learn_many(rows, *targets)
     model.merge(other)
     _ask(model, _QUESTIONS, {"x": 0.5})
     _ask(model, _QUESTIONS_OF_MANY, rows)

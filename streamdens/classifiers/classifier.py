@@ -9,6 +9,7 @@ import numpy as np
 from river import base
 
 from streamdens.base.arguments import with_arguments
+from streamdens.base.learner import Block
 from streamdens.base.supervised import Supervised
 from streamdens.base.transactions import exclusive
 from streamdens.classifiers.predictor import Predictor
@@ -128,9 +129,35 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         learnt. If it is interrupted, the rows up to some point are kept, and `n_events` shows how
         many.
         """
-        if y is None:
-            raise ValueError("y must have a label for each row of X, but got None")
-        self._learn_batch(self._frame(X), y, w, t)
+        self._learn_batch(self._frame(X), _given(y), w, t)
+
+    @exclusive
+    def test_then_learn_many(self, X: Any, y: Any, t: Any = None) -> Any:
+        """Learn the rows as `learn_many` does, and return the answer that each got just before.
+
+        The result is that of a loop of `predict_proba_one` and `learn_one`: a frame like `X`, with
+        a column for each of `classes_`. A class has 0 until its first event has been learnt.
+        """
+        frame = self._frame(X)
+        batch = self._check_batch(frame, _given(y), None, t)
+        result = np.zeros((batch.length, len(self._labels) + len(batch.new_labels)))
+        asked = -1  # the row that brings a feature or a class, and is answered without it
+
+        def learn(span: slice, block: Block) -> None:
+            if span.start == asked:
+                return self._learn_block(span, block)
+            (_, labels, weights, times), out, i = block, result[span], -1
+            while (i := self._predictor.test_then_learn_rows(*block, i + 1, out)) < len(labels):
+                self._finish(labels[i], weights[i], times[i])
+            return None
+
+        for stage in batch.stages():
+            if stage.new_features or stage.new_labels:
+                asked = stage.start
+                for span, rows in batch.blocks(asked, asked + bool(self._labels)):
+                    self._predictor.predict_block(rows, result[span])
+            self._learn_stage(batch, stage, learn)
+        return frame.table(result, self._classes.names)
 
     @exclusive
     def predict_proba_many(self, X: Any) -> Any:
@@ -152,3 +179,9 @@ class Classifier(Supervised, base.MiniBatchClassifier):
             for span, rows in self._query_rows(frame).blocks():
                 self._predictor.predict_block(rows, result[span])
         return result
+
+
+def _given(y: Any) -> Any:
+    if y is None:
+        raise ValueError("y must have a label for each row of X, but got None")
+    return y

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import Floats, Table, cached, part
+from streamdens.compiled.fields import Floats, Ints, Table, cached, part
 from streamdens.compiled.locks import is_open
 from streamdens.compiled.objects import Object, dict_new, hand_over, put_floats
 from streamdens.compiled.state import State
-from streamdens.summaries.summary import ANY_KEYS, Summary
+from streamdens.summaries.summary import ANY_KEYS, NOTHING, Summary
 
 
 class Predictor(State):
@@ -44,8 +44,24 @@ class Predictor(State):
     @method
     def predict_block(self, rows: Table, out: Table) -> None:
         for i in range(len(out)):
-            self.summary.take_row(rows, i)
-            self.summary.clip_row()
-            self.predict()
-            for k in range(len(self.posterior)):
-                out[i, k] = self.posterior[k]
+            self._predict_row(rows, i, out)
+
+    @method
+    def test_then_learn_rows(
+        self, rows: Table, labels: Ints, weights: Floats, times: Floats, start: int, out: Table
+    ) -> int:
+        """Like the summary's `learn_rows`, but first write each row's posterior."""
+        self.summary.ticket.length = 0
+        for i in range(start, len(labels)):
+            self._predict_row(rows, i, out)
+            if self.summary.learn(labels[i], weights[i], times[i]) != NOTHING:
+                return i
+        return len(labels)
+
+    @inner
+    def _predict_row(self, rows: Table, i: int, out: Table) -> None:
+        self.summary.take_row(rows, i)
+        self.summary.clip_row()
+        self.predict()
+        for k in range(len(self.posterior)):
+            out[i, k] = self.posterior[k]

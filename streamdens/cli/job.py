@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from streamdens.cli.output import Output
+from streamdens.cli.reading.blocks import Observations
 from streamdens.cli.reading.columns import Columns
 from streamdens.cli.reading.parser import Observation
 from streamdens.cli.rejects import Rejects
@@ -34,6 +35,7 @@ class Job(ABC):
         self.other_records = 0
         """How many of the records that it has handled were no events."""
         self.has_news = False  # rows that wait for `commit`, which should come at once
+        self.takes_blocks = False
 
     def begin(self) -> None:  # noqa: B027
         """Do what comes before the first event, once the outputs are open."""
@@ -45,6 +47,10 @@ class Job(ABC):
     @abstractmethod
     def handle(self, event: Observation, record: Record) -> None:
         """Answer and learn one event, or raise ValueError or TypeError having changed nothing."""
+
+    def handle_block(self, events: Observations) -> bool:
+        """Do what `handle` would for each event, or return False having changed nothing."""
+        return False
 
     @abstractmethod
     def figures(self) -> list[Figure]:

@@ -6,10 +6,11 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from streamdens.cli.blocks import Blocks
 from streamdens.cli.errors import BadEvent, Interrupted, UserError
 from streamdens.cli.job import Job
 from streamdens.cli.mismatches import warnings_as_messages
-from streamdens.cli.reading.parser import RecordParser
+from streamdens.cli.reading.blocks import BlockParser
 from streamdens.cli.signals import StopRequest
 from streamdens.cli.sources.base import Record
 from streamdens.cli.state import save_state
@@ -30,7 +31,7 @@ class Loop:
     def __init__(
         self,
         job: Job,
-        parser: RecordParser,
+        parser: BlockParser,
         stop: StopRequest,
         state_path: Path | None,
         every: int | None,
@@ -38,6 +39,7 @@ class Loop:
         self._job = job
         self._setting = setting = job.setting
         self._parser = parser
+        self._blocks, self._has_taken_block = Blocks(job, parser), False
         self._stop = stop
         self._state_path = state_path
         self._every, self._is_paced, self._rests_until = every or CHECKPOINT_EVENTS, not every, 0.0
@@ -123,8 +125,24 @@ class Loop:
             self._read += 1
             if self._job.has_news or self._read - self._saved >= self._every:
                 self._checkpoint()
+            if self._read >= self._blocks.due:
+                self._feed_blocks()
             if stop.signal:
                 return
+
+    def _feed_blocks(self) -> None:
+        """Take the events that are waiting. Checkpoints fall where they would without blocks."""
+        while not self._stop.signal:
+            until_checkpoint, started = self._saved + self._every - self._read, time.monotonic()
+            if not (count := self._blocks.take(self._read, max(until_checkpoint, 0))):
+                return
+            if not self._has_taken_block:  # it pays for compiling, as the first events do
+                counted, since = self._clock
+                self._clock = (counted + count, since + time.monotonic() - started)
+                self._has_taken_block = True
+            self._read += count
+            if self._read - self._saved >= self._every:
+                self._checkpoint()
 
     def _place(self) -> str:
         return self._setting.source.place(self._record[0])

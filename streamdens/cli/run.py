@@ -16,11 +16,11 @@ from streamdens.cli.models import Recipe, arguments_of
 from streamdens.cli.options import Answering, Reading
 from streamdens.cli.outcome import Outcome, cost_figures, count_figure, key_figures
 from streamdens.cli.output import Output
+from streamdens.cli.reading.blocks import BlockParser
 from streamdens.cli.reading.columns import Columns
 from streamdens.cli.reading.kinds import ColumnKinds
 from streamdens.cli.reading.labels import LabelSpellings
 from streamdens.cli.reading.notation import Notation
-from streamdens.cli.reading.parser import RecordParser
 from streamdens.cli.rejects import Rejects
 from streamdens.cli.signals import StopRequest
 from streamdens.cli.sources import FileOptions, open_source
@@ -128,7 +128,7 @@ class Run:
             state.labels += [late.default] * (late.default not in state.labels)
         return state, is_new
 
-    def _make_parser(self, setting: Setting, notation: Notation) -> RecordParser:
+    def _make_parser(self, setting: Setting, notation: Notation) -> BlockParser:
         state = setting.state
         arguments = {
             name.removeprefix("density."): value
@@ -145,7 +145,7 @@ class Run:
             state.kinds, declared, notation, limit, takes_categories=self.only is None
         )
         labels = LabelSpellings(state.labels, arguments.get("class_limit", 0))
-        return RecordParser(
+        return BlockParser(
             setting.columns,
             kinds,
             labels,
@@ -156,7 +156,7 @@ class Run:
 
 
 def _records(
-    job: Job, parser: RecordParser, loop: Loop, append: bool, stack: ExitStack
+    job: Job, parser: BlockParser, loop: Loop, append: bool, stack: ExitStack
 ) -> Iterator[Record]:
     """Open the outputs only when the source has proved readable, so a mistake erases nothing."""
     setting = job.setting

@@ -70,8 +70,7 @@ class Supervision(Job):
                 self._delayed.release(keep=0)
             answer, note = self._prompt.take(x, y, w, t)
         self._unlabelled += y is None
-        if output := self.setting.output:
-            output.write(self._row(event_id, answer, note, output.format == "jsonl"))
+        self._write(event_id, answer, note)
 
     def output_columns(self) -> list[str]:
         return list(self._row(None, None, None, in_full=False))
@@ -108,6 +107,10 @@ class Supervision(Job):
         is_only_feature = len(x.keys() - {self._key}) == 1
         is_ordinary = is_only_feature or self._arguments.get("absent") == "zero"
         return self.setting.learning and (self._id is not None or not is_ordinary)
+
+    def _write(self, event_id: object, answer: Any, note: Any) -> None:
+        if output := self.setting.output:
+            output.write(self._row(event_id, answer, note, output.format == "jsonl"))
 
     def _row(self, event_id: object, answer: Any, note: Any, in_full: bool) -> dict[str, Any]:
         cells = self.describe(answer, note, in_full)

@@ -17,6 +17,7 @@ from streamdens.events.features import Features, name_order
 from streamdens.events.frames import Frame, as_column, as_floats, as_objects
 
 _BLOCK_VALUES = 1 << 15  # small enough to stay in the processor's cache
+_MOST_REMEMBERED = 4096  # categories of a column
 
 
 class Stage(NamedTuple):
@@ -46,7 +47,7 @@ class Rows:
         first = next(itertools.filterfalse(values.is_missing, texts), None)
         self.nominal[name] = self.features.is_nominal(name, first)
         if self.nominal[name]:
-            self.columns[name] = _each(column, functools.partial(values.category, name))
+            self.columns[name] = _categories(name, column)
         else:
             self.columns[name] = _finite(name, column)
 
@@ -161,6 +162,14 @@ def as_numbers(name: Hashable, data: Any) -> Floats:
     if (result := as_floats(column)) is not None:
         return result
     return _each(column, lambda v: v if isinstance(v, float) else values.number(name, v))
+
+
+def _categories(name: Hashable, column: Any) -> Floats:
+    convert = functools.partial(values.category, name)
+    try:
+        return _each(column, functools.lru_cache(_MOST_REMEMBERED, typed=True)(convert))
+    except TypeError:
+        return _each(column, convert)  # names the value that cannot be hashed
 
 
 def _finite(name: Hashable, column: Any) -> Floats:

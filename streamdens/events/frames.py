@@ -75,6 +75,8 @@ class Frame:
 
 def as_column(data: Any, exact: bool = False) -> Column:
     """Return a series, an array or a list as an array. `exact` keeps each value's Python type."""
+    if type(data) is np.ndarray:
+        return data
     series = nw.from_native(data, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
         kind = series.dtype

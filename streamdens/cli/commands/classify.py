@@ -12,6 +12,7 @@ from streamdens.cli.errors import UserError, excerpt
 from streamdens.cli.job import Setting
 from streamdens.cli.models import CLASSIFIERS, Recipe, parse_settings
 from streamdens.cli.options import COLUMNS, Answering, AsJson, Reading, Settings, option
+from streamdens.cli.reading.blocks import Observations
 from streamdens.cli.run import Run
 from streamdens.cli.supervised import Supervision
 from streamdens.cli.terminal import say
@@ -91,7 +92,29 @@ class Classification(Supervision):
         memory = setting.state.scores
         memory.setdefault("counts", inspection.class_counts(setting.state.model))
         self._positive, self._positives = flagging.positive, flagging.positives(memory)
-        super().__init__(setting, ClassScores(memory, self._positives), lateness)
+        self._class_scores = ClassScores(memory, self._positives)
+        super().__init__(setting, self._class_scores, lateness)
+        is_bare = inspection.innermost(self.model) is self.model
+        is_prompt = setting.learning and not lateness.label_delay
+        self.takes_blocks = is_bare and is_prompt and not self._arguments.get("time_feature")
+
+    def handle_block(self, events: Observations) -> bool:
+        from streamdens.evaluation.batch_trials import BatchTrial
+
+        trial = BatchTrial(self.model, self._class_scores)
+        if self._held or not trial.is_routine(events.features, events.labels):
+            return False
+        try:
+            answers = trial.answer(events.features, events.labels)
+        except (ValueError, TypeError):
+            return False
+        if not (self.setting.output or self._positives):
+            trial.score(answers, events.labels)
+            return True
+        scored = trial.score_each(answers, events.labels)
+        for event_id, (answer, note) in zip(events.ids, scored, strict=True):
+            self._write(event_id, answer, note)
+        return True
 
     def describe(self, answer: Any, note: Any, in_full: bool) -> dict[str, Any]:
         shares = answer or {}

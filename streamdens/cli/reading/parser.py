@@ -1,6 +1,6 @@
 """Turns records into events."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,10 +17,19 @@ from streamdens.cli.terminal import say
 # Features, label, weight, time and ID. Building a NamedTuple would cost as much as reading a row.
 Observation = tuple[dict[str, Any], Hashable | None, float, float | None, object]
 Fields = tuple[Sequence[str], Sequence[Any]]
+Cells = Sequence[Any] | Mapping[int, Any]  # by position
 
 # How many cells of a column of categories are remembered, and up to what length.
 FAMILIAR_COUNT, FAMILIAR_LENGTH = 256, 64
 PLAN_COUNT = 256
+
+
+class Outline(NamedTuple):
+    """What a record is expected to look like."""
+
+    names: Sequence[str]
+    numeric: Collection[int]
+    """The positions of the cells that are usually plain numbers."""
 
 
 class ReadingPlan(NamedTuple):
@@ -101,7 +110,7 @@ class RecordParser:
         w = self._weight(row, y) if has_weight else 1.0
         at_time = column_map.time
         t = None if at_time is None else self._read(self._times.convert, row, at_time)
-        return x, y, w, t, None if column_map.id is None else self._read(_same, row, column_map.id)
+        return x, y, w, t, None if column_map.id is None else self._read(same, row, column_map.id)
 
     def settle(self, accepted: bool) -> None:
         """Keep, or forget, what the last event revealed about columns and classes."""
@@ -154,7 +163,7 @@ class RecordParser:
                 for name, at, _ in self._other[: self.kinds.limit]:
                     if len(self._surveyed) < self.kinds.limit:
                         self._surveyed[name] = None
-                    if not self._notation.means_missing(cell := self._read(_same, row, at)):
+                    if not self._notation.means_missing(cell := self._read(same, row, at)):
                         yield name, cell
 
     def _time_cells(self, sample: Sequence[Fields]) -> Iterator[object]:
@@ -162,9 +171,9 @@ class RecordParser:
             with suppress(BadEvent):
                 self._follow(names)
                 if (at := self._column_map.time) is not None:
-                    yield self._read(_same, row, at)
+                    yield self._read(same, row, at)
 
-    def _read(self, convert: Callable[[Any], Any], row: Sequence[Any], at: int) -> Any:
+    def _read(self, convert: Callable[[Any], Any], row: Cells, at: int) -> Any:
         """Convert one cell with care, naming its column if that fails."""
         cell = row[at]
         self.unsettled = True
@@ -177,7 +186,7 @@ class RecordParser:
         except BadEvent as error:
             raise BadEvent(f"column {excerpt(self._column_map.names[at])}: {error}") from None
 
-    def _feature(self, name: str, row: Sequence[Any], at: int) -> object:
+    def _feature(self, name: str, row: Cells, at: int) -> object:
         cell, value = row[at], self._read(partial(self._to_feature, name, at), row, at)
         familiar = self._familiar.get(name)
         is_short_text = isinstance(cell, str) and len(cell) <= FAMILIAR_LENGTH
@@ -219,5 +228,5 @@ class RecordParser:
         return self.labels.convert(cell)
 
 
-def _same(cell: object) -> object:
+def same(cell: object) -> object:
     return cell

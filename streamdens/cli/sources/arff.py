@@ -17,7 +17,8 @@ from streamdens.cli.reading.kinds import NUMBER, TEXT, TIME
 from streamdens.cli.reading.parser import Fields
 from streamdens.cli.sources.base import SIZE_LIMIT, Record
 from streamdens.cli.sources.header import SEARCHED_LINES
-from streamdens.cli.sources.lines import Line, Lookahead
+from streamdens.cli.sources.lines import Line
+from streamdens.cli.sources.lookahead import Lookahead
 
 HEADER_LIMIT = 16 * SIZE_LIMIT
 

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamdens.cli.errors import BadEvent
-from streamdens.cli.reading.parser import Fields
+from streamdens.cli.reading.parser import Fields, Outline
 
 SIZE_LIMIT = 2**20
 TOO_LONG = "it is longer than the limit of 1 MiB"
@@ -18,6 +18,14 @@ POLL_SECONDS = 0.2
 Record = tuple[Any, str, Fields | BadEvent]
 # Called between records, before each read that might block. It may raise, to end the reading.
 Pause = Callable[[], None]
+
+
+class Block(NamedTuple):
+    """Many records that have the same names, as a column of cells for each name."""
+
+    mark: Any
+    """That of the last record."""
+    columns: Sequence[Any]
 
 
 class Source(ABC):
@@ -58,6 +66,19 @@ class Source(ABC):
     def advance(self, mark: Any) -> None:
         """Move `position` past a record that has been dealt with."""
         self.position = mark
+
+    @property
+    def waiting(self) -> int:
+        """How many records after `position` are at hand for `peek_block`."""
+        return 0
+
+    def peek_block(self, length: int, outline: Outline) -> Block | None:
+        """Show so many of the waiting records, if they are all ordinary and fit the outline."""
+        return None
+
+    def advance_block(self, block: Block) -> None:
+        """Move `position` past a block that has been dealt with. `records` goes on after it."""
+        raise NotImplementedError
 
     def preview(self) -> list[Fields]:
         """Give the first few records without consuming them, where that needs no waiting."""

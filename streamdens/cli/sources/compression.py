@@ -41,6 +41,8 @@ _DATA_SUFFIXES = {".csv", ".tsv", ".tab", ".data", ".dat", ".arff", ".json", ".j
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 # A gzipped file in a zip archive has two layers.
 LAYER_LIMIT = 3
+# A read of this much shows that a pipe's writer is ahead, and will bring more in a moment.
+_BACKLOG_BYTES, _MOMENT_SECONDS = 2**14, 0.001
 
 
 class Damaged(UserError):
@@ -90,7 +92,13 @@ def _read_when_ready(file: io.FileIO, pause: Pause, size: int) -> bytes:
         # Ctrl-C also ends the writer. Pausing first keeps its half-written line unread.
         pause()
         if ready:
-            return file.read(size)
+            break
+    data = piece = file.read(size)
+    while len(piece) >= _BACKLOG_BYTES and len(data) < size:
+        if not select.select([file], [], [], _MOMENT_SECONDS)[0]:
+            break
+        data += (piece := file.read(size - len(data)))
+    return data
 
 
 def _decompress(layer: Any, kind: str, packed: io.BufferedIOBase, size: int) -> bytes:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from streamdens.cli.errors import UserError, excerpt
 from streamdens.cli.reading import cells
 from streamdens.cli.sources.files import Tell
-from streamdens.cli.sources.lines import Lookahead
+from streamdens.cli.sources.lookahead import Lookahead
 from streamdens.cli.sources.quotes import SPACE, split_first_row, split_line
 from streamdens.cli.sources.values import could_be_event, is_event, is_number, is_value
 

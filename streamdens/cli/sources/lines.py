@@ -1,10 +1,9 @@
 """Numbered lines of bounded length, from a file or a pipe."""
 
+import codecs
 import io
 import zlib
-from collections import deque
 from collections.abc import Iterator
-from itertools import count
 
 from streamdens.cli.errors import BadEvent, UserError
 from streamdens.cli.sources.base import SIZE_LIMIT, TOO_LONG
@@ -12,97 +11,111 @@ from streamdens.cli.sources.compression import Damaged
 
 # The line's number and a checksum of the text up to its end; its text; what is wrong with it.
 Line = tuple[tuple[int, int], str, BadEvent | None]
+# The most that is read at a time. A fault in UTF-16 spoils a whole read, so there it is little.
+READ_BYTES, WIDE_READ_BYTES = 2**18, 2**13
 
 
 class Unfinished(Exception):
     """The file ends in the middle of a record, whose writer may yet finish it."""
 
 
-def read_lines(
-    stream: io.BufferedReader, encoding: str, waits_except: int | None
-) -> Iterator[Line]:
-    """Yield each line without its ending, as soon as it is complete.
+class Lines:
+    """Iterating yields each line without its ending, as soon as it is complete.
 
     A last line that has no ending is `Unfinished` unless `waits_except` is None or its number.
     """
-    try:
+
+    def __init__(self, stream: io.BufferedReader, encoding: str, waits_except: int | None) -> None:
+        self.mark = 0, 0
+        """That of the last line to be taken."""
+        self._stream, self._encoding, self._waits_except = stream, encoding, waits_except
+        self._texts: list[str] = []
+        self._taken = 0
+
+    def __iter__(self) -> Iterator[Line]:
+        try:
+            for texts, are_ended in self._arrivals():
+                if not are_ended:
+                    self._check_last(texts[0])
+                self._texts, self._taken = texts, 0
+                while self._taken < len(self._texts):
+                    yield self._take_one()
+        except UnicodeError as error:
+            raise UserError(f"after line {self.mark[0]}: {_undecodable(self._encoding)}") from error
+        except Damaged as error:
+            raise UserError(f"after line {self.mark[0]}: {error}") from error
+
+    @property
+    def waiting(self) -> int:
+        """How many whole lines have arrived and not been taken."""
+        return len(self._texts) - self._taken
+
+    def peek(self, length: int) -> tuple[tuple[int, int], list[str]] | None:
+        """Give the next lines' texts and the last one's mark, unless any of them needs care."""
+        texts = self._texts[self._taken : self._taken + length]
+        joined = "".join(texts)
+        try:
+            data = joined.encode()
+        except UnicodeEncodeError:
+            return None
+        if len(data) > SIZE_LIMIT or "\ufeff" in joined:
+            return None
+        return (self.mark[0] + len(texts), zlib.crc32(data, self.mark[1])), texts
+
+    def take_up_to(self, mark: tuple[int, int]) -> None:
+        """Take the lines that `peek` has shown."""
+        self._taken += mark[0] - self.mark[0]
+        self.mark = mark
+
+    def _take_one(self) -> Line:
+        text, fault = self._texts[self._taken][: SIZE_LIMIT + 1], None
+        self._taken += 1
+        try:
+            data = text.encode()
+        except UnicodeEncodeError:
+            data, fault = text.encode(errors="backslashreplace"), _undecodable(self._encoding)
+        number, checksum = self.mark
+        mark = self.mark = number + 1, zlib.crc32(data, checksum)
+        if len(data) > SIZE_LIMIT:
+            return mark, text[:200], BadEvent(TOO_LONG)
+        return mark, text.removeprefix("\ufeff"), fault
+
+    def _check_last(self, text: str) -> None:
+        number = self.mark[0] + 1
+        if self._waits_except not in (None, number) and text.strip():
+            raise Unfinished(
+                f"line {number} has no line end yet, so it waits for the next run; "
+                "if it is complete, add one"
+            )
+
+    def _arrivals(self) -> Iterator[tuple[list[str], bool]]:
+        """Yield the lines that each read completes, and whether they had line ends.
+
+        A line that is too long is yielded as soon as that shows, and its rest is dropped.
+        """
+        try:
+            size = WIDE_READ_BYTES if b"\0" in "\n".encode(self._encoding) else READ_BYTES
+        except LookupError:
+            raise UserError(f"--encoding {self._encoding!r} is not a text encoding") from None
         # Undecodable bytes become surrogates, so that only the lines that hold them are refused.
-        readline = io.TextIOWrapper(stream, encoding, errors="surrogateescape").readline
-    except LookupError:
-        raise UserError(f"--encoding {encoding!r} is not a text encoding") from None
-    number = checksum = 0
-    try:
-        while line := readline(SIZE_LIMIT + 1):
-            number += 1
-            text, fault = line.removesuffix("\n"), None
-            is_last = len(text) == len(line) <= SIZE_LIMIT
-            if is_last and waits_except not in (None, number) and text.strip():
-                raise Unfinished(
-                    f"line {number} has no line end yet, so it waits for the next run; "
-                    "if it is complete, add one"
-                )
-            try:
-                data = text.encode()
-            except UnicodeEncodeError:
-                data, fault = text.encode(errors="backslashreplace"), _undecodable(encoding)
-            checksum = zlib.crc32(data, checksum)
-            if len(data) <= SIZE_LIMIT:
-                yield (number, checksum), text.removeprefix("\ufeff"), fault
-            else:
-                yield (number, checksum), text[:200], BadEvent(TOO_LONG)
-                while not is_last and not line.endswith("\n"):
-                    is_last = not (line := readline(SIZE_LIMIT))
-            if is_last:
-                return  # Whatever is appended now is the rest of this line, not a new one.
-    except UnicodeError as error:
-        raise UserError(f"after line {number}: {_undecodable(encoding)}") from error
-    except Damaged as error:
-        raise UserError(f"after line {number}: {error}") from error
+        decoder = codecs.getincrementaldecoder(self._encoding)("surrogateescape")
+        decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
+        rest, is_dropping, is_over = "", False, False
+        while not is_over:
+            data = self._stream.read1(size)
+            is_over = not data
+            texts = (rest + decode(data, is_over)).split("\n")
+            if is_dropping:
+                del texts[0]
+            rest, is_dropping = (texts.pop(), False) if texts else ("", True)
+            if len(rest) > SIZE_LIMIT:
+                texts, rest, is_dropping = [*texts, rest], "", True
+            yield texts, True
+        if rest:
+            yield [rest], False
 
 
 def _undecodable(encoding: str) -> BadEvent:
     return BadEvent(
         f"it is not {encoding} text; pass the right --encoding, such as cp1252 or utf-16"
     )
-
-
-class Lookahead:
-    """Lines that can be looked at before they are taken. Iterating takes them."""
-
-    def __init__(self, lines: Iterator[Line]) -> None:
-        self._lines = lines
-        self._held: deque[Line] = deque()
-        self._ending: Exception | None = None
-
-    def __iter__(self) -> Iterator[Line]:
-        held, lines = self._held, self._lines
-        while line := held.popleft() if held else next(lines, None):
-            yield line
-        self.raise_ending()
-
-    def peek(self, start: int = 0) -> Iterator[Line]:
-        """Yield the lines from an index on, up to the first that is too long to get past."""
-        for index in count(start):
-            while index >= len(self._held):
-                if (self._held and str(self._held[-1][2]) == TOO_LONG) or not self._hold_one():
-                    return
-            yield self._held[index]
-
-    def _hold_one(self) -> bool:
-        try:
-            self._held.append(next(self._lines))
-        except StopIteration:
-            return False
-        except (Unfinished, UserError) as ending:
-            self._ending = ending  # The lines before it come first.
-            return False
-        return True
-
-    def raise_ending(self) -> None:
-        """Say why there were no more lines to look at, unless the file simply ended."""
-        if self._ending:
-            raise self._ending
-
-    def drop(self, number: int) -> None:
-        for _ in range(number):
-            self._held.popleft()

@@ -1,11 +1,15 @@
 """Records from JSON objects: a line of a file, or a broker's message."""
 
+import functools
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
+from typing import Any
+
+import msgspec
 
 from streamdens.cli.errors import BadEvent, excerpt
-from streamdens.cli.reading.parser import Fields
+from streamdens.cli.reading.parser import Fields, Outline
 from streamdens.cli.sources.base import SIZE_LIMIT, TOO_LONG, Record
 from streamdens.cli.sources.lines import Line
 
@@ -15,7 +19,7 @@ _TOO_DEEP = f"its JSON is nested more than {DEPTH_LIMIT} deep"
 
 def parse_object(text: str) -> Fields | BadEvent:
     try:
-        event = json.loads(text)
+        event = _decode(text)
     except RecursionError:
         return BadEvent(_TOO_DEEP)
     except json.JSONDecodeError as error:
@@ -33,6 +37,13 @@ def parse_object(text: str) -> Fields | BadEvent:
     return tuple(event), tuple(event.values())
 
 
+def _decode(text: str) -> object:
+    try:
+        return msgspec.json.decode(text)
+    except ValueError:  # Python's parser is slower, but takes NaN, and says more of a mistake
+        return json.loads(text)
+
+
 def _is_too_deep(event: dict[str, object]) -> bool:
     level: list[dict | list] = [event]
     for _ in range(DEPTH_LIMIT):
@@ -47,6 +58,25 @@ def object_records(lines: Iterator[Line]) -> Iterator[Record]:
     for mark, text, fault in lines:
         if text and not text.isspace():
             yield mark, text, fault or parse_object(text)
+
+
+def object_columns(texts: list[str], outline: Outline) -> list[Any] | None:
+    """Give each name's values, or None unless every line is a flat object with just those names."""
+    try:
+        objects = map(_decoder_of(tuple(outline.names)), texts)
+        values = list(chain.from_iterable(map(msgspec.structs.astuple, objects)))
+    except ValueError:
+        return None
+    return [values[at :: len(outline.names)] for at in range(len(outline.names))]
+
+
+@functools.lru_cache(maxsize=8)
+def _decoder_of(names: tuple[str, ...]) -> Callable[[str], Any]:
+    """Known names are matched without making strings or a dict, which halves the time."""
+    keys = {f"field{at}": name for at, name in enumerate(names)}
+    fields: Any = [(field, float | int | str | bool | None) for field in keys]
+    kind = msgspec.defstruct("Event", fields, rename=keys, forbid_unknown_fields=True, gc=False)
+    return msgspec.json.Decoder(kind).decode
 
 
 def message_record(mark: object, data: bytes) -> Record:

@@ -9,7 +9,8 @@ from streamdens.cli.reading.parser import Fields
 from streamdens.cli.sources.base import Record
 from streamdens.cli.sources.files import Tell
 from streamdens.cli.sources.header import Header
-from streamdens.cli.sources.lines import Line, Lookahead, Unfinished
+from streamdens.cli.sources.lines import Line, Unfinished
+from streamdens.cli.sources.lookahead import Lookahead
 from streamdens.cli.sources.quotes import SPACE, from_r, split_row, texts_of_row
 from streamdens.cli.sources.values import is_value
 
@@ -56,6 +57,10 @@ def table_records(
             yield mark, text, (names, row)
         elif any(cell.strip() for cell in row):
             yield mark, text, _uneven_row(row, header)
+
+
+def opens_totals(cell: str) -> bool:
+    return cell.strip(" :").lower() in _TOTALS
 
 
 def _split_quoted(
@@ -136,6 +141,6 @@ def _uneven_row(row: list[str], header: Header) -> Fields | BadEvent:
             f"{pattern} on line {header.line} has {width} cells{also}, but this row has {len(row)}"
         )
     row = row[:width]
-    if row[0].strip(" :").lower() in _TOTALS and "" in row:
+    if opens_totals(row[0]) and "" in row:
         return BadEvent(f"it is a row of totals ({row[0]!r}), not an event; remove it")
     return header.names, row

@@ -3,18 +3,23 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, dropwhile
+from typing import Any
 
 from streamdens.cli.errors import UserError
+from streamdens.cli.reading.parser import Outline
 from streamdens.cli.sources.arff import arff_records, is_arff, read_attributes
-from streamdens.cli.sources.base import SIZE_LIMIT, Pause, Record
+from streamdens.cli.sources.base import SIZE_LIMIT, Block, Pause, Record
 from streamdens.cli.sources.compression import open_bytes
 from streamdens.cli.sources.files import FileOptions, FileSource, Tell
 from streamdens.cli.sources.header import Header, find_header, require_columns
-from streamdens.cli.sources.lines import Line, Lookahead, Unfinished, read_lines
-from streamdens.cli.sources.objects import object_records
+from streamdens.cli.sources.lines import Line, Lines, Unfinished
+from streamdens.cli.sources.lookahead import Lookahead
+from streamdens.cli.sources.objects import object_columns, object_records
 from streamdens.cli.sources.table import table_records
+from streamdens.cli.sources.table_blocks import table_columns
 from streamdens.cli.sources.unnamed import numbered_columns, with_row_names
 
 _JSON_NAME = re.compile(r".*\.(jsonl?|ndjson)(\.(gz|bz2|xz|zip))?", re.IGNORECASE)
@@ -25,15 +30,32 @@ class TextSource(FileSource):
     def __init__(self, file: io.FileIO, path: str, options: FileOptions) -> None:
         super().__init__(file, path, options)
         csv.field_size_limit(SIZE_LIMIT + 1)
+        self._to_columns: Callable[[list[str], Outline], list[Any] | None] | None = None
+
+    @property
+    def waiting(self) -> int:
+        is_in_step = self._to_columns and self._lines.mark == self.position  # no line is held
+        return self._lines.waiting if is_in_step else 0
+
+    def peek_block(self, length: int, outline: Outline) -> Block | None:
+        if not (self._to_columns and (plain := self._lines.peek(length))):
+            return None
+        mark, texts = plain
+        columns = self._to_columns(texts, outline)
+        return Block(mark, columns) if columns else None
+
+    def advance_block(self, block: Block) -> None:
+        self._lines.take_up_to(block.mark)
+        self.advance(block.mark)
 
     def _read(self, pause: Pause, tell: Tell) -> Iterator[Record]:
         options = self._options
         stream = open_bytes(self._file, self.name, pause, tell)
         # A run without --resume may have learnt a last line that has no end.
         read_before = self.position[0] if self.position else 0
-        lines = read_lines(stream, options.encoding, read_before if options.may_grow else None)
+        self._lines = Lines(stream, options.encoding, read_before if options.may_grow else None)
         try:
-            return _until_unfinished(self._records(lines, tell), tell)
+            return _until_unfinished(self._records(iter(self._lines), tell), tell)
         except Unfinished as unfinished:
             self._skip_to_position(iter(()))
             tell(str(unfinished))
@@ -45,6 +67,7 @@ class TextSource(FileSource):
         if (first := next(lines, None)) is None:
             raise UserError(f"{self.name} is empty")
         if _JSON_NAME.fullmatch(self.name) or _JSON_START.match(first[1]):
+            self._to_columns = object_columns
             return object_records(self._skip_to_position(chain([first], lines)))
         ahead = Lookahead(chain([first], lines))
         if is_arff(ahead):
@@ -68,6 +91,7 @@ class TextSource(FileSource):
             header = with_row_names(header, ahead, self.is_live, tell)
             self.header = header.names
         lines = self._skip_to_position(iter(ahead))
+        self._to_columns = partial(table_columns, header)
         yield table_records(lines, header, self._options.may_grow, tell)
 
 

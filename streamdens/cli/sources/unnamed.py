@@ -12,7 +12,7 @@ from streamdens.cli.sources.header import (
     filled_lines,
     require_columns,
 )
-from streamdens.cli.sources.lines import Lookahead
+from streamdens.cli.sources.lookahead import Lookahead
 from streamdens.cli.sources.quotes import SPACE, from_r, split_first_row, split_line
 from streamdens.cli.sources.values import is_number, is_value
 

@@ -1,0 +1,52 @@
+"""Takes waiting events many at a time, which gives the same results in less time."""
+
+import time
+
+from streamdens.cli.job import Job
+from streamdens.cli.reading.blocks import BlockParser
+
+# Blocks have machine code of their own, which a short run should not have to compile.
+FIRST_BLOCK_AFTER = 2000
+# A block of fewer events is slower than taking them singly.
+SHORTEST = 64
+# A signal waits for the block in hand.
+LONGEST_SECONDS = 0.1
+LONGEST_REST = 4096
+
+
+class Blocks:
+    """A block is taken whole or not at all, and leaves whatever is unusual to the loop.
+
+    Blocks grow while they succeed, and shrink around an unusual event. Where those are common,
+    ever more events are left to the loop before the next try.
+    """
+
+    def __init__(self, job: Job, parser: BlockParser) -> None:
+        self.due: float = FIRST_BLOCK_AFTER if job.takes_blocks else float("inf")
+        """The count of records at which a block is next worth a try."""
+        self._job, self._parser, self._source = job, parser, job.setting.source
+        self._length, self._rest = SHORTEST, SHORTEST
+
+    def take(self, read: int, most: int) -> int:
+        """Deal with the records after the first `read`, and count them. `most` is a limit, or 0."""
+        while (length := min(self._source.waiting, self._length, most or self._length)) >= SHORTEST:
+            started = time.monotonic()
+            if self._try(length):
+                is_quick = time.monotonic() - started < LONGEST_SECONDS
+                longer, shorter = max(self._length, 2 * length), max(length // 2, SHORTEST)
+                self._length, self._rest = longer if is_quick else shorter, SHORTEST
+                return length
+            self._length = max(length // 4, SHORTEST)
+            if length == SHORTEST:
+                self.due, self._rest = read + self._rest, min(2 * self._rest, LONGEST_REST)
+                break
+        return 0
+
+    def _try(self, length: int) -> bool:
+        outline = self._parser.outline()
+        block = outline and self._source.peek_block(length, outline)
+        events = block and self._parser.parse_block(block.columns)
+        if not (block and events and self._job.handle_block(events)):
+            return False
+        self._source.advance_block(block)
+        return True
