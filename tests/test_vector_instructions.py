@@ -10,7 +10,7 @@ from streamdens.adaptive import search
 from streamdens.anomaly import remoteness
 from streamdens.compiled import arithmetic
 from streamdens.neighbors import distances, shortlist
-from streamdens.smoothing import window
+from streamdens.smoothing import gaussian, window
 from streamdens.summaries import axes
 
 ARGUMENTS = {"Floats": np.zeros(1), "Singles": np.zeros(1, np.float32), "float": 0.0, "bool": True}
@@ -27,6 +27,7 @@ LOOPS = {
     remoteness._add_distances: "fmul",
     shortlist._lower: "fcmp",
     window.discount: "fmul",
+    gaussian.sum_of_heights: "fmul",
     axes._add_rough_cells: "fmul",
     arithmetic.weight_below: "fadd",
 }

@@ -43,6 +43,10 @@ class Atoms(State):
             self.values[j, : len(atoms)] = atoms
 
     @inner
+    def has_any(self, j: int) -> bool:
+        return self.is_used and not math.isnan(self.values[j, 0])
+
+    @inner
     def hide(self, row: Floats) -> None:
         """Make a gap of each value that is an atom, so that it has no say in the usual width."""
         for j in range(len(row)):

@@ -12,6 +12,7 @@ from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached, fixed, part
 from streamdens.compiled.layout import Layout
 from streamdens.neighbors import distances
+from streamdens.smoothing import gaussian
 from streamdens.smoothing.atoms import Atoms
 from streamdens.smoothing.bandwidth import Bandwidth
 from streamdens.smoothing.kernels import Shape
@@ -93,11 +94,38 @@ class Parzen(Stored):
 
     @inner
     def log_density(self, label: int) -> float:
+        if self.window.shape == Shape.GAUSSIAN:
+            result = self._plain_log_density(label)
+            if not math.isnan(result):
+                return result
         dimensions = self._measure(self.bandwidth.factor, 1.0)
         if self.supervised:
             for i in range(self.store.size):
                 self.costs[i] = self.costs[i] if self.store.labels[i] == label else math.inf
         return self._log_mean(dimensions, self.masses[label])
+
+    @inner
+    def _plain_log_density(self, label: int) -> float:
+        """Take the short way, or give NaN: for categories, gaps, atoms or a sum that underflows."""
+        store, row, scales = self.store, self.row, self.scales
+        dimensions = self.bandwidth.choose(
+            store, row, self.window.deviations, self.bandwidth.factor, 1.0, scales
+        )
+        is_plain = dimensions > 0
+        for j in range(len(row)):
+            if distances.is_comparable(store, row, j):
+                is_plain &= not (store.nominal[j] or store.gaps[j] or self.atoms.has_any(j))
+        if not is_plain:
+            return math.nan
+        self._weigh()
+        halvings = self.terms[: store.size]
+        gaussian.measure_halvings(store.points, row, scales, halvings)
+        for i in range(len(halvings) if self.supervised else 0):
+            halvings[i] = halvings[i] if store.labels[i] == label else gaussian.MOST_HALVINGS
+        heights = gaussian.sum_of_heights(halvings, self.weights)
+        if not heights > gaussian.LEAST_SUM * max(total(self.masses), 1.0):
+            return math.nan
+        return self._normalised(math.log(heights), dimensions, self.masses[label])
 
     @inner
     def _sum_by_class(self, out: Floats) -> float:
@@ -113,7 +141,11 @@ class Parzen(Stored):
         shift = self.window.apply(terms, self.costs[: len(terms)])
         if mass == 0:
             return -math.inf
-        result = math.log(total(terms)) - shift - math.log(mass)
+        return self._normalised(math.log(total(terms)) - shift, dimensions, mass)
+
+    @inner
+    def _normalised(self, log_sum: float, dimensions: int, mass: float) -> float:
+        result = log_sum - math.log(mass)
         for scale in self.scales:
             result += math.log(scale) if scale else 0.0
         return result - self.window.log_volumes[dimensions]
