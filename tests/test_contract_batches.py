@@ -130,3 +130,47 @@ def test_filling_given_edges_by_column_equals_a_loop(cls, joint, gap):
     for x, label, weight in zip(X.to_dict("records"), y, w, strict=True):
         learn(in_turn, x, label, w=weight)
     assert at_once.to_bytes() == in_turn.to_bytes()
+
+
+@each([case for case in CASES if case.is_classifier])
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_test_then_learn_many_is_a_loop(case, library):
+    xs, ys = zip(*case.stream(700), strict=True)
+    looped, batched, expected = case(), case(), []
+    for x, y in zip(xs, ys, strict=True):
+        expected.append(looped.predict_proba_one(x))
+        looped.learn_one(x, y)
+    for rows in slice(0), slice(100), slice(100, 700):
+        answers = batched.test_then_learn_many(LIBRARIES[library][0](list(xs[rows])), ys[rows])
+        shares = [[answer.get(y, 0.0) for y in batched.classes_] for answer in expected[rows]]
+        assert list(answers.columns) == batched.classes_
+        assert answers.to_numpy().tolist() == shares
+    assert batched.to_bytes() == looped.to_bytes()
+
+
+@pytest.mark.parametrize("cls", [sd.HistogramDensity, sd.HistogramClassifier])
+@pytest.mark.parametrize("bins", [10, [-2, 0, 0.1, 2]])
+@pytest.mark.parametrize("odd", [0.4, np.nan, 1e308])
+@pytest.mark.parametrize("first_weight", [1.0, 0.1])
+def test_a_long_fill_equals_a_loop(cls, bins, odd, first_weight):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(110_000, 2)), rng.integers(3, size=110_000).tolist()
+    X[70_000, 1], X[:5000] = odd, X[:5000].round(1)
+    at_once, in_turn = (cls(bins=bins, bounds=[-2, 2]) for _ in "ab")
+    for model in at_once, in_turn:
+        learn(model, {0: 0.0, 1: 0.0}, 0, w=first_weight)
+    learn_many(at_once, X, y)
+    for (first, second), label in zip(X.tolist(), y, strict=True):
+        in_turn.learn_one({0: first, 1: second}, *[label][: in_turn._supervised])
+    assert at_once.to_bytes() == in_turn.to_bytes()
+
+
+@pytest.mark.parametrize("arguments", [{}, {"bounds": [-2, 2]}, {"bins": [0, 1, 3]}], ids=str)
+@pytest.mark.parametrize("row", [0, 1, 109_999])
+def test_a_long_fill_is_refused_whole(arguments, row):
+    X = np.random.default_rng(0).normal(size=(110_000, 2))
+    X[row, 1] = -np.inf
+    model = sd.HistogramDensity(**arguments)
+    with pytest.raises(ValueError, match="feature 1 must be finite"):
+        model.learn_many(X)
+    assert model.to_bytes() == sd.HistogramDensity(**arguments).to_bytes()

@@ -19,6 +19,7 @@ from streamdens.base.arguments import with_arguments
 from streamdens.base.composite import Composite
 from streamdens.base.learner import Block, Learner
 from streamdens.base.options import Forgetting, ManyFeatures
+from streamdens.base.parallel import answer_rows, thread_limit
 from streamdens.base.transactions import exclusive
 from streamdens.base.unsupervised import Unsupervised
 from streamdens.densities.density import Density
@@ -114,15 +115,17 @@ class DensityDetector(Composite, ManyFeatures, Forgetting, Unsupervised, base.An
             return score
 
     @exclusive
-    def score_many(self, X: Any) -> Any:
+    def score_many(self, X: Any, *, n_jobs: int | None = -1) -> Any:
         """Return each row's score, in the kind of series that goes with `X`. Nothing is learnt."""
         frame = self._frame(X)
-        scores = np.zeros(frame.length)
+        limit, scores = thread_limit(n_jobs), np.zeros(frame.length)
         if self.n_events:
-            logs = None if self.density is None else self.density._logpdf_many(frame, 0)
-            for span, rows in self._query_rows(frame).blocks():
-                lines = rows if logs is None else np.vstack([rows, logs[span]])
-                self._summary.score_block(lines, scores[span])
+            logs = None if self.density is None else self.density._logpdf_many(frame, 0, limit)
+
+            def given(span: slice, rows: Any) -> tuple[Any, ...]:
+                return rows if logs is None else np.vstack([rows, logs[span]]), scores[span]
+
+            answer_rows(self._summary, "score_block", self._query_rows(frame), given, limit)
         return frame.series(scores, "score")
 
     @exclusive

@@ -118,7 +118,7 @@ class Monitor(Composite, base.AnomalyDetector):
     def score_many(self, X: Any, **more: Any) -> Any:
         """Return the score that each row would have as the next event.
 
-        Keywords, such as a `SeriesDetector`'s `t`, go to the detector.
+        Keywords, such as `n_jobs` or a `SeriesDetector`'s `t`, go to the detector.
         """
         return self._tracker.reference.score_many(X, **more)
 

@@ -14,6 +14,7 @@ from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached, fixed, part
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.objects import Object
+from streamdens.compiled.threads import threaded
 from streamdens.neighbors.distances import is_comparable
 from streamdens.summaries.last_query import LastQuery
 from streamdens.summaries.stored import Stored
@@ -68,7 +69,7 @@ class Scorer(Stored):
         first, second = self._measures()
         return self.ranks.score(self.ranks.joint(first, second), share_alike(self.store, self.row))
 
-    @method
+    @threaded
     def score_block(self, rows: Table, out: Floats) -> None:
         for i in range(len(out)):
             self.take_row(rows, i)

@@ -5,22 +5,17 @@ from __future__ import annotations
 import abc
 import dataclasses
 import numbers
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
-
-import numpy as np
 
 from streamdens.base.arguments import with_arguments
 from streamdens.base.model import Model
-from streamdens.base.transactions import exclusive
 from streamdens.compiled.fields import Floats, Ints, Table
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.locks import UNLOCKED
 from streamdens.events import arguments
-from streamdens.events.batches import Batch, Stage
 from streamdens.events.classes import Classes
 from streamdens.events.features import Event, Features
-from streamdens.events.frames import Frame
 from streamdens.events.reader import IN_ROW
 from streamdens.events.values import HEAVIEST, event_weight, show_time
 from streamdens.exceptions import StaleEventWarning
@@ -170,49 +165,6 @@ class Learner(Model):
                 f"the model has learnt an event of {show_time(newest)}, so one of "
                 f"{show_time(time)} counts for almost nothing",
             )
-
-    def _check_batch(self, frame: Frame, y: Any, w: Any, t: Any) -> Batch:
-        batch = Batch(frame, y, w, t, self._features, self._classes)
-        self._check_room(batch.new_features)
-        if (clock := self._summary.clock).timed and batch.length:
-            newest = np.maximum.accumulate(batch.times)
-            newest = np.maximum(newest, clock.newest) if clock.events else newest
-            row = (newest - batch.times).argmax()
-            self._warn_of_stale(batch.times[row], newest[row])
-        return batch
-
-    @exclusive
-    def _learn_batch(self, frame: Frame, y: Any, w: Any, t: Any) -> None:
-        batch = self._check_batch(frame, y, w, t)
-        for stage in batch.stages():
-            self._learn_stage(batch, stage, self._learn_block)
-
-    def _learn_stage(
-        self, batch: Batch, stage: Stage, learn: Callable[[slice, Block], None]
-    ) -> None:
-        """Pass rows on in blocks. A new feature or class is kept only with its first row."""
-
-        def learn_rows(start: int, stop: int) -> None:
-            for span, rows in batch.blocks(start, stop):
-                learn(span, (rows, *batch.details(span)))
-
-        def introduce() -> None:
-            self._admit(stage.new_features, stage.new_labels)
-            learn_rows(stage.start, stage.start + 1)
-
-        if has_news := bool(stage.new_features or stage.new_labels):
-            self._atomically(introduce)
-        learn_rows(stage.start + has_news, stage.stop)
-
-    def _learn_block(self, span: slice, block: Block) -> None:
-        summary, (_, labels, weights, times) = self._summary, block
-        if summary.learn_at_once(*block[:3]):
-            if summary.needs_maintenance():
-                self._atomically(summary.maintain)
-            return
-        i = -1
-        while (i := summary.learn_rows(*block, i + 1)) < len(labels):
-            self._finish(labels[i], weights[i], times[i])
 
     def _check_room(self, new: Mapping[Hashable, bool]) -> None:
         """Raise unless the model can take these features, each with whether it is nominal."""

@@ -10,19 +10,20 @@ from typing import Any
 import numpy as np
 
 from streamdens.base.arguments import with_arguments
-from streamdens.base.learner import Learner
+from streamdens.base.batch_learner import BatchLearner
+from streamdens.base.parallel import answer_rows, thread_limit
 from streamdens.base.transactions import exclusive
 from streamdens.compiled.fields import Floats
-from streamdens.events.batches import Rows
 from streamdens.events.features import Event
 from streamdens.events.frames import Frame
 from streamdens.events.reader import IN_ROW
+from streamdens.events.rows import Rows
 from streamdens.events.values import is_missing, show
 from streamdens.exceptions import UnknownFeaturesWarning
 
 
 @with_arguments
-class Queried(Learner):
+class Queried(BatchLearner):
     """A learner that reads queries, and warns of one that cannot mean what it says."""
 
     def _write_query(self, x: Event, is_query: bool = True) -> None:
@@ -62,17 +63,21 @@ class Queried(Learner):
             return result
 
     @exclusive
-    def _logpdf_many(self, frame: Frame, label: int | None) -> Floats:
-        return self._logpdf_rows(self._query_rows(frame), label, 0, frame.length)
-
-    def _logpdf_rows(self, rows: Rows, label: int | None, start: int, stop: int) -> Floats:
-        result = np.full(stop - start, -math.inf)
+    def _logpdf_many(self, frame: Frame, label: int | None, n_jobs: Any = 1) -> Floats:
+        limit, rows = thread_limit(n_jobs), self._query_rows(frame)
+        result = np.full(frame.length, -math.inf)
         if label is not None and self._summary.clock.events:
             self._summary.catch_up()
-            for span, table in rows.blocks(start, stop):
-                self._summary.logpdf_block(
-                    table, label, result[span.start - start : span.stop - start]
-                )
+            answer_rows(
+                self._summary, "logpdf_block", rows, lambda at, X: (X, label, result[at]), limit
+            )
+        return result
+
+    def _logpdf_rows(self, rows: Rows, label: int, start: int, stop: int) -> Floats:
+        result = np.full(stop - start, -math.inf)
+        if self._summary.clock.events:
+            self._summary.catch_up()
+            self._summary.logpdf_block(rows.table(slice(start, stop)), label, result)
         return result
 
     def _frame(self, X: Any) -> Frame:

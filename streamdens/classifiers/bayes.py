@@ -111,7 +111,7 @@ class BayesClassifier(Classifier):
         return BayesRule
 
     @exclusive
-    def logpdf(self, x: Any, y: Hashable) -> Any:
+    def logpdf(self, x: Any, y: Hashable, *, n_jobs: int | None = -1) -> Any:
         """Return the log density of `x` within class `y`: for one event, or for each of many rows.
 
         It is minus infinity for a class that was never learnt.
@@ -120,4 +120,4 @@ class BayesClassifier(Classifier):
         if not is_many(x, self._features.columns):
             return self._logpdf_one(x, label)
         frame = self._frame(x)
-        return frame.series(self._logpdf_many(frame, label), "logpdf")
+        return frame.series(self._logpdf_many(frame, label, n_jobs), "logpdf")

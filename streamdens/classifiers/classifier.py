@@ -10,6 +10,7 @@ from river import base
 
 from streamdens.base.arguments import with_arguments
 from streamdens.base.learner import Block
+from streamdens.base.parallel import answer_rows, thread_limit
 from streamdens.base.supervised import Supervised
 from streamdens.base.transactions import exclusive
 from streamdens.classifiers.predictor import Predictor
@@ -160,24 +161,29 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         return frame.table(result, self._classes.names)
 
     @exclusive
-    def predict_proba_many(self, X: Any) -> Any:
-        """Return a frame like `X`, with a column for each of `classes_`."""
+    def predict_proba_many(self, X: Any, *, n_jobs: int | None = -1) -> Any:
+        """Return a frame like `X`, with a column for each of `classes_`.
+
+        The rows are shared among up to `n_jobs` threads, by default one for each core.
+        """
         frame = self._frame(X)
-        return frame.table(self._posteriors(frame), self._classes.names)
+        return frame.table(self._posteriors(frame, n_jobs), self._classes.names)
 
     @exclusive
-    def predict_many(self, X: Any) -> Any:
+    def predict_many(self, X: Any, *, n_jobs: int | None = -1) -> Any:
         """Return the most probable class of each row, in the kind of series that goes with `X`."""
         frame = self._frame(X)
-        posteriors, labels = self._posteriors(frame), self._classes.names
+        posteriors, labels = self._posteriors(frame, n_jobs), self._classes.names
         best = posteriors.argmax(axis=1) if labels else np.zeros(frame.length, int)
         return frame.series(as_labels(labels or [None])[best], "prediction")
 
-    def _posteriors(self, frame: Frame) -> Table:
-        result = np.empty((frame.length, len(self._classes.names)))
+    def _posteriors(self, frame: Frame, n_jobs: Any) -> Table:
+        limit, result = thread_limit(n_jobs), np.empty((frame.length, len(self._classes.names)))
         if self._classes.names:
-            for span, rows in self._query_rows(frame).blocks():
-                self._predictor.predict_block(rows, result[span])
+            rows = self._query_rows(frame)
+            answer_rows(
+                self._predictor, "predict_block", rows, lambda at, X: (X, result[at]), limit
+            )
         return result
 
 

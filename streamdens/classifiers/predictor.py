@@ -9,6 +9,7 @@ from streamdens.compiled.fields import Floats, Ints, Table, cached, part
 from streamdens.compiled.locks import is_open
 from streamdens.compiled.objects import Object, dict_new, hand_over, put_floats
 from streamdens.compiled.state import State
+from streamdens.compiled.threads import threaded
 from streamdens.summaries.summary import ANY_KEYS, NOTHING, Summary
 
 
@@ -41,7 +42,7 @@ class Predictor(State):
             result = put_floats(result, self.labels, self.posterior)
         return hand_over(result)
 
-    @method
+    @threaded
     def predict_block(self, rows: Table, out: Table) -> None:
         for i in range(len(out)):
             self._predict_row(rows, i, out)

@@ -120,14 +120,6 @@ def total_by_class(values: Floats, labels: Ints, totals: Floats) -> None:
 
 
 @compiled
-def has_nan(values: Floats) -> bool:
-    found = 0
-    for i in range(len(values)):
-        found += math.isnan(values[i])
-    return found > 0
-
-
-@compiled
 def softmax(scores: Floats) -> None:
     """Turn log-scores, of which one at least is finite, into probabilities."""
     highest, mass = -math.inf, 0.0

@@ -71,20 +71,24 @@ class Method(Compiled):
     The instance keeps the bare entry point, so later calls skip Numba's dispatch by type.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        super().__init__(function, **options)
         self._entries: dict[Hashable, Callable[..., Any]] = {}
         _lower_calls_to(function.__name__)
 
-    def __get__(self, state: Any, owner: type) -> Any:
-        if state is None:
-            return self
+    def entry(self, state: Any) -> Callable[..., Any]:
+        """Return the machine code for a state, which takes its buffer as the first argument."""
         classes = tuple(map(type, state.walk()))
         if classes not in self._entries:
             _, *parameters = inspect.signature(self.function).parameters.values()
             arguments = [_ANNOTATED[parameter.annotation] for parameter in parameters]
             self._entries[classes] = self.dispatcher.compile((_type_of(state), *arguments))
-        bound = MethodType(self._entries[classes], state.buffer)
+        return self._entries[classes]
+
+    def __get__(self, state: Any, owner: type) -> Any:
+        if state is None:
+            return self
+        bound = MethodType(self.entry(state), state.buffer)
         vars(state)[self.function.__name__] = bound
         return bound
 

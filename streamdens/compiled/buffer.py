@@ -79,6 +79,14 @@ class Buffer(bytearray):
         _, offset, shape, dtype = self.plan.arrays[name]
         return np.ndarray(shape, dtype, self.memory, self.start + offset)
 
+    def twin(self) -> Buffer:
+        """Return a copy with memory of its own. Its parts have yet to be attached."""
+        twin, size = Buffer(len(self) // 8), self.plan.nbytes
+        twin[:] = self
+        twin.allocate(self.plan)
+        twin.memory[twin.start : twin.start + size] = self.memory[self.start : self.start + size]
+        return twin
+
     def contents(self) -> tuple[Any, ...]:
         return bytes(self), self.memory.copy(), self.memory, self.start, self.plan
 

@@ -21,7 +21,7 @@ if numba.config.DISABLE_JIT:
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Compiled code never allocates, so it needs no reference counts (`_nrt`). It holds the GIL.
+# Compiled code never allocates, so it needs no reference counts (`_nrt`).
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": False, "no_cfunc_wrapper": True}
 
 

@@ -27,24 +27,27 @@ class Density(Unsupervised):
         log_density = self._logpdf_one(x if type(x) is dict else self._as_event(x), 0)
         return math.exp(min(log_density, _LARGEST_LOG))
 
-    def pdf(self, x: Any) -> Any:
+    def pdf(self, x: Any, *, n_jobs: int | None = -1) -> Any:
         """Return the density at one point or at many.
 
         A dict, one row of a pandas frame or a bare number gives a float. A 1-D array (values of one
         feature) or a 2-D array (rows) gives an array, and a data frame or a column gives a series
         of the same library. Features that a point lacks are marginalised out.
+
+        Many points are shared among up to `n_jobs` threads, by default one for each core.
         """
         if not is_many(x, self._features.columns):
             return self.predict_proba_one(x)
         frame = self._frame(x)
-        return frame.series(np.exp(np.minimum(self._logpdf_many(frame, 0), _LARGEST_LOG)), "pdf")
+        logs = self._logpdf_many(frame, 0, n_jobs)
+        return frame.series(np.exp(np.minimum(logs, _LARGEST_LOG)), "pdf")
 
-    def logpdf(self, x: Any) -> Any:
+    def logpdf(self, x: Any, *, n_jobs: int | None = -1) -> Any:
         """Return the natural logarithm of `pdf`, which stays exact where that underflows."""
         if not is_many(x, self._features.columns):
             return self._logpdf_one(self._as_event(x), 0)
         frame = self._frame(x)
-        return frame.series(self._logpdf_many(frame, 0), "logpdf")
+        return frame.series(self._logpdf_many(frame, 0, n_jobs), "logpdf")
 
     @exclusive
     def _test_then_learn(self, frame: Frame, w: Any, t: Any) -> Floats:

@@ -13,8 +13,8 @@ from streamdens.base.transactions import exclusive
 from streamdens.compiled.fields import Floats, Table
 from streamdens.densities.density import Density
 from streamdens.events import arguments
-from streamdens.events.batches import as_numbers
 from streamdens.events.frames import Frame, is_many
+from streamdens.events.rows import as_numbers
 from streamdens.events.values import show
 from streamdens.exceptions import RoughQuantileWarning
 from streamdens.summaries.sketch import QuantileSketch

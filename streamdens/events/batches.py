@@ -1,4 +1,4 @@
-"""Many events, checked whole and then handed to compiled code a block at a time."""
+"""Rows to learn, with their classes, weights and times."""
 
 from __future__ import annotations
 
@@ -10,14 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamdens.compiled.fields import Floats, Ints, Table
+from streamdens.compiled.fields import Floats, Ints
 from streamdens.events import values
 from streamdens.events.classes import Classes
 from streamdens.events.features import Features, name_order
-from streamdens.events.frames import Frame, as_column, as_floats, as_objects
-
-_BLOCK_VALUES = 1 << 15  # small enough to stay in the processor's cache
-_MOST_REMEMBERED = 4096  # categories of a column
+from streamdens.events.frames import Frame, as_column, as_objects
+from streamdens.events.rows import BLOCK_VALUES, Rows, checked
 
 
 class Stage(NamedTuple):
@@ -29,50 +27,24 @@ class Stage(NamedTuple):
     new_labels: list[Any]
 
 
-class Rows:
-    """The checked columns of a frame. A query has only those that the model knows."""
-
-    def __init__(self, frame: Frame, features: Features, learning: bool = False) -> None:
-        self.features = features
-        self.length = frame.length
-        self.columns: dict[Hashable, Floats] = {}
-        self.nominal: dict[Hashable, bool] = {}
-        for name, data in frame.columns.items():
-            if name in features.columns or (learning and features.is_new(name)):
-                self._read(name, data)
-
-    def _read(self, name: Hashable, data: Any) -> None:
-        column = as_column(data, exact=self.features.is_nominal(name, None))
-        texts = column if column.dtype.kind in "OUT" else ()
-        first = next(itertools.filterfalse(values.is_missing, texts), None)
-        self.nominal[name] = self.features.is_nominal(name, first)
-        if self.nominal[name]:
-            self.columns[name] = _categories(name, column)
-        else:
-            self.columns[name] = _finite(name, column)
-
-    def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[slice, Table]]:
-        """Yield spans of rows, each with a table of one line a feature."""
-        stop = self.length if stop is None else stop
-        names, defaults = self.features.names, self.features.defaults
-        step = max(64, _BLOCK_VALUES // max(len(names), 1))
-        for first in range(start, stop, step):
-            span = slice(first, min(first + step, stop))
-            table = np.empty((len(names), span.stop - first))
-            for line, name, default in zip(table, names, defaults, strict=True):
-                line[:] = self.columns[name][span] if name in self.columns else default
-            yield span, table
-
-
 class Batch(Rows):
     """Rows to learn, with their classes, weights and times. Rows of no weight are left out."""
 
     def __init__(
-        self, frame: Frame, y: Any, w: Any, t: Any, features: Features, classes: Classes
+        self,
+        frame: Frame,
+        y: Any,
+        w: Any,
+        t: Any,
+        features: Features,
+        classes: Classes,
+        is_hasty: bool = False,
     ) -> None:
+        self.is_hasty = is_hasty
         super().__init__(frame, features, learning=True)
         self.weights = self._per_row("w", 1.0 if w is None else w, values.event_weight)
         self.times = self._times(frame, t)
+        self._repeated: dict[str, Floats] = {}
         targets = self._targets(y)
         if self.length and w is not None and not self.weights.all():
             (kept,) = self.weights.nonzero()
@@ -95,8 +67,16 @@ class Batch(Rows):
 
     def details(self, span: slice) -> tuple[Ints, Floats, Floats]:
         """Return the classes, weights and times of a span, as compiled code needs them."""
-        dense = functools.partial(np.require, requirements=["C", "W"])
-        return self.classes[span], dense(self.weights[span]), dense(self.times[span])
+        classes, weights, times = (self._dense(n, span) for n in ("classes", "weights", "times"))
+        return classes, weights, times
+
+    def _dense(self, name: str, span: slice) -> Any:
+        column = getattr(self, name)
+        if column.strides != (0,):
+            return np.ascontiguousarray(column[span])
+        if name not in self._repeated:  # one value for all rows
+            self._repeated[name] = column[:BLOCK_VALUES].copy()
+        return self._repeated[name][: span.stop - span.start]
 
     def _find_new_features(self) -> dict[Hashable, int]:
         rows = {}
@@ -117,7 +97,7 @@ class Batch(Rows):
     def _number_classes(self, targets: Any, classes: Classes) -> None:
         if targets is None:
             self.new_labels = classes.newcomers([0][: self.length])
-            self.classes = np.zeros(self.length, np.int64)
+            self.classes = np.broadcast_to(np.int64(0), self.length)
             self._first_label_rows = [0] * len(self.new_labels)
             return
         names = targets.tolist()
@@ -142,7 +122,7 @@ class Batch(Rows):
         column = as_column(data)
         if column.ndim == 0:
             return np.broadcast_to(convert(column[()]), self.length)
-        result = _checked(self._sized(name, column), convert)
+        result = checked(self._sized(name, column), convert)
         if (gaps := np.isnan(result)).any():
             convert(column[gaps.argmax()])
         return result
@@ -154,41 +134,3 @@ class Batch(Rows):
                 f"but has shape {column.shape}"
             )
         return column
-
-
-def as_numbers(name: Hashable, data: Any) -> Floats:
-    """Return the arguments of a distribution function. They may be infinite."""
-    column = as_column(data)
-    if (result := as_floats(column)) is not None:
-        return result
-    return _each(column, lambda v: v if isinstance(v, float) else values.number(name, v))
-
-
-def _categories(name: Hashable, column: Any) -> Floats:
-    convert = functools.partial(values.category, name)
-    try:
-        return _each(column, functools.lru_cache(_MOST_REMEMBERED, typed=True)(convert))
-    except TypeError:
-        return _each(column, convert)  # names the value that cannot be hashed
-
-
-def _finite(name: Hashable, column: Any) -> Floats:
-    result = as_floats(column)
-    if result is None or np.isinf(result).any():
-        return _checked(column, functools.partial(values.number, name))
-    return result
-
-
-def _checked(column: Any, convert: Callable[[Any], float]) -> Floats:
-    """Convert a column. What `convert` accepts is an interval, so its extremes stand for all."""
-    result = as_floats(column)
-    if result is None:
-        return _each(column, convert)
-    if len(result):
-        convert(float(np.fmin.reduce(result)))
-        convert(float(np.fmax.reduce(result)))
-    return result
-
-
-def _each(column: Any, convert: Callable[[Any], float]) -> Floats:
-    return np.fromiter(map(convert, column), np.float64, len(column))

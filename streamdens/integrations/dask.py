@@ -117,4 +117,4 @@ def _boxed(model: Any) -> pd.Series:
 
 def _predict_partition(rows: pd.DataFrame, model: Any) -> pd.DataFrame:
     # Queries fill a model's caches, so threads must not share one.
-    return copy.deepcopy(model).predict_proba_many(rows)
+    return copy.deepcopy(model).predict_proba_many(rows, n_jobs=1)  # Dask fills the cores

@@ -12,7 +12,7 @@ from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.fields import Floats, Table
 from streamdens.compiled.jit import compiled
 from streamdens.events import arguments
-from streamdens.events.batches import as_numbers
+from streamdens.events.rows import as_numbers
 from streamdens.regressors.calibration import from_mixture, to_mixture
 from streamdens.regressors.kernels import evaluate, invert
 from streamdens.regressors.span import FARTHEST

@@ -11,6 +11,7 @@ from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached, part
 from streamdens.compiled.objects import Object
+from streamdens.compiled.threads import threaded
 from streamdens.regressors.additive import Additive
 from streamdens.regressors.autoregression import Autoregression, Lag
 from streamdens.regressors.calibration import LEVELS, SIZES, Calibration
@@ -92,7 +93,7 @@ class Prediction(Head):
         """Return the mean for `x`, or NaN if it must be read in Python."""
         return self._answer() if self.take_event(x, ANY_KEYS) else math.nan
 
-    @method
+    @threaded
     def answer_block(self, rows: Table, levels: Floats, out: Table) -> None:
         """Write each row's mean, and then its quantiles."""
         mixture, shifts, span = self.mixture, self.calibration.current, self.examples().span

@@ -14,6 +14,7 @@ from river import base
 from streamdens.adaptive.estimator import Adaptive
 from streamdens.base.arguments import with_arguments
 from streamdens.base.learner import Block
+from streamdens.base.parallel import answer_rows, thread_limit
 from streamdens.base.supervised import Supervised
 from streamdens.base.transactions import exclusive
 from streamdens.compiled.fields import Floats, Table
@@ -111,16 +112,18 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
         self._learn_batch(self._frame(X), y, w, t)
 
     @exclusive
-    def predict_many(self, X: Any) -> Any:
+    def predict_many(self, X: Any, *, n_jobs: int | None = -1) -> Any:
         """Return the mean for each row, in the kind of series that goes with `X`."""
         frame = self._frame(X)
-        return frame.series(self._answers(frame, np.empty(0))[:, 0], "prediction")
+        return frame.series(self._answers(frame, np.empty(0), n_jobs)[:, 0], "prediction")
 
     @exclusive
-    def predict_interval_many(self, X: Any, coverage: float = 0.9) -> Any:
+    def predict_interval_many(
+        self, X: Any, coverage: float = 0.9, *, n_jobs: int | None = -1
+    ) -> Any:
         """Return a frame like `X`, with the `low` and the `high` end of each row's interval."""
         frame, levels = self._frame(X), interval_levels(coverage)
-        ends = self._answers(frame, levels)[:, 1:]
+        ends = self._answers(frame, levels, n_jobs)[:, 1:]
         if not is_enough(self._summary.widths.n_errors, levels):
             ends[:] = -math.inf, math.inf
         return frame.table(ends, ["low", "high"])
@@ -132,11 +135,13 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
             return "The model has learnt nothing yet."
         return explain(self._summary, x, answer)
 
-    def _answers(self, frame: Frame, levels: Floats) -> Table:
-        result = np.zeros((frame.length, 1 + len(levels)))
+    def _answers(self, frame: Frame, levels: Floats, n_jobs: Any) -> Table:
+        limit, result = thread_limit(n_jobs), np.zeros((frame.length, 1 + len(levels)))
         if self._classes.names:
-            for span, rows in self._query_rows(frame).blocks():
-                self._summary.answer_block(rows, levels, result[span])
+            rows = self._query_rows(frame)
+            answer_rows(
+                self._summary, "answer_block", rows, lambda at, X: (X, levels, result[at]), limit
+            )
         return result
 
     def _check_target(self, y: Any, coming: Sequence[Any]) -> bool:

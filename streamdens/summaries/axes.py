@@ -7,8 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from streamdens.compiled.arithmetic import bisect, clip, has_nan
-from streamdens.compiled.binding import inner
+from streamdens.compiled.arithmetic import bisect, clip
+from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, cached, saved
 from streamdens.compiled.jit import compiled
 from streamdens.compiled.layout import Layout
@@ -18,6 +18,7 @@ from streamdens.summaries.axis_rules import INTEGER_CELLS, AxisKind, AxisRules
 from streamdens.summaries.vocabulary import admit, look_up
 
 _ROUNDING = 2.0**-50  # bounds the relative error of an edge and of the arithmetic that finds it
+_ROUNDER = 1.5 * 2.0**52  # a sum with it has no fraction
 
 
 class Axes(State):
@@ -59,25 +60,24 @@ class Axes(State):
             return look_up(edges[: n - 1], self.named[j], x)
         return bisect(edges[1:n], x)
 
-    @inner
-    def add_places(self, j: int, line: Floats, stride: int, places: Ints) -> None:
-        """Add `stride` times the cell of each of many values, none of them missing."""
+    @method
+    def add_places(self, j: int, line: Floats, stride: int, places: Floats) -> bool:
+        """Add `stride` times the cell of each of many values.
+
+        Tell whether all are finite, and none is a category without a cell of its own.
+        """
         edges = self.edges_of(j)
         if self.kinds[j] == AxisKind.EVEN:
             if not _add_rough_cells(line, edges, stride, places):
-                return
+                return True
             _add_rough_cells(line, edges, -stride, places)
+        stop = self.named[j] if self.kinds[j] == AxisKind.CATEGORIES else self.cells[j]
         for i in range(len(line)):
-            places[i] += stride * self.locate(j, line[i])
-
-    @inner
-    def has_cells_for(self, j: int, line: Floats) -> bool:
-        """Tell whether no value is missing, or is a category without a cell of its own."""
-        if self.kinds[j] == AxisKind.CATEGORIES:
-            for x in line:
-                if self.locate(j, x) >= self.named[j]:
-                    return False
-        return not has_nan(line)
+            cell = self.locate(j, line[i])
+            if cell >= stop or math.isinf(line[i]):
+                return False
+            places[i] += stride * cell
+        return True
 
     @inner
     def accept(self, j: int, x: float) -> bool:
@@ -157,17 +157,17 @@ def _even_cell(x: float, edges: Floats) -> int:
 
 
 @compiled
-def _add_rough_cells(line: Floats, edges: Floats, stride: int, places: Ints) -> bool:
-    """Find cells by arithmetic alone, and tell whether rounding may have put a value astray.
+def _add_rough_cells(line: Floats, edges: Floats, stride: int, places: Floats) -> bool:
+    """Find cells by arithmetic alone, and tell whether any is not finite or may be astray.
 
-    Looking an edge up would keep the loop from vectorising.
+    Looking an edge up would keep the loop from vectorising, and integers would slow it by half.
     """
     n, low, high = len(edges) - 1, edges[0], edges[-1]
-    scale, doubts = n / (high - low), 0
-    margin = _ROUNDING * scale * (abs(low) + abs(high))
+    scale, certain = n / (high - low), 0
+    margin = _ROUNDING * (scale * (abs(low) + abs(high)) + 1)
     for i in range(len(line)):
-        place = clip((line[i] - low) * scale, 0.5, n - 0.5)
-        cell = np.int32(place)
-        doubts += abs(place - cell - 0.5) >= 0.5 - margin
+        place = clip((line[i] - low) * scale - 0.5, 0.0, n - 1.0)
+        cell = (place + _ROUNDER) - _ROUNDER
+        certain += abs(place - cell + 0.0 * line[i]) < 0.5 - margin  # 0 · ∞ is NaN
         places[i] += stride * cell
-    return doubts > 0
+    return certain < len(line)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from streamdens.compiled.arithmetic import fill
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, weight
+from streamdens.compiled.jit import compiled
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 
@@ -64,18 +65,26 @@ class Cells(State):
             self.complete[table, label] += weight * is_complete
 
     @inner
-    def add_many(self, table: int, cells: Ints, labels: Ints, weights: Floats, out: Floats) -> None:
-        """Count events without gaps, each in its cell of one table and in its class in `out`."""
-        counts, complete = self.counts, self.complete[table]
+    def add_many(
+        self, table: int, places: Floats, labels: Ints, weights: Floats, out: Floats
+    ) -> None:
+        """Count events without gaps, each at its place in one table and in its class in `out`."""
+        counts, complete = self.counts[self.starts[table] :], self.complete[table]
+        if len(out) == 1 and _are_counted_exactly(weights, complete[0], out[0]):
+            for i in range(len(places)):
+                counts.flat[np.uint64(np.int64(places[i]))] += 1.0
+            complete[0], out[0] = complete[0] + len(places), out[0] + len(places)
+            return
         if len(out) == 1:  # sums in registers take a third of the time
             mass, tally = complete[0], out[0]
-            for i in range(len(cells)):
-                counts[np.uint64(cells[i]), 0] += weights[i]
-                mass, tally = mass + weights[i], tally + weights[i]
+            for i in range(len(places)):
+                weight = weights[i]
+                counts.flat[np.uint64(np.int64(places[i]))] += weight
+                mass, tally = mass + weight, tally + weight
             complete[0], out[0] = mass, tally
             return
-        for i in range(len(cells)):
-            counts[cells[i], labels[i]] += weights[i]
+        for i in range(len(places)):
+            counts[int(places[i]), labels[i]] += weights[i]
             complete[labels[i]] += weights[i]
             out[labels[i]] += weights[i]
 
@@ -161,3 +170,12 @@ class Cells(State):
         self.sizes[:] = [n - 1 for shape in shapes for n in shape]
         self.strides[:] = [math.prod(s[j + 1 :]) for s in shapes for j in range(len(s))]
         self.starts[:] = np.cumsum([0, *map(math.prod, shapes)])[:-1]
+
+
+@compiled
+def _are_counted_exactly(weights: Floats, first: float, second: float) -> bool:
+    """Tell whether adding the weights to two sums in turn is the same as adding their number."""
+    ones = 0
+    for i in range(len(weights)):
+        ones += weights[i] == 1.0
+    return ones == len(weights) and first % 1 == second % 1 == 0 and max(first, second) < 2.0**52

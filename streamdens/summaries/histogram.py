@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from streamdens.compiled.arithmetic import fill, total
+from streamdens.compiled.arithmetic import total
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, part, weight
 from streamdens.compiled.layout import Layout
@@ -26,6 +27,8 @@ _CLEARLY_LESS = 1 - 1e-9  # than by rounding
 
 class Histogram(Summary):
     """Counts events in cells. Axes that are not given follow a small sample of the stream."""
+
+    may_learn_at_once = True
 
     axes: FoundAxes = part()
     cells: Cells = part()
@@ -96,29 +99,30 @@ class Histogram(Summary):
         is_light = 0 < mass < self.arrivals * _CLEARLY_LESS
         return self.clock.unit() * (mass / self.arrivals if is_light else 1.0)
 
-    def learn_at_once(self, rows: Table, labels: Ints, weights: Floats) -> bool:
-        is_plain = not (self.axes.finds_ranges or self.clock.half_life) and len(rows) > 0
-        return is_plain and self._fill(rows, labels, weights, np.empty_like(labels))
-
-    @method
-    def _fill(self, rows: Table, labels: Ints, weights: Floats, places: Ints) -> bool:
+    def learn_at_once(self, lines: Iterable[Floats], labels: Ints, weights: Floats) -> bool:
         """Count rows on given edges a column at a time, which vectorises, if all are ordinary."""
         cells = self.cells
-        for j in range(len(rows)):
-            if not self.axes.has_cells_for(j, rows[j]):
+        if self.axes.finds_ranges or self.clock.half_life or not cells.width:
+            return False
+        places = np.zeros((len(cells.starts), len(labels)))
+        for j, (line, stride) in enumerate(zip(lines, cells.strides.tolist(), strict=True)):
+            if not self.axes.add_places(j, line, stride, places[j // cells.width]):
                 return False
-        for j in range(len(rows)):
-            for i in range(len(labels) if self.axes.kinds[j] == AxisKind.CATEGORIES else 0):
-                self.usage.renew(j, self.axes.locate(j, rows[j, i]), weights[i])
-        for table in range(len(cells.starts)):
-            fill(places, cells.starts[table])
+        self._fill(places, labels, weights)
+        return True
+
+    @method
+    def _fill(self, places: Table, labels: Ints, weights: Floats) -> None:
+        cells = self.cells
+        for table in range(len(places)):
             for j in range(*cells.axes_of(table)):
-                self.axes.add_places(j, rows[j], cells.strides[j], places)
+                for i in range(len(labels) if self.axes.kinds[j] == AxisKind.CATEGORIES else 0):
+                    slot = int(places[table, i]) // cells.strides[j] % (cells.sizes[j] + 1)
+                    self.usage.renew(j, slot, weights[i])
             totals = self.inside if table else self.totals  # only one table may add to them
-            cells.add_many(table, places, labels, weights, totals)
+            cells.add_many(table, places[table], labels, weights, totals)
         self.clock.tick_many(len(labels))
         self.arrivals += len(labels)
-        return True
 
     @inner
     def class_weights(self) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from streamdens.compiled.binding import inner, method
@@ -11,6 +12,7 @@ from streamdens.compiled.layout import Layout
 from streamdens.compiled.locks import UNLOCKED, is_open
 from streamdens.compiled.objects import Object, address, as_bytes, as_float, as_integer, hand_over
 from streamdens.compiled.state import State
+from streamdens.compiled.threads import threaded
 from streamdens.events.arguments import LARGEST
 from streamdens.events.reader import IN_ROW, UNUSUAL, Reader
 from streamdens.summaries.clock import Clock
@@ -32,6 +34,7 @@ class Summary(State):
 
     is_refresh_repeatable: ClassVar = False
     """Whether a refresh that was cut short is made good by doing it again."""
+    may_learn_at_once: ClassVar = False
 
     clock: Clock = part()
     reader: Reader = part()
@@ -50,8 +53,11 @@ class Summary(State):
         """Count the row, and tell whether a refresh is due."""
         raise NotImplementedError
 
-    def learn_at_once(self, rows: Table, labels: Ints, weights: Floats) -> bool:
-        """Learn a whole block in one compiled call, if there is a faster way than row by row."""
+    def learn_at_once(self, lines: Iterable[Floats], labels: Ints, weights: Floats) -> bool:
+        """Learn many rows, given a line a feature, if there is a faster way than one by one.
+
+        It learns all or none, needs no room for them, and declines any value that is not finite.
+        """
         return False
 
     def check_layout(self, layout: Layout) -> None:
@@ -221,7 +227,7 @@ class Summary(State):
         self.clip_row()
         return self.log_density(label)
 
-    @method
+    @threaded
     def logpdf_block(self, rows: Table, label: int, out: Floats) -> None:
         for i in range(len(out)):
             self.take_row(rows, i)

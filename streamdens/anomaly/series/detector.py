@@ -18,6 +18,7 @@ from streamdens.anomaly.series.novelty import Novelty
 from streamdens.anomaly.series.ranges import Ranges
 from streamdens.base.arguments import with_arguments
 from streamdens.base.options import ManyFeatures
+from streamdens.base.parallel import answer_rows, thread_limit
 from streamdens.base.transactions import exclusive
 from streamdens.base.unsupervised import Unsupervised
 from streamdens.events import arguments
@@ -95,15 +96,17 @@ class SeriesDetector(ManyFeatures, Unsupervised, base.AnomalyDetector):
             return score
 
     @exclusive
-    def score_many(self, X: Any, t: Any = None) -> Any:
+    def score_many(self, X: Any, t: Any = None, *, n_jobs: int | None = -1) -> Any:
         """Return the score that each row would have as the next event. Nothing is learnt."""
         frame = self._frame(X)
-        scores = np.zeros(frame.length)
+        limit, scores = thread_limit(n_jobs), np.zeros(frame.length)
         if self.n_events:
             given = frame.columns.get(self.time_feature) if t is None else t
             times = np.array([event_time("t", each) for each in for_each_row("t", given, frame)])
-            for span, rows in self._query_rows(frame).blocks():
-                self._summary.score_block(rows, times[span], scores[span])
+            rows = self._query_rows(frame)
+            answer_rows(
+                self._summary, "score_block", rows, lambda at, X: (X, times[at], scores[at]), limit
+            )
         return frame.series(scores, "score")
 
     @exclusive

@@ -25,6 +25,7 @@ from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part, saved
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.objects import Object
+from streamdens.compiled.threads import threaded
 from streamdens.summaries.summary import ANY_KEYS, MAINTAIN, NOTHING, Summary
 
 _TAME = 30  # spreads past the extremes: in all means, an absurd value counts as only this far
@@ -67,7 +68,7 @@ class Novelty(Summary):
         """Return the score of `x`, or NaN if it must be read in Python."""
         return self.score(time) if self.take_event(x, ANY_KEYS) else math.nan
 
-    @method
+    @threaded
     def score_block(self, rows: Table, times: Floats, out: Floats) -> None:
         for i in range(len(out)):
             self.take_row(rows, i)
