@@ -32,9 +32,10 @@ def thread_limit(n_jobs: Any) -> int:
     """Read `n_jobs` as scikit-learn does: -1 is every core, -2 all but one, and None is 1."""
     if n_jobs is None:
         return 1
-    if isinstance(n_jobs, bool) or not isinstance(n_jobs, (int, numbers.Integral)) or not n_jobs:
+    if isinstance(n_jobs, bool) or not isinstance(n_jobs, numbers.Integral) or not n_jobs:
         arguments.refuse("n_jobs", n_jobs, "a number of threads, or -1 for every core")
-    return int(n_jobs) if n_jobs > 0 else max(threads.CORES + 1 + int(n_jobs), 1)
+    count = int(n_jobs)
+    return count if count > 0 else max(threads.CORES + 1 + count, 1)
 
 
 def answer_rows(state: State, name: str, rows: Rows, given: Arguments, limit: int) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from streamdens.compiled.fields import Ints, Table
-from streamdens.evaluation.scores import PROBABILITY_FLOOR, ClassScores
+from streamdens.evaluation.scores import LEAST_PROBABILITY, ClassScores
 from streamdens.events.frames import Column, Frame
 
 Columns = Mapping[Hashable, Column]
@@ -45,7 +45,7 @@ class BatchTrial:
         """Score all the answers at once. This leaves out the ranking of a positive class."""
         scores, places = self._scores, {label: k for k, label in enumerate(self._classes)}
         truths = np.fromiter(map(places.__getitem__, labels), np.int64, len(labels))
-        shares = np.maximum(answers[np.arange(len(truths)), truths], PROBABILITY_FLOOR)
+        shares = np.maximum(answers[np.arange(len(truths)), truths], LEAST_PROBABILITY)
         # NumPy's own logarithm and sum would round otherwise than a loop does.
         logs = np.fromiter(map(math.log, shares.tolist()), float, len(shares))
         scores._loss = np.subtract.accumulate(np.append(scores._loss, logs))[-1].item()

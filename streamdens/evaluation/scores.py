@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from streamdens.evaluation.positives import Positives
 
-_LEAST_PROBABILITY = 1e-6
+LEAST_PROBABILITY = 1e-6
 _MOST_CLASSES = 100_000  # each key's model has a limit, but all keys together have none
 
 
@@ -52,7 +52,7 @@ class ClassScores:
         answer, last, majority, flag = note
         share = answer.get(y, 0.0)
         self._labelled += 1
-        self._loss -= math.log(share if share > _LEAST_PROBABILITY else _LEAST_PROBABILITY)
+        self._loss -= math.log(share if share > LEAST_PROBABILITY else LEAST_PROBABILITY)
         if self._positives:
             self._positives.score(answer, flag, y)
         if not answer:  # then the baselines get no credit either

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import Floats, Ints, Table, part
+from streamdens.compiled.fields import Floats, Ints, part
 from streamdens.compiled.layout import Layout
 from streamdens.summaries.histogram import Histogram
 from streamdens.summaries.pyramid import Pyramid
@@ -24,8 +26,8 @@ class LayeredHistogram(Histogram):
         if self.pyramid.is_used:
             self.pyramid.recount(self.cells)
 
-    def learn_at_once(self, rows: Table, labels: Ints, weights: Floats) -> bool:
-        return not self.pyramid.is_used and super().learn_at_once(rows, labels, weights)
+    def learn_at_once(self, lines: Iterable[Floats], labels: Ints, weights: Floats) -> bool:
+        return not self.pyramid.is_used and super().learn_at_once(lines, labels, weights)
 
     def absorb(self, other: Histogram) -> None:  # type: ignore[override]
         super().absorb(other)
