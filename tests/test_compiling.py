@@ -1,6 +1,7 @@
-"""The cache of machine code, the linking shortcut, and Ctrl-C while compiling."""
+"""The cache of machine code, the shortcuts, and Ctrl-C while compiling."""
 
 import errno
+import gc
 import importlib
 import os
 import signal
@@ -12,9 +13,8 @@ import numba
 import numpy as np
 import pytest
 from llvmlite.binding import ExecutionEngine
-from numba.core import codegen
 
-from streamdens.compiled import arithmetic, cache, jit, linking
+from streamdens.compiled import arithmetic, cache, jit, pipeline, shortcuts
 
 ROOT = Path(__file__).parent.parent
 VALUES = np.array([3.0, -2.0, 5.0])
@@ -93,15 +93,33 @@ def test_the_cache_notices_a_change_in_what_a_module_imports(monkeypatch):
     assert [cache.fingerprint(name) in before for name in modules] == [False, True]
 
 
-def test_the_shortcut_fits_this_numba_and_has_a_fallback(folder, monkeypatch):
-    assert linking.callee_options()
-    monkeypatch.setattr(codegen, "JITCodeLibrary", object)
-    assert linking.callee_options.__wrapped__() == {}
-    monkeypatch.undo()
-    monkeypatch.setattr(numba.config, "CACHE_DIR", str(folder))
-    monkeypatch.setattr(jit, "callee_options", dict)
+def test_the_shortcuts_fit_this_numba_and_have_a_fallback(folder, monkeypatch):
+    assert shortcuts.options(is_callee=True)
+    monkeypatch.setattr(pipeline.CalleeCompiler, "library_class", object)
+    monkeypatch.setattr(shortcuts, "_tried", shortcuts._tried.__wrapped__)
+    assert shortcuts.options(is_callee=True) == shortcuts.options(is_callee=False) == {}
     monkeypatch.setattr(arithmetic._in_order, "_callee", None)
     assert compiles()
+
+
+@pytest.mark.parametrize("is_collecting", [True, False])
+def test_compiling_leaves_python_and_numba_as_they_were(is_collecting, request):
+    request.addfinalizer(gc.enable)
+    (gc.enable if is_collecting else gc.disable)()
+    with pytest.raises(numba.TypingError):
+        numba.njit(**shortcuts.options(is_callee=False))(lambda n: n[0])(1)
+    assert gc.isenabled() == is_collecting
+    assert numba.types.BaseFunction.get_call_type.__module__.startswith("numba.")
+
+
+def test_a_remembered_call_keeps_the_rounding_of_its_caller():
+    def listing(**options):
+        least = numba.njit(**shortcuts.options(is_callee=False), **options)(lambda a: min(a, 0.5))
+        assert least(2.0) == 0.5
+        return least.inspect_llvm(least.signatures[0])
+
+    assert "fcmp fast" in listing(fastmath=True)
+    assert "fcmp fast" not in listing()
 
 
 @pytest.mark.filterwarnings("error")

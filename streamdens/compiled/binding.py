@@ -170,7 +170,7 @@ def _get_array(context: Any, builder: Any, kind: Any, buffer: Any, position: int
         _load_constant(builder, _word(builder, buffer, position + 1 + axis))
         for axis in range(kind.ndim)
     ]
-    strides = [_WORD(context.get_abi_sizeof(item))]
+    strides = [_WORD(kind.dtype.bitwidth // 8)]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
     array = context.make_array(kind)(context, builder)

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 
-from streamdens.compiled import interrupts
+from streamdens.compiled import interrupts, shortcuts
 from streamdens.compiled.cache import CodeCache
-from streamdens.compiled.linking import callee_options
 
 if numba.config.DISABLE_JIT:
     raise ImportError("streamdens runs only as compiled code: unset NUMBA_DISABLE_JIT")
@@ -60,6 +60,7 @@ class Compiled:
         if self._entry is None:
             with interrupts.deferred(), global_compiler_lock:
                 entry = numba.njit(**self.options)(self.function)
+                entry._compiler.pipeline_class = _entry_compiler
                 entry._cache = self._cache
                 entry.compile = interrupts.deferred()(entry.compile)
                 self._entry = self._entry or entry
@@ -73,8 +74,13 @@ class Compiled:
             # Numba lets a function return an array only with its runtime on, even a mere view.
             returns_array = self.function.__annotations__["return"] in ("Ints", "Floats")
             options = self.options | {"no_cpython_wrapper": True, "_nrt": returns_array}
-            self._callee = numba.njit(**options | callee_options())(self.function)
+            self._callee = numba.njit(**options | shortcuts.options(is_callee=True))(self.function)
         return numba.types.Dispatcher(self._callee)
+
+
+def _entry_compiler(*arguments: Any) -> Any:
+    """Put the trial of the shortcuts off until the cache has missed."""
+    return shortcuts.options(is_callee=False).get("pipeline_class", Compiler)(*arguments)
 
 
 class _Notice(event.Listener):

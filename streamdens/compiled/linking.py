@@ -1,4 +1,4 @@
-"""Compiles a callee only as far as LLVM's unoptimised form, for its caller to finish.
+"""LLVM's part in compiling. A callee is left as LLVM code, for its caller to finish.
 
 Numba optimises every function, and generates its machine code, together with all that it calls.
 Code made of many small functions pays that again at each level: it was two thirds of the time to
@@ -7,40 +7,34 @@ compile the adaptive classifier. Here only the functions that Python calls pay i
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
-import numba
 from llvmlite import binding as llvm
+from numba.core.codegen import JITCodeLibrary
 
 
-@functools.cache
-def callee_options() -> dict[str, Any]:
-    """Return Numba's options for a callee: the shortcut if it passes a trial, or else none."""
-    try:
-        options = {"pipeline_class": _callee_compiler(), "no_cpython_wrapper": True}
-        callee = numba.njit(**options)(lambda n: n + 1)
-        return options if numba.njit(lambda n: 2 * callee(n))(20) == 42 else {}
-    except Exception:  # the shortcut rests on Numba's internals, which may fail in any way
-        return {}
+class EntryLibrary(JITCodeLibrary):
+    """The code of a function that Python calls, with that of all its callees."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Numba would also build its passes anew for each mere declaration."""
+        module.data_layout = self._codegen._data_layout
+        for function in _defined_in(module):
+            passes, builder = self._codegen._function_pass_manager()
+            passes.run(function, builder)
 
 
-def _callee_compiler() -> type:
-    from numba.core.codegen import JITCodeLibrary
-    from numba.core.compiler import Compiler
+class CalleeLibrary(EntryLibrary):
+    """Code that is only ever linked into other code."""
 
-    class Unfinished(JITCodeLibrary):
-        def _optimize_final_module(self) -> None:
-            self._shared_module = self._final_module.clone()  # what callers link with
-            for function in self._shared_module.functions:
-                if not function.is_declaration and function.linkage == llvm.Linkage.external:
-                    function.linkage = llvm.Linkage.linkonce_odr
-            for function in self._final_module.functions:  # no machine code is made for these
-                if not function.is_declaration:
-                    function.linkage = llvm.Linkage.available_externally
+    def _optimize_final_module(self) -> None:
+        for function in _defined_in(self._final_module):
+            if function.linkage == llvm.Linkage.external:
+                function.linkage = llvm.Linkage.linkonce_odr  # callers may share a callee
 
-    class CalleeCompiler(Compiler):
-        def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
-            super().__init__(typing, target, Unfinished(target.codegen(), "callee"), *rest)
+    def _finalize_final_module(self) -> None:
+        self._shared_module, self._finalized = self._final_module, True
 
-    return CalleeCompiler
+
+def _defined_in(module: Any) -> list[Any]:
+    return [function for function in module.functions if not function.is_declaration]

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import random
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ from statistics import NormalDist
 import pytest
 
 import streamdens
+from streamdens.cli.commands import demo
 from streamdens.cli.models import CLASSIFIERS, QUANTILE_DENSITIES
 from tests.cases import DEFAULTS, each, teach
 
@@ -184,6 +186,14 @@ def test_info_opens_every_estimator(cli, case):
         assert name in cli("info", "model").out
         assert cli("info", "model", "--json").summary["events"] == count
         teach(model, [({"a": 1.0}, "x")])
+
+
+def test_the_demo_compiles_on_a_second_core(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    with demo._warming_up_elsewhere(["knn"]):
+        pass
+    assert list(tmp_path.glob("streamdens/Predictor.predict_event-*"))
 
 
 def test_demo_compares_the_models(cli):

@@ -1,7 +1,11 @@
 """`streamdens demo`."""
 
+import contextlib
+import os
+import subprocess
+import sys
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 from streamdens.cli import terminal
@@ -13,20 +17,22 @@ from streamdens.evaluation.scores import ClassScores
 from streamdens.evaluation.trials import Trial
 
 Examples = Sequence[tuple[dict[str, float], Hashable]]
-WARM_UP_EVENTS = 200
 
 
 def demo(as_json: AsJson = False) -> None:
     """Compare the classifiers on a data set that comes with river."""
-    from river import datasets
-
-    stream = list(datasets.ImageSegments())
-    if not as_json:
-        terminal.stdout.print(
-            f"river's ImageSegments: {len(stream):,} events, {len(stream[0][0])} unscaled features,"
-            f" {len({y for _, y in stream})} classes.\nEach event is predicted, then learnt.\n"
-        )
-    results = {name: _evaluate(Recipe(CLASSIFIERS, name, {}), stream) for name in CLASSIFIERS}
+    slowest_to_compile, *others = CLASSIFIERS
+    with _warming_up_elsewhere(others):
+        stream = _stream()
+        if not as_json:
+            terminal.stdout.print(
+                f"river's ImageSegments: {len(stream):,} events, {len(stream[0][0])} unscaled "
+                f"features, {len({y for _, y in stream})} classes.\n"
+                "Each event is predicted, then learnt.\n"
+            )
+        _warm_up([slowest_to_compile], stream)
+    _warm_up(others, stream)
+    results = {name: _evaluate(name, stream) for name in CLASSIFIERS}
     if as_json:
         values = {name: {key: value for key, value, _ in results[name]} for name in results}
         print_figures(terminal.stdout, [(name, values[name], None) for name in values], as_json)
@@ -37,9 +43,36 @@ def demo(as_json: AsJson = False) -> None:
     terminal.stdout.print("\nOn your own events: streamdens classify FILE --target COLUMN")
 
 
-def _evaluate(recipe: Recipe, stream: Examples) -> list[Figure]:
-    _test_then_train(recipe.build(), stream[:WARM_UP_EVENTS])  # Compiling is not timed.
-    model = recipe.build()
+def _stream() -> Examples:
+    from river import datasets
+
+    return list(datasets.ImageSegments())
+
+
+def _warm_up(names: Sequence[str], stream: Examples) -> None:
+    """Compile the models, or load their machine code, so that this is not timed."""
+    for name in names:
+        _test_then_train(Recipe(CLASSIFIERS, name, {}).build(), stream)
+
+
+@contextlib.contextmanager
+def _warming_up_elsewhere(names: Sequence[str]) -> Iterator[None]:
+    """Let a second core fill the cache meanwhile. If that fails, it only costs time."""
+    if (os.cpu_count() or 1) < 2:
+        yield
+        return
+    program = f"from {__name__} import _stream, _warm_up; _warm_up({names!r}, _stream())"
+    command = [sys.executable, "-P", "-c", program]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield
+            process.wait()
+        finally:
+            process.kill()
+
+
+def _evaluate(name: str, stream: Examples) -> list[Figure]:
+    model = Recipe(CLASSIFIERS, name, {}).build()
     started = time.perf_counter()
     scores = _test_then_train(model, stream)
     speed = len(stream) / (time.perf_counter() - started)
