@@ -12,7 +12,7 @@ UNCOMPILED = cli test_compiling.py test_contract_interrupts.py test_dask.py test
 .PHONY: demo test test-bounds test-kafka test-lowest docs pictures bench
 
 demo: $(VENV)/.core
-	$(BIN)/streamdens demo
+	PYTHONDONTWRITEBYTECODE= $(BIN)/streamdens demo
 
 test: $(VENV)/.dev docs
 	$(BIN)/ruff check .
@@ -38,7 +38,7 @@ pictures: $(VENV)/.dev
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
-# Compiling every module of SciPy and Numba to bytecode would double the time to install.
+# Bytecode for all of SciPy and Numba would double the time to install. The demo writes what it needs.
 $(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --no-compile --editable .
@@ -46,6 +46,7 @@ $(VENV)/.core: pyproject.toml
 
 $(VENV)/.dev: $(VENV)/.core
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	-$(BIN)/python -m compileall -qq -j 0 $(VENV)/lib
 	touch $@
 
 $(LOWEST)/.lowest: pyproject.toml .ci/lowest.py

@@ -12,6 +12,8 @@ import numpy as np
 import streamdens
 from streamdens import catalog
 from streamdens.compiled import cache
+from streamdens.evaluation.batch_trials import BatchTrial
+from streamdens.evaluation.scores import ClassScores
 from streamdens.events.frames import Frame
 
 # The arguments that give an estimator other parts, and so other machine code.
@@ -55,7 +57,8 @@ def _exercise(model: Any) -> None:
     if hasattr(model, "learn_many"):
         other.learn_many(rows, *targets)
     if hasattr(model, "test_then_learn_many"):
-        other.test_then_learn_many(rows, *targets)
+        trial, labels = BatchTrial(other, ClassScores({})), targets[0].tolist()
+        trial.score(trial.answer(rows.columns, labels), labels)
     model.merge(other)
     _ask(model, _QUESTIONS, {"x": 0.5})
     _ask(model, _QUESTIONS_OF_MANY, rows)

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from streamdens.compiled.fields import Ints, Table
+from streamdens.compiled.fields import Floats, Ints, Table
+from streamdens.compiled.jit import compiled
 from streamdens.evaluation.scores import LEAST_PROBABILITY, ClassScores
 from streamdens.events.frames import Column, Frame
 
@@ -31,7 +32,8 @@ class BatchTrial:
 
     def answer(self, columns: Columns, labels: Sequence[Hashable]) -> Table:
         """Answer and learn routine events. If any is refused, nothing has changed."""
-        return self._model.test_then_learn_many(Frame.of_columns(columns), labels)
+        y = np.fromiter(labels, object, len(labels))
+        return self._model.test_then_learn_many(Frame.of_columns(columns), y)
 
     def score_each(self, answers: Table, labels: Sequence[Hashable]) -> Iterator[tuple[Any, Any]]:
         """Score the answers one by one, and yield each with its note."""
@@ -43,34 +45,42 @@ class BatchTrial:
 
     def score(self, answers: Table, labels: Sequence[Hashable]) -> None:
         """Score all the answers at once. This leaves out the ranking of a positive class."""
-        scores, places = self._scores, {label: k for k, label in enumerate(self._classes)}
+        scores, classes = self._scores, self._classes
+        memory, places = scores._memory, {label: k for k, label in enumerate(classes)}
         truths = np.fromiter(map(places.__getitem__, labels), np.int64, len(labels))
-        shares = np.maximum(answers[np.arange(len(truths)), truths], LEAST_PROBABILITY)
-        # NumPy's own logarithm and sum would round otherwise than a loop does.
-        logs = np.fromiter(map(math.log, shares.tolist()), float, len(shares))
-        scores._loss = np.subtract.accumulate(np.append(scores._loss, logs))[-1].item()
+        # The last place is for a majority that the model does not know.
+        before = [scores._counts.get(label, 0) for label in [*classes, memory["majority"]]]
+        counts = np.array(before, float)
+        last, majority = (places.get(memory[key], len(classes)) for key in ("last", "majority"))
+        scores._loss, right, unchanged, usual, majority = _score_rows(
+            answers, truths, counts, last, majority, scores._loss
+        )
         scores._labelled += len(labels)
-        scores._right += int(np.count_nonzero(answers.argmax(axis=1) == truths))
-        lasts = np.append(places.get(scores._memory["last"], -1), truths[:-1])
-        scores._unchanged += int(np.count_nonzero(lasts == truths))
-        scores._memory["last"] = labels[-1]
-        self._score_majority(truths, labels, places.get(scores._memory["majority"], -1))
-
-    def _score_majority(self, truths: Ints, labels: Sequence[Hashable], majority: int) -> None:
-        """A class becomes the majority when its count sets a record."""
-        memory, counts = self._scores._memory, self._scores._counts
-        reached = np.empty(len(truths) + 1)
-        reached[0] = counts.get(memory["majority"], 0)
+        scores._right += right
+        scores._unchanged += unchanged
+        scores._usual += usual
+        memory["last"], memory["majority"] = labels[-1], [*classes, memory["majority"]][majority]
         for label in dict.fromkeys(labels):
-            (rows,) = np.nonzero(truths == self._classes.index(label))
-            running = np.cumsum(np.append(counts.get(label, 0), np.ones(len(rows), int)))
-            reached[rows + 1], counts[label] = running[1:], running[-1].item()
-        is_record = reached[1:] > np.maximum.accumulate(reached)[:-1]
-        latest = np.maximum.accumulate(np.arange(1, len(reached)) * is_record)
-        leaders = np.append(majority, truths)[np.append(0, latest[:-1])]
-        self._scores._usual += int(np.count_nonzero(leaders == truths))
-        if latest[-1]:
-            memory["majority"] = labels[latest[-1] - 1]
+            scores._counts[label] = type(before[places[label]])(counts[places[label]])
+
+
+@compiled
+def _score_rows(
+    answers: Table, truths: Ints, counts: Floats, last: int, majority: int, loss: float
+) -> tuple[float, int, int, int, int]:
+    """Return the loss, how often the model and each baseline were right, and the majority."""
+    right = unchanged = usual = 0
+    for i in range(len(truths)):
+        truth, likeliest = truths[i], 0
+        for k in range(1, answers.shape[1]):
+            likeliest = k if answers[i, k] > answers[i, likeliest] else likeliest
+        loss -= math.log(max(answers[i, truth], LEAST_PROBABILITY))
+        right += likeliest == truth
+        unchanged += last == truth
+        usual += majority == truth
+        counts[truth] += 1
+        last, majority = truth, truth if counts[truth] > counts[majority] else majority
+    return loss, right, unchanged, usual, majority
 
 
 def _gaps(column: Column) -> Any:

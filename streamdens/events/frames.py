@@ -21,7 +21,11 @@ class Frame:
     """
 
     def __init__(self, data: Any) -> None:
-        self._source = nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
+        self._source: Any = data
+        if type(data) is not np.ndarray:  # Narwhals is slow to find that it is none of its own
+            self._source = nw.from_native(
+                data, eager_only=True, allow_series=True, pass_through=True
+            )
         self.columns: dict[Hashable, Any]
         self.is_named = isinstance(self._source, nw.DataFrame)
         if self.is_named:
@@ -77,6 +81,8 @@ def as_column(data: Any, exact: bool = False) -> Column:
     """Return a series, an array or a list as an array. `exact` keeps each value's Python type."""
     if type(data) is np.ndarray:
         return data
+    if data is None or type(data) is float:
+        return np.asarray(data, object)
     series = nw.from_native(data, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
         kind = series.dtype

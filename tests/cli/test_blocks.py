@@ -112,6 +112,8 @@ ODD_ROWS = [
     *("mass,length,coat,label", "Total,2,,dog", "1,inf,long,dog", "1,2 kg,long,dog"),
     *("1,2,curly,dog", "1,2,long,fox", '1,2,"lo\nng",dog', '1,2,"long,dog', "1,2,\udcff,dog"),
     *("\ufeff1,2,long,dog", "1_0,−2,long, dog", "true,1e200,long,dog", "1\0,2,long,dog"),
+    *("1,2,long\ndog,1,2,long,dog", "null,+.5,long,dog", "1e999,2,long,dog", "nan,01,long,dog"),
+    *("1,2],[3,4,long,dog", "1,2,3,long,dog\n1,long,dog"),
 ]
 ODD_OBJECTS = [
     *("", "[1]", "{", '{"label": "dog"}', '{"mass": 1, "label": "dog", "tail": 2}'),
@@ -132,6 +134,30 @@ ODD_OBJECTS = [
 def test_unusual_events_among_ordinary_ones(compare, monkeypatch, write, oddities, options):
     monkeypatch.setattr(blocks, "SHORTEST", 8)
     assert compare(spoilt(write(ROWS), oddities), *FILES, *options) > 0.7
+
+
+def test_numbers_are_read_to_the_last_bit(compare):
+    rng = random.Random(0)
+    hard = [
+        "-0",
+        "-0.0",
+        "9007199254740993",
+        "1.00000000000000011102230246251565404236316680908204",
+    ]
+    cells = [f"{rng.gauss():.{rng.randrange(30)}{rng.choice('efg')}}" for _ in ROWS]
+    cells[300::100] = [rng.choice(hard) for _ in cells[300::100]]
+    rows = [row | {"mass": cell} for row, cell in zip(ROWS, cells, strict=True)]
+    assert compare(as_csv(rows), *FILES, "--model", "knn", "--set", "capacity=4000") > 0.7
+
+
+def test_a_decimal_comma_is_no_separator(compare):
+    text = spoilt(as_csv(ROWS, delimiter=";"), ["1,5;long;dog", "1,5;2;long;dog"])
+    assert compare(text, *FILES) > 0.7
+
+
+def test_numbers_between_columns_of_text(compare):
+    rows = [{name: row[name] for name in ("label", "mass", "length", "coat")} for row in ROWS]
+    assert compare(spoilt(as_csv(rows), ["dog", "dog,1,2", "Total,1,2,"]), *FILES) > 0.7
 
 
 def test_a_bad_event_ends_the_run_at_the_same_place(compare):

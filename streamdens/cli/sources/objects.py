@@ -40,8 +40,8 @@ def parse_object(text: str) -> Fields | BadEvent:
 def _decode(text: str) -> object:
     try:
         return msgspec.json.decode(text)
-    except ValueError:  # Python's parser is slower, but takes NaN, and says more of a mistake
-        return json.loads(text)
+    except (ValueError, msgspec.DecodeError):
+        return json.loads(text)  # slower, but it takes NaN, and says more of a mistake
 
 
 def _is_too_deep(event: dict[str, object]) -> bool:
@@ -65,7 +65,7 @@ def object_columns(texts: list[str], outline: Outline) -> list[Any] | None:
     try:
         objects = map(_decoder_of(tuple(outline.names)), texts)
         values = list(chain.from_iterable(map(msgspec.structs.astuple, objects)))
-    except ValueError:
+    except (ValueError, msgspec.DecodeError):
         return None
     return [values[at :: len(outline.names)] for at in range(len(outline.names))]
 
