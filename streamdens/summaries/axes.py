@@ -10,7 +10,7 @@ import numpy as np
 from streamdens.compiled.arithmetic import bisect, clip
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, cached, saved
-from streamdens.compiled.jit import compiled
+from streamdens.compiled.jit import compiled, fused
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 from streamdens.events.arguments import LARGEST
@@ -156,7 +156,7 @@ def _even_cell(x: float, edges: Floats) -> int:
     return max(nearest - (x < edges[nearest]), 0)
 
 
-@compiled
+@fused
 def _add_rough_cells(line: Floats, edges: Floats, stride: int, places: Floats) -> bool:
     """Find cells by arithmetic alone, and tell whether any is not finite or may be astray.
 
