@@ -121,6 +121,26 @@ def test_callers_in_several_threads(density, eager):
     assert all((result == expected).all() for result in results)
 
 
+def test_a_query_needs_no_thread_that_it_is_refused(density, eager, monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert (density.pdf(POINTS, n_jobs=3) == density.pdf(POINTS, n_jobs=1)).all()
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_single_events_keep_out_of_a_batch_that_has_let_go_of_the_gil(eager, n_jobs):
+    model, x = sd.ParzenClassifier(), {0: 3.0, 1: -3.0}
+    model.learn_many(POINTS, POINTS[:, 0] > 0)
+    of_one, of_many = model.predict_proba_one(x), model.predict_proba_many(POINTS)
+    with ThreadPoolExecutor(1) as pool:
+        batches = [pool.submit(model.predict_proba_many, POINTS, n_jobs=n_jobs) for _ in range(9)]
+        while not batches[-1].done():
+            assert model.predict_proba_one(x) == of_one
+    assert all((batch.result() == of_many).all() for batch in batches)
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("n_jobs", [1, 2])

@@ -5,6 +5,7 @@ The threads last only as long as the query, so there is no pool for a fork to br
 
 from __future__ import annotations
 
+import contextlib
 import numbers
 import threading
 import time
@@ -80,8 +81,9 @@ def _share(
 
     helpers = [threading.Thread(target=assist, args=[answer]) for answer in answers[1:]]
     try:
-        for helper in helpers:
-            helper.start()
+        with contextlib.suppress(RuntimeError):  # at a limit on threads, fewer do the work
+            for helper in helpers:
+                helper.start()
         work(answers[0])
     finally:
         spans.clear()
