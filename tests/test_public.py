@@ -16,7 +16,7 @@ from streamdens.wrappers.forwarding import Forwarding
 MODEL = "clone features merge mutate n_events nbytes save to_bytes"
 LEARNER = f"{MODEL} learn_many learn_one"
 PREDICTOR = f"{LEARNER} predict_many predict_one predict_proba_one"
-CLASSIFIER = f"{PREDICTOR} class_counts classes_ predict_proba_many"
+CLASSIFIER = f"{PREDICTOR} class_counts classes_ predict_proba_many test_then_learn_many"
 DENSITY = f"{LEARNER} logpdf pdf predict_proba_one"
 DISTRIBUTION = f"{DENSITY} cdf quantile sample"
 DETECTOR = f"{LEARNER} causes_one score_many score_one"

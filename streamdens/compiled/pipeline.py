@@ -28,7 +28,7 @@ _PASSES = (
     typed_passes.NoPythonBackend,
 )
 
-_resolve = BaseFunction.get_call_type
+_resolve: Any = BaseFunction.get_call_type
 _resolved: dict[Hashable, tuple[Any, Any]] = {}
 
 
@@ -71,10 +71,10 @@ def _hurried() -> Iterator[None]:
     was_collecting, before = gc.isenabled(), BaseFunction.get_call_type
     try:
         gc.disable()
-        BaseFunction.get_call_type = _resolve_once
+        BaseFunction.get_call_type = _resolve_once  # type: ignore[method-assign, assignment]
         yield
     finally:
-        BaseFunction.get_call_type = before
+        BaseFunction.get_call_type = before  # type: ignore[method-assign]
         if was_collecting:
             gc.enable()
 
