@@ -76,7 +76,8 @@ class BatchLearner(Learner):
                 learn(span, (rows, *batch.details(span)))
 
         def introduce() -> None:
-            self._admit(stage.new_features, stage.new_labels)
+            coming = batch.length - stage.start if batch.is_hasty else 0  # all or none are learnt
+            self._admit(stage.new_features, stage.new_labels, coming)
             learn_rows(stage.start, stage.start + 1)
 
         if has_news := bool(stage.new_features or stage.new_labels):

@@ -172,12 +172,15 @@ class Learner(Model):
         names, nominal = (*self._features.names, *new), (*self._features.nominal, *new.values())
         self._summary.check_layout(Layout(names, nominal))
 
-    def _admit(self, new_features: Mapping[Hashable, bool], new_labels: list[Any]) -> None:
+    def _admit(
+        self, new_features: Mapping[Hashable, bool], new_labels: list[Any], coming: int = 0
+    ) -> None:
+        """Take new features and classes, and make room for so many events that are sure to come."""
         if not new_features and not new_labels:
             return
         self._features.admit(new_features)
         self._classes.admit(new_labels)
-        self._summary.resize(self._layout(self._summary.clock.events))
+        self._summary.resize(self._layout(self._summary.clock.events + coming))
         self._attach()
 
     def _layout(self, events: int) -> Layout:

@@ -15,7 +15,7 @@ from streamdens.events import values
 from streamdens.events.classes import Classes
 from streamdens.events.features import Features, name_order
 from streamdens.events.frames import Frame, as_column, as_objects
-from streamdens.events.rows import BLOCK_VALUES, Rows, checked
+from streamdens.events.rows import Rows, checked
 
 
 class Stage(NamedTuple):
@@ -74,9 +74,10 @@ class Batch(Rows):
         column = getattr(self, name)
         if column.strides != (0,):
             return np.ascontiguousarray(column[span])
-        if name not in self._repeated:  # one value for all rows
-            self._repeated[name] = column[:BLOCK_VALUES].copy()
-        return self._repeated[name][: span.stop - span.start]
+        length = span.stop - span.start
+        if len(self._repeated.get(name, ())) != length:  # one value for all rows
+            self._repeated[name] = np.full(length, column[0])
+        return self._repeated[name]
 
     def _find_new_features(self) -> dict[Hashable, int]:
         rows = {}

@@ -14,7 +14,7 @@ from streamdens.events import values
 from streamdens.events.features import Features
 from streamdens.events.frames import Frame, as_column, as_floats
 
-BLOCK_VALUES = 1 << 16  # small enough to stay in the processor's cache
+_BLOCK_VALUES = 1 << 16  # small enough to stay in the processor's cache
 _MOST_REMEMBERED = 4096  # categories of a column
 
 
@@ -55,8 +55,8 @@ class Rows:
         for span in self.spans(start, self.length if stop is None else stop):
             yield span, self.table(span)
 
-    def spans(self, start: int, stop: int, longest: int = BLOCK_VALUES) -> Iterator[slice]:
-        step = min(longest, max(64, BLOCK_VALUES // max(len(self.features.names), 1)))
+    def spans(self, start: int, stop: int, longest: int = _BLOCK_VALUES) -> Iterator[slice]:
+        step = min(longest, max(64, _BLOCK_VALUES // max(len(self.features.names), 1)))
         return (slice(first, min(first + step, stop)) for first in range(start, stop, step))
 
     def table(self, span: slice) -> Table:
