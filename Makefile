@@ -33,7 +33,7 @@ test-lowest: $(LOWEST)/.lowest
 	$(LOWEST)/bin/pytest -n 2
 
 docs: $(VENV)/.dev
-	$(BIN)/mkdocs build
+	$(BIN)/zensical build --clean
 
 pictures: $(VENV)/.dev
 	for name in $(EXAMPLES); do $(BIN)/python examples/$$name.py docs/images/$$name.png || exit; done

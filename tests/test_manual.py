@@ -1,20 +1,32 @@
-"""The examples and the manual's snippets run, and the manual lists what is public."""
+"""The manual's examples run, it lists what is public, and its build is strict."""
 
 import doctest
 import json
 import re
 import runpy
+import shlex
+import shutil
+import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pytest
+import typer
 
 import streamdens
 from streamdens.cli.app import app
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def commands_of(page):
+    """The arguments of each `streamdens` command in a page's console blocks."""
+    text = page.read_text("utf-8").replace("\\\n", "")
+    lines = re.findall(r"^\$ (?:.*\| )?streamdens (.*)", text, re.MULTILINE)
+    return [shlex.split(line) for line in lines]
 
 
 @pytest.mark.parametrize(
@@ -50,11 +62,51 @@ def test_the_command_of_the_worked_example(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     page = ROOT / "docs/late-labels.md"
     doctest.testfile(str(page), module_relative=False, encoding="utf-8")
-    (line,) = re.findall(r"^\$ streamdens (.*)", page.read_text("utf-8"), re.MULTILINE)
+    (arguments,) = commands_of(page)
     capfd.readouterr()
     with pytest.raises(SystemExit):
-        app([*line.split(), "--json"])
+        app([*arguments, "--json"])
     summary = json.loads(capfd.readouterr().out)
     assert 0.94 < summary["majority_accuracy"] < 0.96
     assert min(summary[key] for key in ("average_precision", "precision", "recall")) > 0.5
     assert 350 < (tmp_path / "queue.csv").read_text().count(",1\n") < 450
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if commands_of(p)], ids=lambda p: p.name)
+def test_commands_have_valid_options(page):
+    commands = typer.main.get_command(app).commands
+    for name, *arguments in commands_of(page):
+        commands[name].make_context(name, arguments)  # raises on a usage error
+
+
+def test_every_page_can_be_reached():
+    """The builder does not report a page that the navigation leaves out."""
+    home, *sections = tomllib.loads((ROOT / "zensical.toml").read_text("utf-8"))["project"]["nav"]
+    listed = {name for section in sections for names in section.values() for name in names}
+    assert {home, *listed} == {page.name for page in ROOT.glob("docs/*.md")}
+    assert listed == set(re.findall(r"\(docs/([\w-]+\.md)\)", PAGES[0].read_text("utf-8")))
+
+
+def build_with(addition, folder):
+    shutil.copytree(ROOT / "docs", folder / "docs")
+    shutil.copy(ROOT / "zensical.toml", folder)
+    with (folder / "docs/index.md").open("a", encoding="utf-8") as page:
+        page.write(f"\n{addition}\n")
+    command = [sys.executable, "-m", "zensical", "build"]
+    return subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
+
+
+def test_the_api_page_shows_signatures(tmp_path):
+    result = build_with("", tmp_path)
+    assert result.returncode == 0, result.stderr
+    text = re.sub(r"<[^>]*>|\s", "", (tmp_path / "site/api.html").read_text("utf-8"))
+    assert re.search(r"AdaptiveClassifier\(\*,seed=0,[^)]*capacity=2000", text)
+
+
+@pytest.mark.parametrize(
+    "fault", ["[link](nowhere.md)", "[anchor](keys.md#nowhere)", "::: streamdens.nowhere"]
+)
+def test_the_build_is_strict(fault, tmp_path):
+    result = build_with(fault, tmp_path)
+    assert result.returncode != 0
+    assert "nowhere" in re.sub(r"\x1b\[[\d;]*m", "", result.stdout + result.stderr)
