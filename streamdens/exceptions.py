@@ -1,7 +1,9 @@
 """Warnings that a call cannot mean what it says. A model gives each kind once.
 
-Python's filters turn one off, or make it an error that leaves the model as it was:
+Python's filters turn one off, or make it an error that leaves the model as it was.
 
+Examples
+--------
 >>> import warnings
 >>> from streamdens.exceptions import UnknownFeaturesWarning
 >>> with warnings.catch_warnings():

@@ -16,6 +16,7 @@ import pytest
 import typer
 
 import streamdens
+from benchmarks.dask_scaling import Rates, estimate
 from streamdens.cli.app import app
 
 ROOT = Path(__file__).parent.parent
@@ -87,6 +88,25 @@ def test_every_page_can_be_reached():
     assert listed == set(re.findall(r"\(docs/([\w-]+\.md)\)", PAGES[0].read_text("utf-8")))
 
 
+def test_every_picture_exists():
+    """Nor does it report a missing picture."""
+    for page in PAGES:
+        for name in re.findall(r"!\[.*?\]\((.*?)\)", page.read_text("utf-8")):
+            assert (page.parent / name).is_file(), page.name
+
+
+def test_the_changelog_begins_with_this_version():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    versions = re.findall(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)
+    assert versions[0] == project["version"]
+
+
+def test_the_estimate_for_many_workers():
+    """17 partitions on 4 workers: 5 rounds of learning, then 5, 2 and 1 merges in 4 rounds."""
+    rates = Rates(reading=100, learning=10, row_bytes=8, model_bytes=1000, merge=1, task=0.5)
+    assert estimate(rates, rows=1700, partitions=17, workers=4) == (5, 50, 4 * 4, 25 * 0.5)
+
+
 def build_with(addition, folder):
     shutil.copytree(ROOT / "docs", folder / "docs")
     shutil.copy(ROOT / "zensical.toml", folder)
@@ -101,10 +121,17 @@ def test_the_api_page_shows_signatures(tmp_path):
     assert result.returncode == 0, result.stderr
     text = re.sub(r"<[^>]*>|\s", "", (tmp_path / "site/api.html").read_text("utf-8"))
     assert re.search(r"AdaptiveClassifier\(\*,seed=0,[^)]*capacity=2000", text)
+    assert set(re.findall(r"cell_limit\((.*?)\)", text)) == {"int,default:50000"}
 
 
 @pytest.mark.parametrize(
-    "fault", ["[link](nowhere.md)", "[anchor](keys.md#nowhere)", "::: streamdens.nowhere"]
+    "fault",
+    [
+        "[link](nowhere.md)",
+        "[anchor](keys.md#nowhere)",
+        "[name](api.md#streamdens.nowhere)",
+        "::: streamdens.nowhere",
+    ],
 )
 def test_the_build_is_strict(fault, tmp_path):
     result = build_with(fault, tmp_path)
