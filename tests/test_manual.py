@@ -88,13 +88,6 @@ def test_every_page_can_be_reached():
     assert listed == set(re.findall(r"\(docs/([\w-]+\.md)\)", PAGES[0].read_text("utf-8")))
 
 
-def test_every_picture_exists():
-    """Nor does it report a missing picture."""
-    for page in PAGES:
-        for name in re.findall(r"!\[.*?\]\((.*?)\)", page.read_text("utf-8")):
-            assert (page.parent / name).is_file(), page.name
-
-
 def test_the_changelog_begins_with_this_version():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     versions = re.findall(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)
@@ -130,6 +123,7 @@ def test_the_api_page_shows_signatures(tmp_path):
         "[link](nowhere.md)",
         "[anchor](keys.md#nowhere)",
         "[name](api.md#streamdens.nowhere)",
+        "![picture](images/nowhere.png)",
         "::: streamdens.nowhere",
     ],
 )
