@@ -89,7 +89,13 @@ class State:
             inside.resize(self.layout_of_parts(layout))
         before, buffer = self.layout, self.buffer
         fields = self._by_role["saved"] if buffer.plan.nbytes else []
-        self._allocate(layout, {f.name: buffer.view(f.name) for f in fields if f.dims})
+        is_only_roomier = 0 < before.room < layout.room and before == layout._replace(
+            room=before.room
+        )
+        if is_only_roomier and self._sizes(before) == self._sizes(layout):
+            self.layout = layout
+        else:
+            self._allocate(layout, {f.name: buffer.view(f.name) for f in fields if f.dims})
         if len(layout.names) > len(before.names):
             self.backfill(range(len(before.names), len(layout.names)))
         self.rebuild()
