@@ -13,6 +13,7 @@ from benchmarks.settings import Settings
 ROOT = Path(__file__).parent.parent
 SECTIONS = [
     "classification",
+    "kinds",
     "wrappers",
     "regression",
     "speed",
