@@ -65,6 +65,11 @@ def inner(function: Function) -> Function:
     return _InnerMethod(function)  # type: ignore[return-value]
 
 
+def inlined(function: Function) -> Function:
+    """Like `inner`, for a step that is taken for each feature and costs less than a call does."""
+    return _InnerMethod(function, forceinline=True)  # type: ignore[return-value]
+
+
 class Method(Compiled):
     """A method that is compiled for its annotations when Python first asks for it.
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from streamdens.compiled import objects
-from streamdens.compiled.binding import inner
+from streamdens.compiled.binding import inlined, inner
 from streamdens.compiled.fields import Floats, Ints, cached, fixed
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
@@ -82,7 +82,7 @@ class Reader(State):
             known += 1
         return others
 
-    @inner
+    @inlined
     def _column_of(self, key: int, place: int) -> int:
         """Most events have the very keys of the last one, in the same order, and need no lookup."""
         is_expected = place < len(self.order)
@@ -109,7 +109,7 @@ class Reader(State):
                 return True
         return False
 
-    @inner
+    @inlined
     def _convert(self, value: int, nominal: int) -> float:
         """Return a value as it stands in a row, or infinity if it is unusual."""
         kind = objects.type_of(value)

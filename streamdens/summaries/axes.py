@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from streamdens.compiled.arithmetic import bisect, clip
-from streamdens.compiled.binding import inner, method
+from streamdens.compiled.binding import inlined, inner, method
 from streamdens.compiled.fields import Floats, Ints, cached, saved
 from streamdens.compiled.jit import compiled, fused
 from streamdens.compiled.layout import Layout
@@ -48,7 +48,7 @@ class Axes(State):
     def edges_of(self, j: int) -> Floats:
         return self.edges[self.first[j] : self.first[j] + self.cells[j] + 1]
 
-    @inner
+    @inlined
     def locate(self, j: int, x: float) -> int:
         """Return the cell of x, or the outermost cell on its side."""
         n, edges = self.cells[j], self.edges_of(j)
@@ -58,7 +58,7 @@ class Axes(State):
             return _even_cell(x, edges)
         if self.kinds[j] == AxisKind.CATEGORIES:
             return look_up(edges[: n - 1], self.named[j], x)
-        return bisect(edges[1:n], x)
+        return max(bisect(edges[:n], x) - 1, 0)  # 16 edges fill whole vectors, and 15 do not
 
     @method
     def add_places(self, j: int, line: Floats, stride: int, places: Floats) -> bool:
@@ -79,7 +79,7 @@ class Axes(State):
             places[i] += stride * cell
         return True
 
-    @inner
+    @inlined
     def accept(self, j: int, x: float) -> bool:
         """Make room for a value that is being learnt, and tell whether it still lies outside.
 
