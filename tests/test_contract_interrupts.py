@@ -16,6 +16,8 @@ import pytest
 
 import streamdens as sd
 from streamdens.compiled.buffer import Buffer
+from streamdens.compiled.locks import UNLOCKED
+from streamdens.summaries.scale import Scale
 from tests.cases import CASES, DEFAULTS, ask, each, learn, learn_many, takes_one_feature, teach
 
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and timers")
@@ -107,6 +109,38 @@ def test_an_interrupt_anywhere_in_learning(case, way):
     assert len(kept) > 3 or (way == "many" and not case.keeps_part_of_a_batch)
 
 
+def makes_a_refresh_due(model, event):
+    summary, (x, y) = copy.deepcopy(model)._summary, event
+    summary.learn_event(x, 0, y, 1.0, 0.0, b"", UNLOCKED)
+    return summary.only_needs_repeatable_refresh()
+
+
+@pytest.mark.parametrize("kind", [sd.HistogramClassifier, sd.KNNClassifier])
+@pytest.mark.parametrize("start", [100, 700])  # a histogram counts afresh, or moves its counts
+def test_a_refresh_that_takes_no_copy_is_made_good_after_an_interrupt(kind, start):
+    rng = random.Random(0)
+    events = [({"a": 1.01**i, "b": rng.gauss(0, i)}, i % 3) for i in range(start + 150)]
+    before = teach(kind(half_life=100), events[:start])
+    after = teach(copy.deepcopy(before), events[start:]).to_bytes()
+    while not makes_a_refresh_due(before, events[before.n_events]):
+        teach(before, [events[before.n_events]])
+    due = before.n_events
+    for at in itertools.count():
+        model = copy.deepcopy(before)
+        if not interrupted(lambda model=model: teach(model, events[due : due + 1]), at):
+            break
+        assert teach(model, events[model.n_events :]).to_bytes() == after
+    assert at > 30
+
+
+def test_the_call_that_settles_edges_marks_the_refresh_done():
+    """Edges that were settled twice could end up elsewhere, so no interrupt may come between."""
+    summary = teach(sd.HistogramClassifier(), [({"a": i / 7}, 0) for i in range(600)])._summary
+    summary.is_refresh_due = True
+    summary.refresh()
+    assert not summary.is_refresh_due
+
+
 @each(CASES)
 def test_an_interrupted_merge_is_whole_or_nothing(case):
     mine, theirs = case.trained(30), teach(case(), restless(case, 30))
@@ -182,6 +216,14 @@ def test_a_signal_handler_cannot_see_half_a_change(monkeypatch):
     with pytest.raises(RuntimeError, match="middle of a change"):
         model.learn_one(1.0)
     assert model.n_events == 0
+
+
+def test_a_signal_handler_cannot_enter_a_refresh_that_takes_no_copy(monkeypatch):
+    events = [({"a": float(i)}, i % 2) for i in range(900)]
+    model = teach(sd.HistogramClassifier(), events[:600])
+    monkeypatch.setattr(Scale, "measure", lambda *_: model.n_events)
+    with pytest.raises(RuntimeError, match="middle of a change"):
+        teach(model, events[600:])
 
 
 @needs_posix

@@ -5,8 +5,7 @@ import pytest
 
 import streamdens as sd
 from streamdens.compiled import arithmetic
-from streamdens.summaries import ranging
-from streamdens.summaries.found_axes import Sample
+from streamdens.summaries import ranging, scale
 from tests import oracles
 from tests.cases import blobs, teach
 
@@ -37,13 +36,23 @@ def test_a_sample_of_all_events_moves_their_counts_without_blur():
     old, new = np.linspace(-1, 2, 7), np.array([-3, -2, -1, -0.9, 0.5, 2.2, 4])
 
     def count(edges):
-        counts = np.zeros((7, 2, 3))
-        np.add.at(counts, (np.digitize(values, edges[1:-1]), slice(None), labels), [1.0, 2.0])
-        counts[-1] = 5.0  # those with a gap stay where they are
+        counts = np.zeros((6, 3))
+        np.add.at(counts, (np.digitize(values, edges[1:-1]), labels), 1.0)
         return counts
 
-    moved = Sample(values[None], labels, weights).share_out(0, old, new, count(old))
-    np.testing.assert_allclose(moved, count(new), atol=1e-9)
+    ranks, shares, counts = np.empty((501, 3)), np.empty((6, 3)), count(old)
+    ranging.rank_by_class(values.argsort(), labels, weights, ranks)
+    ranging.divide_cells(old, new, values, ranks, shares)
+    for k in range(3):
+        ranging.share_out(old, new, shares[:, k], counts[:, k], np.empty(7))
+    np.testing.assert_allclose(counts, count(new), atol=1e-9)
+
+
+@pytest.mark.parametrize("n", [1, 7, 300])
+def test_resampling_picks_the_points_that_a_search_of_the_running_sum_does(n):
+    weights = np.r_[0.0, np.random.default_rng(0).integers(3, size=99), 0.0]
+    places = (np.arange(n) + 0.5) / n * weights.sum()
+    assert scale.resample(weights, n).tolist() == weights.cumsum().searchsorted(places).tolist()
 
 
 @pytest.mark.parametrize("absent", [None, 0, 2, 5, 9])

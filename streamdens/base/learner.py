@@ -122,15 +122,19 @@ class Learner(Model):
         """Do what an event that was learnt without the lock has made due, unless that is done."""
         with self._lock:
             if self._undo is None and self._summary.only_needs_repeatable_refresh():
-                self._summary.maintain()
+                self._refresh_without_copy()
             else:
                 self._recover()
 
     def _finish(self, label: Any, w: float, time: float) -> None:
-        if self._summary.only_needs_repeatable_refresh():  # which spares a copy of the state
-            self._summary.maintain()
+        if self._summary.only_needs_repeatable_refresh():
+            self._refresh_without_copy()
         else:
             self._atomically(self._summary.finish, label, w, time)
+
+    def _refresh_without_copy(self) -> None:
+        """It has nothing to undo, but as a transaction it keeps a signal handler out."""
+        self._atomically(self._summary.maintain, backup=[self._close_gate])
 
     def _learn_unusual(self, x: Event, y: Any, w: float, time: float, ticket: bytes) -> None:
         """Check an event value by value. Then make room for whatever is new in it, and learn it."""

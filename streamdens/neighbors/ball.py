@@ -30,6 +30,8 @@ def make_index(name: str, capacity: int) -> Scan:
 class Ball(Stored):
     """p(x) = k / (n · C_D · r^D), with the points' weights in place of their number."""
 
+    is_refresh_repeatable = True
+
     index: Scan = part()
     nearest: Shortlist = part()
     record: NoRecord | Record = part()

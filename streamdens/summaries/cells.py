@@ -54,6 +54,14 @@ class Cells(State):
         return table * self.width, (table + 1) * self.width
 
     @inner
+    def runs_of(self, j: int) -> tuple[int, int, int]:
+        """Return the range of the cells that start a run through all the slots of axis j."""
+        table = j // self.width
+        first, start = table * self.width, self.starts[table]
+        stop = start + self.strides[first] * (self.sizes[first] + 1)
+        return start, stop, self.strides[j] * (self.sizes[j] + 1)
+
+    @inner
     def add(self, label: int, weight: float) -> None:
         """Count an event in the cell at `low`."""
         for table in range(len(self.starts)):
@@ -91,12 +99,9 @@ class Cells(State):
     @inner
     def empty_into(self, j: int, slot: int, target: int) -> None:
         """Move all the counts in one slot of axis j to another."""
-        table, stride = j // self.width, self.strides[j]
-        first = table * self.width
-        start = self.starts[table]
-        stop = start + self.strides[first] * (self.sizes[first] + 1)
-        for run in range(start + slot * stride, stop, stride * (self.sizes[j] + 1)):
-            for cell in range(run, run + stride):
+        stride, offset = self.strides[j], slot * self.strides[j]
+        for run in range(*self.runs_of(j)):
+            for cell in range(run + offset, run + offset + stride):
                 for k in range(self.counts.shape[1]):
                     self.counts[cell + (target - slot) * stride, k] += self.counts[cell, k]
                     self.counts[cell, k] = 0.0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from streamdens.compiled.layout import Layout
 from streamdens.summaries import ranging
 from streamdens.summaries.axes import Axes
 from streamdens.summaries.axis_rules import AxisKind, AxisRules
-from streamdens.summaries.cells import Counts
+from streamdens.summaries.cells import Cells
 from streamdens.summaries.store import Store
 
 _SAMPLE_SIZE = 512
@@ -27,6 +28,7 @@ class FoundAxes(Axes):
     sample: Store = part()
     finds_ranges: bool = cached()
     proposal: Floats = cached("edges")
+    below: Floats = cached("edges")
     misfits: Floats = cached("features")
     values: Floats = cached("slots")
     levels: Floats = cached("slots")
@@ -45,29 +47,38 @@ class FoundAxes(Axes):
 
     def rebuild(self) -> None:
         super().rebuild()
-        self.finds_ranges = bool(self.found())
-
-    def found(self) -> list[int]:
-        return np.flatnonzero(self.kinds >= AxisKind.FOUND).tolist()
+        self.finds_ranges = bool((self.kinds >= AxisKind.FOUND).any())
 
     def sampled(self) -> Sample:
+        """Return a copy of the sample."""
         sample, n = self.sample, self.sample.size
-        return Sample(sample.points[:, :n].copy(), sample.labels[:n].copy(), sample.standing())
+        points, labels = sample.points[:, :n].copy(), sample.labels[:n].copy()
+        return Sample(points, points.argsort(kind="stable").ravel(), labels, sample.standing())
 
-    def propose(self) -> None:
-        """Fill `proposal` with the edges that the sample asks for, and `misfits` with how badly."""
-        sample = self.sample
-        sample.refresh()
-        # Weighing a class by the root of its count gives a rare one cells of its own.
-        roots = np.sqrt(sample.counts[sample.labels[: sample.size]])
-        weights = sample.standing() / np.maximum(roots, 1e-150)
-        self.proposal[:] = self.edges
-        orders = sample.points[:, : sample.size].argsort().ravel()
-        self._propose(orders, weights)
+    def propose(self) -> Sample:
+        """Fill `proposal` with the edges that the sample asks for, and `misfits` with how badly.
+
+        Return the sample, which holds until the next event.
+        """
+        sample, points, standing = self.sample, self.sample.points, self.sample.standing()
+        sample.scale.measure(points, standing, sample.nominal)
+        orders = points[:, : len(standing)].argsort().ravel()
+        self._propose(orders, np.empty(len(standing)))
+        return Sample(points, orders, sample.labels, standing)
+
+    def insist_on(self, edges: Floats) -> None:
+        """Propose these edges, so that every axis that finds its range will move to them."""
+        self.proposal[:], self.misfits[:] = edges, self.kinds >= AxisKind.FOUND
 
     @method
     def _propose(self, orders: Ints, weights: Floats) -> None:
         sample = self.sample
+        for i in range(sample.size):
+            # Weighing a class by the root of its count gives a rare one cells of its own.
+            root = math.sqrt(sample.counts[sample.labels[i]])
+            weights[i] = sample.standing_of(i) / max(root, 1e-150)
+        for e in range(len(self.edges)):
+            self.proposal[e] = self.edges[e]
         for j in range(len(self.kinds)):
             order = orders[j * sample.size : (j + 1) * sample.size]
             ranging.order_ties(sample.points[j], order, self.runs, self.cursors)
@@ -85,20 +96,29 @@ class FoundAxes(Axes):
             ranging.make_increasing(proposal)
             self.misfits[j] = ranging.misfit(edges, proposal)
 
-    def settle(self, shrink: bool) -> dict[int, Floats]:
-        """Return the proposed edges of the axes that need them. The rest adjust only their ends."""
-        self._adjust_ends(shrink)
-        return {j: self._proposal_of(j) for j in np.flatnonzero(self.misfits > _MISFIT).tolist()}
+    @inner
+    def settle(self, j: int, shrink: bool) -> bool:
+        """Tell whether an axis needs its proposed edges. If not, it adjusts only its ends."""
+        edges, new, is_misfit = self.edges_of(j), self._proposal_of(j), self.misfits[j] > _MISFIT
+        if self.kinds[j] == AxisKind.FOUND and not is_misfit:
+            if new[0] < edges[1 if shrink else 0]:
+                edges[0] = new[0]
+            if new[-1] > edges[-2 if shrink else -1]:
+                edges[-1] = new[-1]
+        return is_misfit
 
-    @method
-    def _adjust_ends(self, shrink: bool) -> None:
-        for j in range(len(self.kinds)):
-            edges, new = self.edges_of(j), self._proposal_of(j)
-            if self.kinds[j] == AxisKind.FOUND and not self.misfits[j] > _MISFIT:
-                if new[0] < edges[1 if shrink else 0]:
-                    edges[0] = new[0]
-                if new[-1] > edges[-2 if shrink else -1]:
-                    edges[-1] = new[-1]
+    @inner
+    def move(self, j: int, cells: Cells, values: Floats, ranks: Table, shares: Table) -> None:
+        """Give an axis its proposed edges, and move the counts to their new cells."""
+        old, new, stride = self.edges_of(j), self._proposal_of(j), cells.strides[j]
+        ranging.divide_cells(old, new, values, ranks, shares)
+        for run in range(*cells.runs_of(j)):
+            for first in range(run, run + stride):
+                for k in range(shares.shape[1]):
+                    line = cells.counts[first : first + self.cells[j] * stride : stride, k]
+                    ranging.share_out(old, new, shares[:, k], line, self.below)
+        for e in range(len(old)):
+            old[e] = new[e]
 
     @inner
     def _proposal_of(self, j: int) -> Floats:
@@ -109,19 +129,6 @@ class Sample(NamedTuple):
     """Weighted points that show how the events lie within each cell."""
 
     points: Table
+    orders: Ints  # each feature's stable sort, one after another
     labels: Ints
     weights: Floats
-
-    def share_out(self, j: int, old: Floats, new: Floats, counts: Counts) -> Counts:
-        """Move counts along axis j, their first dimension, from old cells to new ones.
-
-        A cell that a new edge cuts is divided as the class's sampled values are, so that a
-        repeated value stays whole, or evenly if it has none.
-        """
-        order = self.points[j].argsort(kind="stable")
-        ranks = np.zeros((len(order) + 1, counts.shape[-1]))
-        ranks[np.arange(1, len(ranks)), self.labels[order]] = self.weights[order]
-        columns = counts.reshape(len(counts), -1).copy()
-        result = columns.copy()
-        ranging.share_out(old, new, self.points[j][order], ranks.cumsum(axis=0), columns, result)
-        return result.reshape(counts.shape)

@@ -17,6 +17,7 @@ from streamdens.summaries.axis_rules import AxisKind, AxisRules
 from streamdens.summaries.cells import Cells, Counts
 from streamdens.summaries.found_axes import FoundAxes, Sample
 from streamdens.summaries.pooling import Pooling
+from streamdens.summaries.ranging import rank_by_class
 from streamdens.summaries.sketch import NoSketch, QuantileSketch
 from streamdens.summaries.summary import Summary
 from streamdens.summaries.usage import NONE_DEAD, Usage
@@ -28,6 +29,7 @@ _CLEARLY_LESS = 1 - 1e-9  # than by rounding
 class Histogram(Summary):
     """Counts events in cells. Axes that are not given follow a small sample of the stream."""
 
+    is_refresh_repeatable = True  # `_settle` is not, so it is one call and marks the refresh done
     may_learn_at_once = True
 
     axes: FoundAxes = part()
@@ -201,14 +203,12 @@ class Histogram(Summary):
 
     def refresh(self) -> None:
         self.outside = 0.0
-        self.axes.propose()
-        if self.axes.sample.size == self.clock.events:
+        sample = self.axes.propose()
+        if len(sample.weights) == self.clock.events:
             self._recount()
-        elif edges := self.axes.settle(shrink=self.clock.half_life > 0):
-            self._move(edges, self.axes.sampled())
+            self.on_move()
         else:
-            return
-        self.on_move()
+            self._move(sample, shrink=self.clock.half_life > 0)
 
     def _recount(self) -> None:
         """While the sample still has every event, new edges cost no blur."""
@@ -224,11 +224,31 @@ class Histogram(Summary):
                 self.cells.low[j] = self.axes.locate(j, sample.points[j, i])
             self.cells.add(sample.labels[i], sample.weights[i])
 
-    def _move(self, edges: dict[int, Floats], sample: Sample) -> None:
-        for j, new in edges.items():
-            old = self.axes.edges_of(j)
-            self.cells.transform(j, functools.partial(sample.share_out, j, old, new))
-            old[:] = new
+    def _move(self, sample: Sample, shrink: bool) -> None:
+        ranks = np.empty((len(sample.weights) + 1, self.layout.classes))
+        self._settle(*sample, shrink, ranks, np.empty((len(self.axes.edges), self.layout.classes)))
+
+    @method
+    def _settle(
+        self,
+        points: Table,
+        orders: Ints,
+        labels: Ints,
+        weights: Floats,
+        shrink: bool,
+        ranks: Table,
+        shares: Table,
+    ) -> None:
+        """Take the proposed edges where they are needed, and share the counts out by the sample."""
+        n, has_moved = len(weights), False
+        for j in range(len(points)):
+            if self.axes.settle(j, shrink):
+                rank_by_class(orders[j * n : (j + 1) * n], labels, weights, ranks)
+                self.axes.move(j, self.cells, points[j, :n], ranks, shares)
+                has_moved = True
+        if has_moved:
+            self.on_move()
+        self.is_refresh_due = False
 
     def absorb(self, other: Histogram) -> None:  # type: ignore[override]
         if self.axes.finds_ranges:
@@ -256,8 +276,9 @@ class Histogram(Summary):
         mine, theirs = self.axes.sampled(), other.axes.sampled()
         self.axes.sample.absorb(other.axes.sample)
         self.axes.propose()
-        self._move(self.axes.settle(shrink=False), mine)
-        other._move({j: self.axes.edges_of(j) for j in self.axes.found()}, theirs)
+        self._move(mine, shrink=False)
+        other.axes.insist_on(self.axes.edges)
+        other._move(theirs, shrink=False)
 
     def is_sufficient(self) -> bool:
         axes = self.axes

@@ -104,35 +104,47 @@ def misfit(edges: Floats, proposal: Floats) -> float:
 
 
 @compiled
-def share_out(
-    old: Floats, new: Floats, values: Floats, ranks: Table, counts: Table, out: Table
-) -> None:
-    """Move counts from old cells to new ones. Their columns take the classes in turn.
+def rank_by_class(order: Ints, labels: Ints, weights: Floats, ranks: Table) -> None:
+    """Write in `ranks[i]` each class's weight among the first i points in `order`."""
+    fill(ranks[0], 0.0)
+    for i in range(len(order)):
+        for k in range(ranks.shape[1]):
+            ranks[i + 1, k] = ranks[i, k] + weights[order[i]] * (labels[order[i]] == k)
 
-    `ranks[i]` has each class's weight among the first i of the ascending `values`.
+
+@compiled
+def divide_cells(old: Floats, new: Floats, values: Floats, ranks: Table, shares: Table) -> None:
+    """Write each class's share below each new cell's upper edge, of the old cell that this cuts.
+
+    A cell is divided as the class's sampled values are, so that a repeated value stays whole, or
+    evenly if it has none.
     """
-    cells, width = len(old) - 1, counts.shape[1]
-    before, passed = out[cells - 1], 0  # the count in the old cells that have been passed
-    fill(before, 0.0)
-    for e in range(1, cells + 1):  # write the count below each new edge
-        cut = bisect(old[1:cells], new[e]) if e < cells else cells
-        for cell in range(passed, cut):
-            for column in range(width):
-                before[column] += counts[cell, column]
-        if e == cells:
-            break
-        passed, lower, upper = cut, old[cut], old[cut + 1]
+    cells = len(old) - 1
+    fill(shares[cells - 1], 1.0)
+    for e in range(1, cells):
+        cut = bisect(old[1:cells], new[e])
+        lower, upper = old[cut], old[cut + 1]
         even = (clip(new[e], lower, upper) - lower) / (upper - lower)
         start = ranks[_count_below(values, lower if cut else -math.inf)]
         stop = ranks[_count_below(values, upper if cut + 1 < cells else math.inf)]
         edge = ranks[_count_below(values, new[e])]
-        for column in range(width):
-            k = column % len(edge)
-            share = (edge[k] - start[k]) / (stop[k] - start[k]) if stop[k] > start[k] else even
-            out[e - 1, column] = before[column] + share * counts[cut, column]
-    for cell in range(cells - 1, 0, -1):
-        for column in range(width):
-            out[cell, column] = max(out[cell, column] - out[cell - 1, column], 0.0)
+        for k in range(len(edge)):
+            span = stop[k] - start[k]
+            shares[e - 1, k] = (edge[k] - start[k]) / span if span > 0 else even
+
+
+@compiled
+def share_out(old: Floats, new: Floats, shares: Floats, counts: Floats, below: Floats) -> None:
+    """Move a line of counts from old cells to new ones, by the count `below` each new edge."""
+    last, cut, passed = len(counts) - 1, 0, 0.0
+    below[0] = 0.0
+    for cell in range(len(counts)):
+        while cut < last and (old[cut + 1] <= new[cell + 1] or cell == last):
+            passed += counts[cut]
+            cut += 1
+        below[cell + 1] = passed + shares[cell] * counts[cut]
+    for cell in range(len(counts)):
+        counts[cell] = max(below[cell + 1] - below[cell], 0.0)
 
 
 @compiled

@@ -92,8 +92,22 @@ class Scale(State):
 
 def resample(weights: Floats, n: int) -> Ints:
     """Return n evenly spaced positions along the weights: a sample that needs no weights."""
-    cumulative = np.cumsum(weights)
-    return np.searchsorted(cumulative[:-1], (np.arange(n) + 0.5) / n * cumulative[-1])
+    picks = np.empty(n, np.int64)
+    _pick_evenly(weights, picks)
+    return picks
+
+
+@compiled
+def _pick_evenly(weights: Floats, picks: Ints) -> None:
+    mass = 0.0
+    for i in range(len(weights)):
+        mass += weights[i]
+    i, passed = -1, 0.0
+    for place in range(len(picks)):
+        while i < 0 or (passed < (place + 0.5) / len(picks) * mass and i < len(weights) - 1):
+            i += 1
+            passed += weights[i]
+        picks[place] = i
 
 
 @compiled
