@@ -5,6 +5,7 @@ import pytest
 
 import streamdens as sd
 from streamdens.compiled import arithmetic
+from streamdens.neighbors import shortlist
 from streamdens.summaries import ranging, scale
 from tests import oracles
 from tests.cases import blobs, teach
@@ -53,6 +54,13 @@ def test_resampling_picks_the_points_that_a_search_of_the_running_sum_does(n):
     weights = np.r_[0.0, np.random.default_rng(0).integers(3, size=99), 0.0]
     places = (np.arange(n) + 0.5) / n * weights.sum()
     assert scale.resample(weights, n).tolist() == weights.cumsum().searchsorted(places).tolist()
+
+
+@pytest.mark.parametrize("k", [1, 5, 8])
+def test_sifting_keeps_the_lowest_values_with_their_ties(k):
+    values, lowest = np.r_[np.random.default_rng(0).integers(12, size=31), np.inf], np.empty(k)
+    assert shortlist._sift(values, lowest) == np.sort(values)[k - 1]
+    assert lowest.tolist() == np.sort(values)[:k].tolist()
 
 
 @pytest.mark.parametrize("absent", [None, 0, 2, 5, 9])

@@ -27,6 +27,7 @@ LOOPS = {
     remoteness._add_distances: "fmul",
     shortlist._lower: "fcmp",
     window.discount: "fmul",
+    window.gaussian_heights: "fmul",
     gaussian.sum_of_heights: "fmul",
     axes._add_rough_cells: "fmul",
     arithmetic.weight_below: "fadd",

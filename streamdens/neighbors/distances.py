@@ -34,7 +34,8 @@ def squared_distances(
     A stored gap costs the expected squared distance, (x − mean)² + spread², with the second
     term multiplied by `gap_variance`.
     """
-    fill(out, 0.0)
+    if not _are_four_whole(store, scales, 0):
+        fill(out, 0.0)
     j = 0
     while j < len(row):
         if _are_four_whole(store, scales, j):
@@ -59,14 +60,14 @@ def _are_four_whole(store: Store, scales: Floats, first: int) -> bool:
 
 @compiled
 def _add_four_squares(points: Table, row: Floats, scales: Floats, j: int, out: Floats) -> None:
-    """Round as four passes of `_add_squares` do, in half their time."""
+    """Round as four passes of `_add_squares` do, in half their time. The first four start `out`."""
     x0, x1, x2, x3 = row[j], row[j + 1], row[j + 2], row[j + 3]
     s0, s1, s2, s3 = scales[j], scales[j + 1], scales[j + 2], scales[j + 3]
     line0, line1, line2, line3 = points[j], points[j + 1], points[j + 2], points[j + 3]
     for i in range(len(out)):
         a, b = (line0[i] - x0) * s0, (line1[i] - x1) * s1
         c, d = (line2[i] - x2) * s2, (line3[i] - x3) * s3
-        distance = out[i] + a * a + b * b + c * c + d * d
+        distance = (out[i] if j else 0.0) + a * a + b * b + c * c + d * d
         out[i] = distance if distance < FAR else FAR
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from streamdens.compiled.arithmetic import fill, kth_smallest
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Singles, cached, fixed
@@ -13,6 +15,7 @@ from streamdens.compiled.state import State
 
 # Distances within this ratio are tied, so that rounding cannot split points that are equally far.
 TIE = 1 + 1e-12
+_FEW = 8  # neighbours, which are sifted out sooner than selected
 
 
 class Shortlist(State):
@@ -51,8 +54,8 @@ class Shortlist(State):
         for lane in range(len(lanes)):
             i = lane if lanes[lane] <= bound else n
             while i < n:
-                slots[count] = i
-                count += distances[i] <= bound
+                slots[np.uint64(count)] = i
+                count += distances[np.uint64(i)] <= bound
                 i += len(lanes)
         for i in range(count):
             self.distances[i] = distances[slots[i]]
@@ -72,6 +75,8 @@ class Shortlist(State):
 
     @inner
     def _kth_smallest(self, values: Floats, k: int) -> float:
+        if 0 < k <= min(_FEW, len(values)):
+            return _sift(values, self.scratch[:k])
         scratch = self.scratch[: len(values)]
         for i in range(len(values)):
             scratch[i] = values[i]
@@ -87,6 +92,18 @@ class Shortlist(State):
                 slots[place], distances[place] = slots[place - 1], distances[place - 1]
                 place -= 1
             slots[place], distances[place] = slot, distance
+
+
+@compiled
+def _sift(values: Floats, lowest: Floats) -> float:
+    """Keep the lowest values in order, with no branch to mispredict, and return the last."""
+    fill(lowest, math.inf)
+    for value in values:
+        for i in range(len(lowest)):
+            kept = lowest[i]
+            lowest[i] = kept if kept < value else value
+            value = kept if kept > value else value
+    return lowest[-1]
 
 
 @compiled

@@ -53,9 +53,8 @@ class Window(State):
         `costs` is used up.
         """
         if self.shape == Shape.GAUSSIAN:
-            for i in range(len(terms)):
-                costs[i], terms[i] = costs[i] + terms[i] / 2, 1.0
-        elif self.shape == Shape.EXPONENTIAL:
+            return gaussian_heights(terms, costs)
+        if self.shape == Shape.EXPONENTIAL:
             for i in range(len(terms)):
                 costs[i], terms[i] = costs[i] + math.sqrt(terms[i]), 1.0
         else:
@@ -79,6 +78,17 @@ class Window(State):
         for i in range(len(terms)):
             height = 1.0 - cone * math.sqrt(terms[i]) - dome * terms[i]
             terms[i] = height if terms[i] <= rim and height > 0 else 0.0
+
+
+@compiled
+def gaussian_heights(terms: Floats, costs: Floats) -> float:
+    """Do as `discount` does for the Gaussian, whose whole height is a cost, in fewer passes."""
+    for i in range(len(terms)):
+        terms[i] = costs[i] + terms[i] / 2
+    shift = least(terms)
+    for i in range(len(terms)):
+        terms[i] = exp(shift - terms[i])
+    return shift
 
 
 @compiled
