@@ -27,6 +27,7 @@ class Forwarding:
 
     learn_one = _Forwarded()
     learn_many = _Forwarded()
+    test_then_learn_many = _Forwarded()
     predict_one = _Forwarded()
     predict_many = _Forwarded()
     predict_proba_one = _Forwarded()
