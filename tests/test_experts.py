@@ -218,3 +218,28 @@ def test_ages_stay_exact_after_billions_of_events():
     model.predict_proba_one(stream[-1][0])
     near = model._summary.neighborhood
     assert model._summary.clock.passed in near.memory.born[near.slots()]
+
+
+@pytest.mark.parametrize("recency", [True, False])
+def test_a_gap_that_no_stored_point_has_is_not_taken_for_a_value(recency):
+    """On a chequerboard, one coordinate alone says nothing."""
+    X, model = RNG(0).uniform(size=(4000, 2)), sd.AdaptiveClassifier(recency=recency)
+    model.learn_many(X, ((X[:, 0] > 0.5) ^ (X[:, 1] > 0.5)).astype(int))
+    found = np.array([model.predict_proba_one({1: b})[1] for b in X[:200, 0]])
+    assert np.abs(found - 0.5).mean() < 0.15
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+def test_the_answer_for_a_new_gap_leaves_no_trace_in_the_learning(by_id):
+    stream = streams.boxes(RNG(0))[:600]
+    asked, unasked = (teach(sd.AdaptiveClassifier(), stream) for _ in range(2))
+    x, y = dict(list(stream[0][0].items())[1:]), stream[0][1]
+    if by_id:
+        late = sd.LateLabels(asked)
+        late.answer_one(0, x)
+        late.label_one(0, y)
+    else:
+        asked.predict_proba_one(x)
+        asked.learn_one(x, y)
+    unasked.learn_one(x, y)
+    assert asked._summary.pool.powers.tolist() == unasked._summary.pool.powers.tolist()

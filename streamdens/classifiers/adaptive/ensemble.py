@@ -115,7 +115,7 @@ class Ensemble(Panel):
             self.margins.locate(memory, self.row)
             self.margins.score(1)
             self.margins.learn(1, label, importance)
-            self._locate_row()
+            self._locate(self.row)
             self.discriminant.learn(label, importance)
             self.forest.learn(label, importance)
 

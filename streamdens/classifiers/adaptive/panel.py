@@ -12,7 +12,7 @@ from streamdens.classifiers.adaptive.margins import Margins
 from streamdens.classifiers.adaptive.pool import Expert, Pool
 from streamdens.classifiers.adaptive.trend import ANSWERED, Trend
 from streamdens.classifiers.adaptive.vote import Vote
-from streamdens.compiled.arithmetic import clip, fill, total
+from streamdens.compiled.arithmetic import add_multiple, clip, fill, total
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, cached, part
 from streamdens.summaries.reservoir import NOWHERE
@@ -33,13 +33,45 @@ class Panel(Head):
 
     priors: Floats = cached("classes")
     posterior: Floats = cached("classes")
+    filled: Floats = cached("features")
 
     @inner
     def predict(self, out: Floats) -> None:
         self._consider(self.clock.passed + 1, 0.0, 0, NOWHERE)
         self.remember_query()
+        if self._has_new_gap():
+            self._average_over_gaps(out)
         for k in range(len(out)):
             out[k] = self.posterior[k]
+
+    @inner
+    def _has_new_gap(self) -> bool:
+        """Tell whether the row lacks a feature that every stored point has."""
+        has_one, gaps = False, self.neighborhood.memory.gaps
+        for j in range(len(self.row)):
+            has_one |= math.isnan(self.row[j]) and not gaps[j]
+        return has_one and self.neighborhood.count > 0
+
+    @inner
+    def _average_over_gaps(self, sums: Floats) -> None:
+        """Fill such gaps from each neighbour in turn, and take the mean of the posteriors.
+
+        The discriminant and the forest have earned their powers without those gaps. They would
+        take one for a middling or a low value, and be believed.
+        """
+        near, memory = self.neighborhood, self.neighborhood.memory
+        fill(sums, 0.0)
+        for slot in near.slots():
+            for j in range(len(self.row)):
+                is_new_gap = math.isnan(self.row[j]) and not memory.gaps[j]
+                self.filled[j] = memory.points[j, slot] if is_new_gap else self.row[j]
+            self._ask_models(self.filled)
+            self.pool.combine(self.posterior)
+            add_multiple(sums, 1.0, self.posterior)
+        self._ask_models(self.row)  # for a ticket
+        for k in range(len(sums)):
+            self.posterior[k] = sums[k] / near.count
+        self.last_query.is_valid = False  # a label must tune on the row as it is
 
     @inner
     def _consider(self, now: float, lag: float, copy: int, left_out: int) -> None:
@@ -84,14 +116,18 @@ class Panel(Head):
             opinions[Expert.LINE, k] = self.margins.by_line[k]
             opinions[Expert.PRIOR, k] = math.log(self.priors[k] + 1e-30)
             opinions[Expert.TREND, k] = self.trend.scores[k]
-        self._locate_row()
-        self.discriminant.score(opinions[Expert.DISCRIMINANT])
-        self.forest.score(self.forest.leaves, opinions[Expert.FOREST])
+        self._ask_models(self.row)
 
     @inner
-    def _locate_row(self) -> None:
-        self.discriminant.locate(self.row)
-        self.forest.locate(self.neighborhood.memory, self.row, self.forest.leaves)
+    def _ask_models(self, row: Floats) -> None:
+        self._locate(row)
+        self.discriminant.score(self.pool.opinions[Expert.DISCRIMINANT])
+        self.forest.score(self.forest.leaves, self.pool.opinions[Expert.FOREST])
+
+    @inner
+    def _locate(self, row: Floats) -> None:
+        self.discriminant.locate(row)
+        self.forest.locate(self.neighborhood.memory, row, self.forest.leaves)
 
     @inner
     def _consider_stored(self, slot: int, now: float, left_out: int) -> None:
