@@ -243,3 +243,14 @@ def test_the_answer_for_a_new_gap_leaves_no_trace_in_the_learning(by_id):
         asked.learn_one(x, y)
     unasked.learn_one(x, y)
     assert asked._summary.pool.powers.tolist() == unasked._summary.pool.powers.tolist()
+
+
+def test_a_new_feature_changes_no_bell_until_that_is_fitted_again():
+    stream = streams.thin_slabs(RNG(0))[:500]
+    plain, wider = (teach(sd.AdaptiveClassifier(), stream) for _ in range(2))
+    x, y = stream[0]
+    plain.learn_one(x, y)
+    wider.learn_one(x | {"new": 1.0}, y)
+    for x, _ in stream[:20]:
+        found, expected = (opinion(model, x, Expert.DISCRIMINANT) for model in (wider, plain))
+        np.testing.assert_allclose(found, expected, atol=1e-9)

@@ -90,13 +90,23 @@ class Discriminant(State):
             for k in range(len(out)):
                 out[k] += self.whitened[a, k] * self.whitened[a, k]
         for k in range(len(out)):
-            out[k] = (_FREEDOM + axes) / 2 * log(1 + out[k] / _FREEDOM) - self.log_heights[k]
+            out[k] = log(1 + out[k] / _FREEDOM)
+        for k in range(len(out)):
+            out[k] = (_FREEDOM + self._fitted_axes(k)) / 2 * out[k] - self.log_heights[k]
         best = math.inf
         for k in range(len(out)):
             best = min(best, out[k] if self.counts[k] else best)
         for k in range(len(out)):
             gap = out[k] - best if self.counts[k] else 0.0
             out[k] = -_SOFTNESS * log(1 + gap / _SOFTNESS)
+
+    @inner
+    def _fitted_axes(self, label: int) -> int:
+        """Leave out the axes of features that have come since the class's last fit."""
+        axes = len(self.point)
+        while axes and not self.whiteners[axes - 1, axes - 1, label]:
+            axes -= 1
+        return axes
 
     @inner
     def learn(self, label: int, importance: float) -> None:
