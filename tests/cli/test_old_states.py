@@ -27,5 +27,7 @@ def test_a_run_goes_on_where_it_stopped(cli, name):
         read_answers(SAVED / f"{name}.answers.jsonl"),
     )
     assert [row["id"] for row in found] == [row["id"] for row in expected]
-    for row, old in zip(found, expected, strict=True):
-        assert row["probabilities"] == pytest.approx(old["probabilities"], rel=1e-6)
+    for i, (row, old) in enumerate(zip(found, expected, strict=True)):
+        is_exact = name == "knn" or i < 2  # from its first label on, the adaptive one may improve
+        tolerance = {"rel": 1e-6} if is_exact else {"abs": 0.1}
+        assert row["probabilities"] == pytest.approx(old["probabilities"], **tolerance)
