@@ -59,7 +59,7 @@ class Buffer(bytearray):
     def __init__(self, words: int) -> None:
         super().__init__(8 * max(words, 1))
         self.memory, self.start, self.plan = _NO_MEMORY, 0, _NO_PLAN
-        self.views: dict[str, NDArray[Any]] = {}
+        self.views: dict[str, NDArray[Any]] | None = None
         self.parts: tuple[Buffer, ...] = ()
 
     def attach(self, word: int, part: Buffer) -> None:
@@ -68,10 +68,11 @@ class Buffer(bytearray):
 
     def allocate(self, plan: Plan) -> None:
         """Give the arrays new memory, full of zeros."""
-        memory = np.zeros(plan.nbytes + _CACHE_LINE, np.uint8) if plan.nbytes else _NO_MEMORY
+        alignment = _CACHE_LINE if plan.nbytes >= _LONG else 8
+        memory = np.zeros(plan.nbytes + alignment, np.uint8) if plan.nbytes else _NO_MEMORY
         address = _address_of(memory) if plan.nbytes else 0
-        start = -address % _CACHE_LINE
-        self.memory, self.start, self.plan, self.views = memory, start, plan, {}
+        start = -address % alignment
+        self.memory, self.start, self.plan, self.views = memory, start, plan, None
         for word, offset, shape, _ in plan.arrays.values():
             _WORDS[1 + len(shape)].pack_into(self, 8 * word, address + start + offset, *shape)
 
@@ -94,7 +95,7 @@ class Buffer(bytearray):
         self, words: bytes, values: NDArray[Any], memory: NDArray[Any], start: int, plan: Plan
     ) -> None:
         """Take what `contents` gave."""
-        self.memory, self.start, self.plan, self.views = memory, start, plan, {}
+        self.memory, self.start, self.plan, self.views = memory, start, plan, None
         self[:], memory[:] = words, values
 
 

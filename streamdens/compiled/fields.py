@@ -85,6 +85,8 @@ class Field:
         if self.scalar:
             return self.scalar.unpack_from(state.buffer, 8 * self.position)[0]
         views = state.buffer.views
+        if views is None:
+            views = state.buffer.views = {}
         if self.name not in views:
             views[self.name] = state.buffer.view(self.name)
         return views[self.name]

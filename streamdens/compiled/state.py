@@ -47,7 +47,6 @@ class State:
         }
 
     def __init__(self, **values: Any) -> None:
-        own_keys(self)
         self.buffer = Buffer(self._words)
         self.layout = Layout()
         for name, field in self.fields.items():
@@ -99,7 +98,7 @@ class State:
         if len(layout.names) > len(before.names):
             self.backfill(range(len(before.names), len(layout.names)))
         self.rebuild()
-        buffer.views = {}
+        buffer.views = None
 
     def reorder(self, layout: Layout, features: Ints, classes: Ints) -> None:
         """Put the features and classes in the order of `layout`, given where each one is now."""

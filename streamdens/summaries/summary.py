@@ -11,7 +11,7 @@ from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.locks import UNLOCKED, is_open
 from streamdens.compiled.objects import Object, address, as_bytes, as_float, as_integer, hand_over
-from streamdens.compiled.state import State
+from streamdens.compiled.state import State, own_keys
 from streamdens.compiled.threads import threaded
 from streamdens.events.arguments import LARGEST
 from streamdens.events.reader import IN_ROW, UNUSUAL, Reader
@@ -46,6 +46,7 @@ class Summary(State):
     is_all_known: bool = cached()  # of the event last read: each of its keys has a column
 
     def __init__(self, **values: Any) -> None:
+        own_keys(self)  # Python reads from it for every event
         super().__init__(**{"reader": Reader(), "ticket": Ticket(), **values})
 
     @inner

@@ -28,6 +28,6 @@ def test_a_run_goes_on_where_it_stopped(cli, name):
     )
     assert [row["id"] for row in found] == [row["id"] for row in expected]
     for i, (row, old) in enumerate(zip(found, expected, strict=True)):
-        is_exact = name == "knn" or i < 2  # from its first label on, the adaptive one may improve
+        is_exact = name == "knn" or i == 0  # from its first label on, the adaptive one may improve
         tolerance = {"rel": 1e-6} if is_exact else {"abs": 0.1}
         assert row["probabilities"] == pytest.approx(old["probabilities"], **tolerance)

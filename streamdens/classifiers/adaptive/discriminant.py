@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from streamdens.adaptive.memory import Memory
+from streamdens.classifiers.adaptive.onset import LEAST_EVENTS
 from streamdens.compiled.arithmetic import add_multiple, clip, fill, log, total
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, cached, saved
@@ -66,6 +67,7 @@ class Discriminant(State):
     def dimensions(self, layout: Layout) -> dict[str, int]:
         affordable = math.isqrt(_MOST_ENTRIES // max(layout.classes, 1))
         axes = min(layout.nominal.count(False), _MOST_AXES, affordable)
+        axes *= layout.room > LEAST_EVENTS
         return {"axes": axes, "both_sides": 2 * axes}
 
     @inner

@@ -8,8 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from streamdens.adaptive.head import UNTUNED_EVENTS
-from streamdens.classifiers.adaptive.forest import LEAST_EVENTS
 from streamdens.classifiers.adaptive.holdout import is_held_out
+from streamdens.classifiers.adaptive.onset import LEAST_EVENTS
 from streamdens.classifiers.adaptive.panel import NOTED, Panel
 from streamdens.classifiers.adaptive.pool import Expert
 from streamdens.classifiers.adaptive.rare import secluded_point
@@ -40,7 +40,7 @@ class Ensemble(Panel):
         importance = self.importance(weight)
         if near.memory.ring:
             self._test_then_tune(label, importance, time)
-        elif not is_held_out(near.memory, time, 0):
+        elif self._have_models_begun() and not is_held_out(near.memory, time, 0):
             self.discriminant.locate(self.row)
             self.discriminant.learn(label, importance)
         self.last_query.is_valid = False
@@ -50,7 +50,7 @@ class Ensemble(Panel):
             self._rehearse(self.random_slot())
         elif self.delay:
             self._teach_late_copy()
-        if self.clock.events > LEAST_EVENTS:
+        if self._have_models_begun():
             self.forest.tend(near.memory, self._lag(), self.pool.powers[Expert.FOREST])
         if self.clock.events % _RARE_PERIOD == 0:
             self._rehearse_rare()
@@ -73,7 +73,7 @@ class Ensemble(Panel):
         near.trust.decay()
         if self.delay:
             self.margins.score(0)
-        else:
+        elif self.clock.events - 1 > LEAST_EVENTS:  # they had begun when this event was answered
             self.discriminant.learn(label, importance)
             self.forest.learn(label, importance)
             self._teach_trend(label, importance)
@@ -115,9 +115,10 @@ class Ensemble(Panel):
             self.margins.locate(memory, self.row)
             self.margins.score(1)
             self.margins.learn(1, label, importance)
-            self._locate(self.row)
-            self.discriminant.learn(label, importance)
-            self.forest.learn(label, importance)
+            if self._have_models_begun():
+                self._locate(self.row)
+                self.discriminant.learn(label, importance)
+                self.forest.learn(label, importance)
 
     @inner
     def _rehearse(self, slot: int) -> None:
@@ -149,13 +150,15 @@ class Ensemble(Panel):
 
     @method
     def _regrow_forest(self) -> None:
-        for _ in range(len(self.forest.leaves) if self.clock.events > LEAST_EVENTS else 0):
+        for _ in range(len(self.forest.leaves)):
             self.forest.regrow(self.neighborhood.memory, self._lag())
 
     def refresh(self) -> None:
         super().refresh()
         near = self.neighborhood
-        if not self.discriminant.suits(near.memory, near.feature_weights()):
+        if self._have_models_begun() and not self.discriminant.suits(
+            near.memory, near.feature_weights()
+        ):
             self._restart_discriminant()
 
     def _restart_discriminant(self) -> None:
@@ -179,9 +182,10 @@ class Ensemble(Panel):
         self.pool.blend(other.pool, share)
         self.first_seen[:] = 1.0
         super().absorb(other)
-        self._restart_discriminant()
-        self.forest.writes = -1  # the points have changed places
-        self._regrow_forest()
+        if self._have_models_begun():
+            self._restart_discriminant()
+            self.forest.writes = -1  # the points have changed places
+            self._regrow_forest()
         if (mine != theirs).any():  # neither side has learnt to tell all the classes apart
             memory = self.neighborhood.memory
             fair = min(memory.ring or memory.size, memory.size)

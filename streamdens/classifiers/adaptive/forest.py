@@ -10,6 +10,7 @@ import numpy as np
 from streamdens.adaptive.memory import Memory
 from streamdens.classifiers.adaptive.holdout import is_held_out
 from streamdens.classifiers.adaptive.margins import to_residuals
+from streamdens.classifiers.adaptive.onset import LEAST_EVENTS
 from streamdens.classifiers.adaptive.splitter import (
     BUCKETS,
     DEPTH,
@@ -36,7 +37,6 @@ from streamdens.compiled.views import flat
 from streamdens.events.arguments import LARGEST
 
 _TREES = 16
-LEAST_EVENTS = 32
 _MOST_CLASSES = 64
 _SHRINKAGE, _RATE = 0.15, 0.1  # of a Newton step: when a tree is grown, and for each later event
 _LARGEST = 50.0
@@ -55,7 +55,6 @@ class Forest(State):
         "forest.trees": _TREES,
         "forest.depth": DEPTH,
         "forest.buckets": BUCKETS,
-        "forest.least_events": LEAST_EVENTS,
         "forest.most_classes": _MOST_CLASSES,
     }
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
 from streamdens.adaptive.head import Head
 from streamdens.classifiers.adaptive.discriminant import Discriminant
 from streamdens.classifiers.adaptive.forest import Forest
 from streamdens.classifiers.adaptive.holdout import is_held_out
 from streamdens.classifiers.adaptive.margins import Margins
+from streamdens.classifiers.adaptive.onset import LEAST_EVENTS
 from streamdens.classifiers.adaptive.pool import Expert, Pool
 from streamdens.classifiers.adaptive.trend import ANSWERED, Trend
 from streamdens.classifiers.adaptive.vote import Vote
@@ -23,6 +25,8 @@ NOTED = tuple(int(Expert[name]) for name in ("CELLS", "LINE", "DISCRIMINANT", "F
 
 class Panel(Head):
     """A vote of neighbours, pooled with models that see what it misses."""
+
+    constants: ClassVar = {"ensemble.least_events": LEAST_EVENTS}
 
     vote: Vote = part()
     margins: Margins = part()
@@ -96,7 +100,8 @@ class Panel(Head):
         for k in range(len(notes) // len(NOTED)):
             for e in range(len(NOTED)):
                 notes[k * len(NOTED) + e] = self.pool.opinions[NOTED[e], k]
-        self.trend.follow(ANSWERED, self.row, self.neighborhood.memory.scale)
+        if self._have_models_begun():
+            self.trend.follow(ANSWERED, self.row, self.neighborhood.memory.scale)
 
     @inner
     def _gather_opinions(self, copy: int) -> None:
@@ -140,6 +145,10 @@ class Panel(Head):
             fill(opinions[Expert.DISCRIMINANT], 0.0)
             fill(opinions[Expert.FOREST], 0.0)
         self.pool.combine(self.posterior)
+
+    @inner
+    def _have_models_begun(self) -> bool:
+        return self.clock.events > LEAST_EVENTS
 
     @inner
     def _lag(self) -> int:

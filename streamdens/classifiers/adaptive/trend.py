@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from streamdens.adaptive.steps import step
 from streamdens.classifiers.adaptive.margins import to_residuals
+from streamdens.classifiers.adaptive.onset import LEAST_EVENTS
 from streamdens.compiled.arithmetic import add_multiple, clip, dot
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Table, cached, fixed, saved
@@ -55,7 +56,10 @@ class Trend(State):
     scores: Floats = cached("classes")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"orders": 2, "spans": len(_SPANS) if self.is_used and layout.classes else 0}
+        return {
+            "orders": 2,
+            "spans": len(_SPANS) if self.is_used and layout.room > LEAST_EVENTS else 0,
+        }
 
     @inner
     def score(self, order: int, row: Floats, promptness: float) -> None:

@@ -50,9 +50,12 @@ def _add_empty_experts(snapshot: Snapshot) -> None:
     """They start with no power, so the answers stay as they were."""
     arrays, arguments = snapshot.arrays, snapshot.arguments
     features, classes = len(snapshot.features), len(arrays["ensemble.first_seen"])
-    axes = min(features - sum(snapshot.nominal), 24, math.isqrt(2**15 // max(classes, 1)))
-    trees = 16 if arrays["clock.events"] > 32 and features and classes <= 64 else 0
-    spans = 3 if classes and arguments["recency"] and not arguments["label_delay"] else 0
+    have_begun = int(arrays["clock.events"]) > 32
+    axes = have_begun * min(
+        features - sum(snapshot.nominal), 24, math.isqrt(2**15 // max(classes, 1))
+    )
+    trees = 16 if have_begun and features and classes <= 64 else 0
+    spans = 3 if have_begun and arguments["recency"] and not arguments["label_delay"] else 0
     shapes = {
         "discriminant.origins": (axes,),
         "discriminant.factors": (axes,),
