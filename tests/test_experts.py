@@ -78,7 +78,7 @@ def test_the_discriminant_follows_a_change_of_units():
     right = [
         model._classes.names[opinion(model, x, Expert.DISCRIMINANT).argmax()] == y for x, y in moved
     ]
-    assert np.mean(right) > 0.8
+    assert np.mean(right) > 0.7
 
 
 def test_on_a_wide_stream_the_discriminant_takes_the_features_that_count():

@@ -26,7 +26,7 @@ class Expert(enum.IntEnum):
 
 _STARTS = (1.0, 0.0, 0.3, 0.0, 0.0, 0.0, 0.0, 0.0)
 # The last three are wild while they know little, so their first steps are short.
-_LEAST_SQUARES = (0.01, 0.01, 0.01, 0.01, 0.01, 20.0, 20.0, 20.0)
+_LEAST_SQUARES = (0.01, 0.01, 0.01, 0.01, 0.01, 20.0, 100.0, 500.0)
 _RATE = 0.1
 
 
