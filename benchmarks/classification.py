@@ -18,6 +18,8 @@ from benchmarks.report import Tables, best_in_bold, figure, size, table
 from benchmarks.settings import Settings, Stream
 
 DELAY = 100
+TIMED_EVENTS = 5000
+NOT_DRAWN = (BASELINE, "Parzen record", "kNN auto")
 LEAST_PROBABILITY = 1e-6
 
 
@@ -80,9 +82,14 @@ def run(settings: Settings) -> Tables:
     sys.setrecursionlimit(20_000)  # pickle descends river's deepest trees
     streams = settings.labelled_streams()
     prompt = {name: compare(name, stream, 0) for name, stream in streams.items()}
+    timed = [compare(name, stream[:TIMED_EVENTS], 0) for name, stream in streams.items()]
     late = {name: compare(name, streams[name], DELAY) for name in settings.late or streams}
     columns = dict(zip(ENTRANTS, zip(*prompt.values(), strict=True), strict=True))
-    means = {name: overall(column) for name, column in columns.items()}
+    times = map(overall, zip(*timed, strict=True))
+    means = {
+        name: overall(column)._replace(mean_time=each.mean_time, tail_time=each.tail_time)
+        for (name, column), each in zip(columns.items(), times, strict=True)
+    }
     most = {name: max(result.memory for result in column) for name, column in columns.items()}
     summary = [
         [
@@ -96,7 +103,7 @@ def run(settings: Settings) -> Tables:
         for name, (accuracy, loss, mean, tail, memory) in means.items()
     ]
     points = {name: (r.accuracy, r.mean_time, r.memory) for name, r in means.items()}
-    del points[BASELINE]
+    points = {name: point for name, point in points.items() if name not in NOT_DRAWN}
     tradeoff.draw(points, OURS, means[BASELINE].accuracy, len(streams)).savefig(settings.figure)
     header = ["Model", "Accuracy", "Log-loss", "Mean µs", "99.9% µs", "Memory", "Most memory"]
     return {

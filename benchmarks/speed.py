@@ -11,7 +11,7 @@ import numpy as np
 from river import anomaly, base, forest, neighbors, preprocessing, sketch, tree
 
 import streamdens as sd
-from benchmarks.models import as_numbers, river_knn
+from benchmarks.models import QUESTIONS, as_numbers, river_knn
 from benchmarks.report import Tables, figure, table
 from benchmarks.settings import Settings, Stream
 from benchmarks.timing import predict_and_learn, race
@@ -92,7 +92,7 @@ def longest_event(kind: type, stream: Stream, repeats: int) -> float:
     times = np.empty((repeats, len(stream)))
     for run_times in times:
         model = kind()
-        ask = model.score_one if kind is sd.DensityDetector else model.predict_proba_one
+        ask = getattr(model, QUESTIONS[kind.__name__])
         labels = isinstance(model, base.Classifier)
         for i, (x, y) in enumerate(stream):
             lesson = (x, y) if labels else (x,)
@@ -110,10 +110,10 @@ def run(settings: Settings) -> Tables:
     for names, jobs in (classifier_races(stream) | unsupervised_races(stream)).items():
         ours, theirs = (1e6 * t / len(stream) for t in race(*jobs, repeats=settings.repeats))
         rows.append([*names, figure(ours), figure(theirs), f"{figure(theirs / ours)}×"])
-    kinds = [getattr(sd, n) for n in sd.__all__ if n.endswith(("Classifier", "Detector"))]
+    kinds = [getattr(sd, name) for name in sd.__all__ if name.endswith("Classifier")]
     stalls = [
         [f"`{kind.__name__}`", f"{1e3 * longest_event(kind, stream, 3):.1f} ms"]
-        for kind in [*kinds, sd.BinnedParzenDensity]
+        for kind in [*kinds, sd.DensityDetector, sd.BinnedParzenDensity]
     ]
     return {
         "speed": table([f"Ours, on {name}", "river's", "Our µs", "Their µs", "Speed"], rows, 2),

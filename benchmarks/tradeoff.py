@@ -61,7 +61,7 @@ def draw(
     by_memory.set_xticks(marks, [size(mark).replace(".0", "") for mark in marks])
     by_memory.minorticks_off()
     by_time.minorticks_off()
-    figure.suptitle("streamdens (blue) and river: up and to the left is better")
+    figure.suptitle("streamdens (blue) and river, at their defaults: up and to the left is better")
     figure.draw_without_rendering()
     name_marks(by_time, {name: (time, score) for name, (score, time, _) in points.items()}, ours)
     name_marks(by_memory, {name: (held, score) for name, (score, _, held) in points.items()}, ours)
