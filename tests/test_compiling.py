@@ -159,7 +159,8 @@ def test_after_the_compile_command_no_estimator_compiles():
         "        learn_many(model, pd.DataFrame(xs), ys)\n"
         "        case.takes_queries and ask_many(model, pd.DataFrame(xs))\n"
         "        model.merge(case.trained(20)), case.answers(model)\n"
-        "assert not compilations.buffer, compilations.buffer[0][1].data"
+        "assert not compilations.buffer, compilations.buffer[0][1].data\n"
+        "import sys; assert 'numba.np.linalg' not in sys.modules, 'the compiler was imported'"
     )
     process = python("-c", script)
     errors = process.communicate()[1]

@@ -25,6 +25,7 @@ import numpy as np
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
 
 _IMPORT = re.compile(rb"^from (streamdens\S*) import (\([^)]*\)|.*)", re.MULTILINE)
@@ -43,7 +44,8 @@ class CodeCache(NullCache):
         self._fingerprint = fingerprint(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # All that machine code needs. Numba's `context.refresh` would import the whole compiler.
+        rtsys.initialize(context)
         name = self._file_name(signature, context)
         for folder in folders():
             with contextlib.suppress(OSError):

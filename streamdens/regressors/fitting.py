@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.linalg import lapack
 
 from streamdens.adaptive.neighborhood import Neighborhood
 from streamdens.compiled.fields import Floats, Ints, Table
@@ -81,6 +80,8 @@ def _ridge(design: Table, wanted: Table, groups: Ints, size: float) -> tuple[Tab
 
     Each group of columns gets the penalty that makes the data likeliest, by MacKay's iteration.
     """
+    from scipy.linalg import lapack  # slow to import, and only the regressor needs it
+
     products, moments = design @ design.T, design @ wanted.T
     totals, least = (wanted**2).sum(axis=1) + 1e-30, 1e-10 * products.diagonal() + 1e-6
     penalties = least + 1
