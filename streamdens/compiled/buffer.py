@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 _CACHE_LINE = 64  # a long array starts on one, so that no vector load straddles two
 _LONG = 4 * _CACHE_LINE
 _WORDS = [struct.Struct(f"{n}Q") for n in range(10)]
-_NO_MEMORY = np.empty(0, np.uint8)
+_NO_MEMORY = bytearray()
 
 
 class Placement(NamedTuple):
@@ -69,7 +69,7 @@ class Buffer(bytearray):
     def allocate(self, plan: Plan) -> None:
         """Give the arrays new memory, full of zeros."""
         alignment = _CACHE_LINE if plan.nbytes >= _LONG else 8
-        memory = np.zeros(plan.nbytes + alignment, np.uint8) if plan.nbytes else _NO_MEMORY
+        memory = bytearray(plan.nbytes + alignment) if plan.nbytes else _NO_MEMORY
         address = _address_of(memory) if plan.nbytes else 0
         start = -address % alignment
         self.memory, self.start, self.plan, self.views = memory, start, plan, None
@@ -92,12 +92,12 @@ class Buffer(bytearray):
         return bytes(self), self.memory.copy(), self.memory, self.start, self.plan
 
     def put_back(
-        self, words: bytes, values: NDArray[Any], memory: NDArray[Any], start: int, plan: Plan
+        self, words: bytes, values: bytearray, memory: bytearray, start: int, plan: Plan
     ) -> None:
         """Take what `contents` gave."""
         self.memory, self.start, self.plan, self.views = memory, start, plan, None
         self[:], memory[:] = words, values
 
 
-def _address_of(memory: Any) -> int:
+def _address_of(memory: bytearray) -> int:
     return ctypes.addressof(ctypes.c_char.from_buffer(memory))
