@@ -56,11 +56,14 @@ class Supervised(Estimator):
 
     def _answer(self, x: Event, is_checked: bool) -> tuple[Any, bytes]:
         """Answer the stream's next event, and return the ticket that `_learn` takes with it."""
-        answer = self.predict_proba_one(x)
+        answer = self._predict_under_lock(x)
         if not (ticket := self._summary.issue_ticket(is_checked)):
             self._check_features(x)
             ticket = self._summary.issue_ticket(True)
         return answer, ticket
+
+    def _predict_under_lock(self, x: Event) -> Any:
+        return self.predict_proba_one(x)
 
     def _learner_for(self, x: Event) -> tuple[Self, Event]:
         return self, x

@@ -106,17 +106,21 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         if gate and (posterior := predict(x, gate)):
             return posterior
         with self._lock:
-            if self._undo is not None:
-                self._recover()
-            if not self._labels:
-                return {}
-            predict = self._predictor.predict_event
-            if not gate and self._can_skip_lock:
-                self._short_prediction = self._open_gate(), predict
-            if posterior := predict(x, UNLOCKED):
-                return posterior
-            self._write_query(x)
-            return self._predictor.predict_event(IN_ROW, UNLOCKED)
+            posterior = self._predict_under_lock(x)
+            if not gate and posterior and self._can_skip_lock:
+                self._short_prediction = self._open_gate(), self._predictor.predict_event
+            return posterior
+
+    def _predict_under_lock(self, x: Event) -> dict[Any, float]:
+        if self._undo is not None:
+            self._recover()
+        if not self._labels:
+            return {}
+        predict = self._predictor.predict_event
+        if posterior := predict(x, UNLOCKED):
+            return posterior
+        self._write_query(x)
+        return predict(IN_ROW, UNLOCKED)
 
     def predict_one(self, x: Event, t: Any = None) -> Any:  # type: ignore[override]
         """Return the most probable class, or None before anything is learnt."""
