@@ -5,14 +5,11 @@ LOWEST ?= .venv-lowest
 KAFKA_TESTS = tests/cli/apache_kafka
 KAFKA_JARS = $(CURDIR)/build/kafka
 EXAMPLES = $(basename $(notdir $(wildcard examples/*.py)))
-LIST_DEPENDENCIES = import sys, tomllib; \
-	print(*tomllib.load(sys.stdin.buffer)['project']['dependencies'], sep='\n')
 # Tests of Python code alone, which reach no compiled code that the others do not.
 UNCOMPILED = cli test_compiling.py test_contract_interrupts.py test_dask.py test_manual.py \
 	test_packaging.py test_per_key.py test_plot.py test_warnings.py
 
 .PHONY: demo test test-bounds test-kafka test-lowest docs pictures bench
-.PHONY: install-dependencies install-package
 
 demo: $(VENV)/.core
 	PYTHONDONTWRITEBYTECODE= $(BIN)/streamdens demo
@@ -41,18 +38,12 @@ pictures: $(VENV)/.dev
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
+# uv takes a third of pip's time, but only pip reads pip's settings, such as a mirror.
 $(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(MAKE) --no-print-directory --jobs 2 install-dependencies install-package
+	$(BIN)/pip install --quiet uv && $(BIN)/uv pip install --quiet --python $(VENV) --editable . \
+		|| $(BIN)/pip install --quiet --editable .
 	touch $@
-
-# Bytecode for all of SciPy and Numba would take longer than the rest. The demo writes what it needs.
-install-dependencies:
-	$(BIN)/python -c "$(LIST_DEPENDENCIES)" < pyproject.toml > $(VENV)/requirements.txt
-	$(BIN)/pip install --quiet --no-compile --requirement $(VENV)/requirements.txt
-
-install-package:
-	$(BIN)/pip install --quiet --no-deps --editable .
 
 $(VENV)/.dev: $(VENV)/.core
 	$(BIN)/pip install --quiet --editable '.[dev]'
