@@ -31,7 +31,7 @@ def query_times(points: int, features: int, k: int, settings: Settings) -> list[
     for index in INDICES:
         model = sd.KNNDensity(capacity=points, k=k, index=index)
         model.learn_many(rows)
-        jobs.append(functools.partial(model.logpdf, queries))
+        jobs.append(functools.partial(model.logpdf, queries, n_jobs=1))
     return [1e6 * t / len(queries) for t in race(*jobs, repeats=settings.repeats)]
 
 
