@@ -8,6 +8,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 
 from streamdens.anomaly.incidents import Incident
 
@@ -42,9 +43,10 @@ def series(
     ax.plot(np.arange(len(heights)) if t is None else t, heights, **style)
     ax.set_xlabel("events" if t is None else "time")
     latest: dict[Any, Any] = {incident.start: incident for incident in incidents if incident}
+    face, edge = to_rgba("C3", 0.2), to_rgba("C3", 0.6)
     for incident in latest.values():
         # The edge shows an incident of one event, which has no width.
-        ax.axvspan(incident.start, incident.last, facecolor=("C3", 0.2), edgecolor=("C3", 0.6))
+        ax.axvspan(incident.start, incident.last, facecolor=face, edgecolor=edge)
         if len(incident.causes) > 1:
             cause, place = str(next(iter(incident.causes))), ax.get_xaxis_transform()
             ax.text(incident.start, 1.01, cause, transform=place, color="C3", parse_math=False)
