@@ -33,14 +33,15 @@ def fit(model: Additive, copy: int, memory: Examples, weights: Floats, merits: F
     A memory with no ring gets each point's leverage back.
     """
     shares, extent = weights / weights.sum(), model.high - model.low
-    targets, size = (memory.usable_targets() - model.low) / (extent or 1.0), 1 / (shares @ shares)
+    targets = (memory.usable_targets() - model.low) / (extent or 1.0)
+    size = 1 / float(shares @ shares)
     for field in model.counts, model.knots, model.terms, model.offsets, model.shares:
         field[copy] = 0
     model.levels[copy] = shares @ targets
     chosen = _choose(model, memory, merits, size) if extent and size >= _LEAST_POINTS else {}
     if not chosen:
         return shares
-    logs = np.log(np.maximum(targets, 0) + 0.1 * max(shares @ targets, 1e-3))
+    logs = np.log(np.maximum(targets, 0) + 0.1 * max(float(shares @ targets), 1e-3))
     wanted, roots = np.stack([targets, logs]), np.sqrt(shares * size)
     design = np.concatenate([each.at_points for each in chosen.values()], dtype=float)
     centres, means = design @ shares, wanted @ shares

@@ -167,7 +167,8 @@ class Discriminant(State):
         best = self._best_columns(memory, feature_weights)
         best = best[scale.spread[best] > 0]
         is_enough = 5 * len(fitting) >= 4 * len(best)
-        return is_enough and feature_weights[fitting].sum() >= 0.8 * feature_weights[best].sum()
+        has_weight = feature_weights[fitting].sum() >= 0.8 * feature_weights[best].sum()
+        return is_enough and bool(has_weight)
 
     def restart(self, memory: Memory, feature_weights: Floats, slots: Ints) -> None:
         """Take new axes, and learn the points in these slots."""

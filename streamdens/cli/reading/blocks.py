@@ -46,6 +46,7 @@ class BlockParser(RecordParser):
     def _numbers(self, name: str, at: int, cells: Any) -> Any:
         import numpy as np
 
+        numbers: Any
         try:
             numbers = cells if isinstance(cells, np.ndarray) else np.fromiter(cells, float)
         except (ValueError, OverflowError):

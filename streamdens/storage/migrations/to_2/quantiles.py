@@ -23,7 +23,7 @@ def add_sketch(snapshot: Snapshot) -> None:
     room = int(arrays["clock.events"]) if points else 0
     values, weights, error = points or (np.empty(0), np.empty(0), 0.0)
     knots = _knots(values[weights > 0], weights[weights > 0])
-    mass = weights.sum()
+    mass: float = weights.sum()
     if not snapshot.features:  # events that lack a feature may yet count as 0 in it
         mass = sum(arrays.get(key, weights).sum() for key in ("histogram.totals", "store.counts"))
     for name, array in zip(("values", "atoms", "gaps"), knots, strict=True):
