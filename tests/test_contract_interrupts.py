@@ -34,7 +34,9 @@ def interrupted(work, at, again=None):
     """Raise at the given point where Python looks for signals, and tell whether it was reached."""
     points, places = itertools.count(), []
 
-    def interrupt(frame, event, _):
+    def interrupt(frame, event, function):
+        if getattr(function, "__name__", None) == "__enter__":
+            return  # only 3.14 looks here, and its `with` then keeps the lock: see docs/models.md
         is_generator = frame.f_code.co_flags & inspect.CO_GENERATOR  # closing one looks for none
         if event in ("call", "c_return") and not is_generator and next(points) == at:
             places.append(frame.f_code.co_qualname)

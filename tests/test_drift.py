@@ -51,7 +51,7 @@ KINDS = {
     "missing": (lambda v: np.nan, "missing"),
     "gappy": (lambda v: np.where(np.arange(len(v)) % 10, v, np.nan), "missing"),
     "shuffled": (shuffled, "dependence"),
-    "reversed": (lambda v: np.sort(v)[::-1][stats.rankdata(v, "ordinal") - 1], "dependence"),
+    "reversed": (lambda v: np.sort(v)[::-1][v.argsort(kind="stable").argsort()], "dependence"),
 }
 
 
