@@ -13,7 +13,7 @@ import numpy as np
 from streamdens.events.values import show
 from streamdens.storage.snapshot import Snapshot
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _DTYPES = {"bool": np.bool_, "int": np.int64, "float": np.float64, "weight": np.float64}
 

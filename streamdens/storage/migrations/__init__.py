@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from streamdens.storage import schema
-from streamdens.storage.migrations import to_2
+from streamdens.storage.migrations import to_2, to_3
 from streamdens.storage.snapshot import Snapshot, Stack
 
-_MIGRATIONS: dict[int, Callable[[Snapshot], Snapshot]] = {2: to_2.migrate}
+_MIGRATIONS: dict[int, Callable[[Snapshot], Snapshot]] = {2: to_2.migrate, 3: to_3.migrate}
 
 
 def upgrade(snapshot: Snapshot, version: int) -> Snapshot:
