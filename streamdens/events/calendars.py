@@ -1,0 +1,140 @@
+"""The one reader of times. It gives each time's instant, and what the wall clock showed then.
+
+Both are seconds since 1970. The instant orders events and measures waits. The wall time is the
+instant plus the UTC offset, and gives the time of day and the day of the week.
+"""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+import numbers
+import zoneinfo
+from collections.abc import Callable, Hashable
+from decimal import Decimal
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from streamdens.compiled.fields import Floats
+from streamdens.compiled.jit import compiled
+from streamdens.events import arguments, times
+from streamdens.events.frames import as_column
+from streamdens.events.times import DATES, DAY, FIRST_SECOND, LAST_SECOND, NO_TIME, WEEK
+from streamdens.events.values import is_missing, show
+
+_FIRST_MONDAY = 4 * DAY
+
+
+class Calendar:
+    """Reads times in a zone, which converts aware times and numbers, and is that of naive times.
+
+    Without a zone, an aware time keeps its own offset, and all others are in UTC.
+    """
+
+    def __init__(self, time_zone: str | None = None) -> None:
+        try:
+            self.zone = None if time_zone is None else zoneinfo.ZoneInfo(time_zone)
+        except (KeyError, ValueError, TypeError, OSError):
+            arguments.refuse("time_zone", time_zone, "the name of a zone, such as 'Europe/Berlin'")
+
+    def read(self, t: Any, name: Hashable = "t") -> tuple[float, float]:
+        """Return the instant and the wall time. Both are NO_TIME for a missing one."""
+        if type(t) in (float, int) and FIRST_SECOND <= t <= LAST_SECOND:
+            seconds, offset = float(t), 0.0
+        else:
+            seconds, offset = times.split(t) if type(t) is dt.datetime else _split_any(t, name)
+        is_naive = offset != offset
+        if self.zone is None or seconds != seconds:
+            return seconds, seconds if is_naive else seconds + offset
+        if is_naive:
+            return seconds - self._offset_on_wall(seconds), seconds
+        return seconds, seconds + self._offset_at(seconds)
+
+    def read_many(self, data: Any, name: Hashable = "t") -> tuple[Floats, Floats]:
+        """Read a series, a 1-D array or a list, as `read` would read each of its values."""
+        column = _split_column(data, name)
+        seconds, is_naive = column["seconds"].copy(), np.isnan(column["offset"])
+        if self.zone is None:
+            return seconds, np.where(is_naive, seconds, seconds + column["offset"])
+        wall = seconds.copy()
+        seconds[is_naive] -= _offsets(self._offset_on_wall, wall[is_naive])
+        wall[~is_naive] += _offsets(self._offset_at, seconds[~is_naive])
+        return seconds, wall
+
+    def _offset_at(self, instant: float) -> float:
+        moment = times.join(min(max(instant, FIRST_SECOND + DAY), LAST_SECOND - DAY), 0.0)
+        return times.split(moment.astimezone(self.zone))[1]
+
+    def _offset_on_wall(self, wall: float) -> float:
+        """A wall time that a change of offset repeats or skips has the offset from before it."""
+        return times.split(times.join(wall).replace(tzinfo=self.zone))[1]
+
+
+@compiled
+def time_of_day(wall: float) -> float:
+    """Return the seconds since midnight."""
+    return wall % DAY
+
+
+@compiled
+def time_of_week(wall: float) -> float:
+    """Return the seconds since the midnight at which Monday began."""
+    return (wall - _FIRST_MONDAY) % WEEK
+
+
+@compiled
+def day_of_week(wall: float) -> float:
+    """Return 0 for Monday, and so on to 6 for Sunday."""
+    return (wall - _FIRST_MONDAY) % WEEK // DAY
+
+
+def _split_any(t: Any, name: Hashable) -> tuple[float, float]:
+    """Return seconds and an offset as `times.split` does. A number is in UTC."""
+    if is_missing(t):
+        return NO_TIME, times.NAIVE
+    value: Any = times.parse(t) if isinstance(t, str) else t
+    seconds, offset = math.inf, 0.0
+    if times.is_date(value):
+        seconds, offset = times.split(value)
+    elif isinstance(t, (numbers.Real, Decimal)) and not isinstance(t, np.timedelta64):
+        seconds = float(t) if FIRST_SECOND <= value <= LAST_SECOND else math.inf
+    if not FIRST_SECOND - DAY <= seconds <= LAST_SECOND + DAY:
+        raise ValueError(
+            f"the time {show(name)} must be a datetime, ISO 8601 or Unix seconds (not "
+            f"milliseconds) within the years 1 to 9999, but got {show(t)}"
+        )
+    return seconds, offset
+
+
+def _split_column(data: Any, name: Hashable) -> Any:
+    """Return a column of `DATES`."""
+    series = nw.from_native(data, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series) and getattr(series.dtype, "time_zone", None):
+        seconds = times.as_seconds(series.to_numpy())
+        wall = times.as_seconds(series.dt.replace_time_zone(None).to_numpy())
+        return times.dates(seconds, np.rint(wall - seconds))
+    column = as_column(data)
+    if column.dtype == DATES:
+        return column
+    if column.dtype.kind not in "iufM":
+        return np.fromiter((_split_any(t, name) for t in column), DATES, len(column))
+    is_date = column.dtype.kind == "M"
+    result = times.dates(times.as_seconds(column)) if is_date else times.dates(column, 0.0)
+    for row in np.flatnonzero(
+        (result["seconds"] < FIRST_SECOND) | (result["seconds"] > LAST_SECOND)
+    ):
+        _split_any(column[row], name)  # raises the error that names it
+    return result
+
+
+def _offsets(offset_of: Callable[[float], float], seconds: Floats) -> Floats:
+    """Look up an offset for each day, and for each time only on a day on which it changes."""
+    days, day_of_row = np.unique(np.nan_to_num(seconds) // DAY * DAY, return_inverse=True)
+    first = np.array([offset_of(day) for day in days.tolist()])
+    last = np.array([offset_of(day + DAY) for day in days.tolist()])
+    result = first[day_of_row]
+    for row in np.flatnonzero((first != last)[day_of_row] & ~np.isnan(seconds)):
+        result[row] = offset_of(seconds[row])
+    return result
