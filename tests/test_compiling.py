@@ -1,12 +1,13 @@
-"""The cache of machine code, the shortcuts, and Ctrl-C while compiling."""
+"""The cache of machine code, the pipeline, and Ctrl-C while compiling."""
 
 import errno
 import gc
-import importlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import numba
@@ -14,7 +15,7 @@ import numpy as np
 import pytest
 from llvmlite.binding import ExecutionEngine
 
-from streamdens.compiled import arithmetic, cache, jit, pipeline, shortcuts
+from streamdens.compiled import arithmetic, cache, fingerprints, jit, pipeline
 
 ROOT = Path(__file__).parent.parent
 VALUES = np.array([3.0, -2.0, 5.0])
@@ -84,22 +85,98 @@ def test_processes_that_compile_at_once_leave_a_sound_cache(folder):
     assert len(list(folder.iterdir())) == 3
 
 
-def test_the_cache_notices_a_change_in_what_a_module_imports(monkeypatch):
-    importlib.import_module("streamdens.catalog")
-    modules = "streamdens.neighbors.distances", "streamdens.summaries.clock"
-    before, read = list(map(cache.fingerprint, modules)), Path.read_bytes
-    monkeypatch.setattr(cache, "fingerprint", cache.functools.cache(cache.fingerprint.__wrapped__))
-    monkeypatch.setattr(Path, "read_bytes", lambda p: read(p) + b"#" * (p.name == "arithmetic.py"))
-    assert [cache.fingerprint(name) in before for name in modules] == [False, True]
+SOURCE = """
+from __future__ import annotations
+from streamdens.compiled.binding import inner, method
+from streamdens.compiled.fields import cached, part
+from streamdens.compiled.jit import compiled, fused
+from streamdens.compiled.state import State
+
+RATES, UNUSED = (2.0, 3.0), 7
+
+@compiled
+def scaled(x: float, shift: float = 1.0) -> float:
+    "Scale a value."
+    return RATES[1] * x + shift
+
+class Inner(State):
+    first: float = cached()
+    second: float = cached()
+
+    @inner
+    def step(self) -> float:
+        return scaled(self.first) + 10
+
+    @inner
+    def uncalled(self) -> float:
+        return 20
+
+    def check(self):
+        raise ValueError("an error")
+
+class Outer(State):
+    inside: Inner = part()
+
+    @method
+    def run(self) -> float:
+        return self.inside.step()
+
+def run():
+    inside = Inner(first=1.0, second=5.0)
+    return Outer(inside=inside).run()
+"""
 
 
-def test_the_shortcuts_fit_this_numba_and_have_a_fallback(folder, monkeypatch):
-    assert shortcuts.options(is_callee=True)
-    monkeypatch.setattr(pipeline.CalleeCompiler, "library_class", object)
-    monkeypatch.setattr(shortcuts, "_tried", shortcuts._tried.__wrapped__)
-    assert shortcuts.options(is_callee=True) == shortcuts.options(is_callee=False) == {}
-    monkeypatch.setattr(arithmetic._in_order, "_callee", None)
-    assert compiles()
+@pytest.mark.parametrize(
+    ("old", "new", "answer", "is_compiled"),
+    [
+        ("Scale a value.", "Multiply a value.", 14, False),
+        ("an error", "a mistake", 14, False),
+        ("RATES, UNUSED", "# a comment\n\nRATES, UNUSED", 14, False),
+        ("3.0), 7", "3.0), 8", 14, False),
+        ("return 20", "return 21", 14, False),
+        ("3.0), 7", "4.0), 7", 15, True),
+        ("x + shift", "x - shift", 12, True),
+        ("shift: float = 1.0", "shift: float = 2.0", 15, True),
+        ("+ 10", "+ 11", 15, True),
+        ("@compiled", "@fused", 14, True),
+        ("    first: float", "    zeroth: float = cached()\n    first: float", 14, True),
+    ],
+)
+def test_the_cache_depends_on_exactly_what_was_compiled(
+    folder, monkeypatch, old, new, answer, is_compiled
+):
+    def run(source):
+        module = types.ModuleType("edited")
+        monkeypatch.setitem(sys.modules, "edited", module)
+        exec(source, vars(module))
+        return module.run(), bool(module.Outer.run.dispatcher.stats.cache_misses)
+
+    assert old in SOURCE
+    assert run(SOURCE) == (14, True)
+    assert run(SOURCE.replace(old, new)) == (answer, is_compiled)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "is_same"),
+    [
+        ("pipeline.py", "    untyped_passes.GenericRewrites,\n", "", False),
+        ("linking.py", "Linkage.linkonce_odr", "Linkage.internal", False),
+        ("binding.py", "compiled code cannot rebind", "there is no rebinding", True),
+    ],
+)
+def test_the_cache_depends_on_the_compiler(tmp_path, file, old, new, is_same):
+    copy = shutil.copytree(ROOT / "streamdens/compiled", tmp_path / "streamdens/compiled")
+    source = (copy / file).read_text()
+    assert old in source
+    (copy / file).write_text(source.replace(old, new))
+    script = (
+        "from streamdens.compiled import arithmetic, fingerprints\n"
+        "print(fingerprints.fingerprint(arithmetic.softmax, ()))"
+    )
+    (copy.parent / "__init__.py").touch()
+    found = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert (found.strip() == fingerprints.fingerprint(arithmetic.softmax, ())) == is_same
 
 
 @pytest.mark.parametrize("is_collecting", [True, False])
@@ -107,14 +184,14 @@ def test_compiling_leaves_python_and_numba_as_they_were(is_collecting, request):
     request.addfinalizer(gc.enable)
     (gc.enable if is_collecting else gc.disable)()
     with pytest.raises(numba.TypingError):
-        numba.njit(**shortcuts.options(is_callee=False))(lambda n: n[0])(1)
+        numba.njit(pipeline_class=pipeline.EntryCompiler)(lambda n: n[0])(1)
     assert gc.isenabled() == is_collecting
     assert numba.types.BaseFunction.get_call_type.__module__.startswith("numba.")
 
 
 def test_a_remembered_call_keeps_the_rounding_of_its_caller():
     def listing(**options):
-        least = numba.njit(**shortcuts.options(is_callee=False), **options)(lambda a: min(a, 0.5))
+        least = numba.njit(pipeline_class=pipeline.EntryCompiler, **options)(lambda a: min(a, 0.5))
         assert least(2.0) == 0.5
         return least.inspect_llvm(least.signatures[0])
 

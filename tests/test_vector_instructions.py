@@ -8,7 +8,7 @@ import pytest
 
 from streamdens.adaptive import search
 from streamdens.anomaly import remoteness
-from streamdens.compiled import arithmetic, shortcuts
+from streamdens.compiled import arithmetic, pipeline
 from streamdens.neighbors import distances, shortlist
 from streamdens.smoothing import gaussian, window
 from streamdens.summaries import axes
@@ -39,6 +39,6 @@ LOOPS = {
 def test_the_loop_is_vectorised(loop):
     *kinds, _ = (kind.split()[0] for kind in loop.function.__annotations__.values())
     signature = tuple(numba.typeof(ARGUMENTS[kind]) for kind in kinds)
-    options = loop.options | shortcuts.options(is_callee=False)
+    options = loop.options | {"pipeline_class": pipeline.EntryCompiler}
     fresh = numba.njit([signature], **options)(loop.function)  # cached code keeps no listing
     assert re.search(rf"{LOOPS[loop]} [a-z ]*<\d+ x (double|float)>", fresh.inspect_llvm(signature))

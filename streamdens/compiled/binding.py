@@ -43,9 +43,14 @@ class StateType(types.Type):
     def __init__(self, cls: Any, parts: tuple[tuple[str, StateType], ...]) -> None:
         self.cls = cls
         self.parts = dict(parts)
-        self.fingerprint: str = cls.fingerprint + "".join(part.fingerprint for _, part in parts)
+        self.classes: list[Any] = [cls, *(each for _, part in parts for each in part.classes)]
         inner = ",".join(part.name for _, part in parts)
         super().__init__(f"{cls.__module__}.{cls.__name__}({inner})")
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        """What tells Numba's types apart. A class that is defined again has the same name."""
+        return tuple(self.classes)
 
     def field_type(self, name: str) -> Any:
         field = self.cls.fields.get(name)

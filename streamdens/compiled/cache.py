@@ -8,14 +8,11 @@ named after all that the code depends on, written whole, and checked before it i
 from __future__ import annotations
 
 import contextlib
-import functools
 import hashlib
 import os
 import pickle
-import re
 import secrets
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +25,8 @@ from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
 
-_IMPORT = re.compile(rb"^from (streamdens\S*) import (\([^)]*\)|.*)", re.MULTILINE)
+from streamdens.compiled.fingerprints import fingerprint
+
 _VERSIONS = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
@@ -39,9 +37,8 @@ FOLDERS_USED: set[Path | None] = set()
 class CodeCache(NullCache):
     """The cache of one function, as Numba's dispatcher uses it."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = function.__qualname__.replace("<", "").replace(">", "")
-        self._fingerprint = fingerprint(function.__module__)
+    def __init__(self, compiled: Any) -> None:
+        self._compiled = compiled
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # All that machine code needs. Numba's `context.refresh` would import the whole compiler.
@@ -73,10 +70,11 @@ class CodeCache(NullCache):
         FOLDERS_USED.add(None)
 
     def _file_name(self, signature: Any, context: Any) -> str:
-        kinds = [(str(kind), getattr(kind, "fingerprint", "")) for kind in signature]
         target = context.codegen().magic_tuple(), numba.config.BOUNDSCHECK, int(numba.config.OPT)
-        key = repr((self._fingerprint, kinds, target, _VERSIONS))
-        return f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.nbc"
+        code = fingerprint(self._compiled, signature)
+        key = repr((code, list(map(str, signature)), target, _VERSIONS))
+        name = self._compiled.__qualname__.replace("<", "").replace(">", "")
+        return f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.nbc"
 
 
 def folders() -> list[Path]:
@@ -84,22 +82,6 @@ def folders() -> list[Path]:
     if numba.config.CACHE_DIR:
         return [Path(numba.config.CACHE_DIR, "streamdens")]
     return [Path(__file__).parents[1] / "__pycache__/compiled", Path(user_cache_dir("streamdens"))]
-
-
-@functools.cache
-def fingerprint(module: str) -> str:
-    """Hash a module's source, and that of all that it imports from the package.
-
-    It is first asked for while the module is imported, so a later edit cannot be mistaken for it.
-    """
-    source = Path(sys.modules[module].__file__ or "").read_bytes()
-    digest = hashlib.sha256(source)
-    for found in _IMPORT.finditer(source):
-        origin, names = found[1].decode(), re.findall(r"\w+", found[2].decode())
-        for imported in [origin, *(f"{origin}.{name}" for name in names)]:
-            if imported in sys.modules and not hasattr(sys.modules[imported], "__path__"):
-                digest.update(fingerprint(imported).encode())
-    return digest.hexdigest()
 
 
 def _checksum(name: str, code: bytes) -> bytes:

@@ -10,10 +10,9 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
-from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 
-from streamdens.compiled import interrupts, shortcuts
+from streamdens.compiled import interrupts
 from streamdens.compiled.cache import CodeCache
 
 if numba.config.DISABLE_JIT:
@@ -47,7 +46,6 @@ class Compiled:
         functools.update_wrapper(self, function)
         self.function = function
         self.options = _OPTIONS | options
-        self._cache = CodeCache(function)
         self._entry: Any = None
         self._callee: Any = None
 
@@ -60,8 +58,8 @@ class Compiled:
         if self._entry is None:
             with interrupts.deferred(), global_compiler_lock:
                 entry = numba.njit(**self.options)(self.function)
-                entry._compiler.pipeline_class = _entry_compiler
-                entry._cache = self._cache
+                entry._compiler.pipeline_class = lambda *given: _pipeline().EntryCompiler(*given)
+                entry._cache = CodeCache(self)
                 entry.compile = interrupts.deferred()(entry.compile)
                 self._entry = self._entry or entry
         return self._entry
@@ -74,13 +72,16 @@ class Compiled:
             # Numba lets a function return an array only with its runtime on, even a mere view.
             returns_array = self.function.__annotations__["return"] in ("Ints", "Floats")
             options = self.options | {"no_cpython_wrapper": True, "_nrt": returns_array}
-            self._callee = numba.njit(**options | shortcuts.options(is_callee=True))(self.function)
+            callee = numba.njit(**options, pipeline_class=_pipeline().CalleeCompiler)
+            self._callee = callee(self.function)
         return numba.types.Dispatcher(self._callee)
 
 
-def _entry_compiler(*arguments: Any) -> Any:
-    """Put the trial of the shortcuts off until the cache has missed."""
-    return shortcuts.options(is_callee=False).get("pipeline_class", Compiler)(*arguments)
+def _pipeline() -> Any:
+    """Import the compiler only once the cache has missed, since that loads most of Numba."""
+    from streamdens.compiled import pipeline
+
+    return pipeline
 
 
 class _Notice(event.Listener):

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamdens.compiled.buffer import Buffer, Plan
-from streamdens.compiled.cache import fingerprint
 from streamdens.compiled.fields import Field, Ints, PartSetter
 from streamdens.compiled.layout import Layout
 
@@ -28,7 +27,6 @@ class State:
     """What gives the saved fields their meaning, by its name in the format's schema."""
 
     fields: ClassVar[dict[str, Field]] = {}
-    fingerprint: ClassVar[str] = ""
     _by_role: ClassVar[dict[str, list[Field]]] = {}
     _words: ClassVar[int] = 0
 
@@ -40,7 +38,6 @@ class State:
             if field.role == "part":
                 setattr(cls, field.name, PartSetter(field))
         cls.fields = cls.fields | own
-        cls.fingerprint = fingerprint(cls.__module__)
         cls._by_role = {
             role: [field for field in cls.fields.values() if field.role == role]
             for role in ("saved", "cached", "part")
