@@ -54,7 +54,7 @@ MODULES = {
 ANSWERS = {
     Change: "after before event feature kind partner size",
     Incident: "causes events last peak start",
-    TargetDistribution: "cdf interval logpdf mean pdf quantile sample",
+    TargetDistribution: "cdf interval logpdf mean pdf pmf quantile sample",
 }
 PARTS_FOR_RIVER = {
     BinnedDistribution: "cdf mode n_samples quantile sample update",

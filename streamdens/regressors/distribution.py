@@ -1,27 +1,23 @@
-"""The answer of a regressor: p(y | x) for one event."""
+"""The answer of a regressor or a forecaster: the distribution of one target."""
 
 from __future__ import annotations
 
+import abc
 import dataclasses
 import math
 from typing import Any
 
 import numpy as np
 
-from streamdens.compiled.arithmetic import clip
-from streamdens.compiled.fields import Floats, Table
-from streamdens.compiled.jit import compiled
+from streamdens.compiled.fields import Floats
 from streamdens.events import arguments
 from streamdens.events.rows import as_numbers
-from streamdens.regressors.calibration import from_mixture, to_mixture
-from streamdens.regressors.kernels import evaluate, invert
-from streamdens.regressors.span import FARTHEST
 
 _LARGEST_LOG = 709.0  # e^709 is about the largest float
 
 
 @dataclasses.dataclass(frozen=True, slots=True, eq=False, repr=False)
-class TargetDistribution:
+class TargetDistribution(abc.ABC):
     """The distribution of one event's target. It stays as it is, whatever the model learns next.
 
     Each method takes a number and gives a float, or takes many and gives an array. It is false
@@ -34,43 +30,38 @@ class TargetDistribution:
     """
 
     mean: float
-    _width: float
-    _kernels: Table  # in widths from the mean
-    _shifts: Floats  # of the calibration
-    _floor: float
-    _ceiling: float
     _n_errors: float  # how many of its own errors the model has seen
 
+    def pmf(self, y: Any) -> Any:
+        """Return the probability of exactly `y`. Only a value that recurs has any."""
+        return _like(y, self._at(y)[2])
+
     def pdf(self, y: Any) -> Any:
-        """Return the density at `y`."""
-        return _like(y, np.exp(np.minimum(self._evaluate(y)[1], _LARGEST_LOG)))
+        """Return the density at `y`, or its probability if it has one of its own."""
+        return _like(y, np.exp(np.minimum(self._logs(y), _LARGEST_LOG)))
 
     def logpdf(self, y: Any) -> Any:
         """Return the natural logarithm of `pdf`."""
-        return _like(y, self._evaluate(y)[1])
+        return _like(y, self._logs(y))
 
     def cdf(self, y: Any) -> Any:
         """Return the probability of a target that is at most `y`."""
-        return _like(y, self._evaluate(y)[0])
+        return _like(y, self._at(y)[0])
 
     def quantile(self, q: Any) -> Any:
-        """Return the inverse of `cdf`, but stop at an end that many targets touch, such as 0."""
+        """Return the least target whose `cdf` is `q` or more."""
         levels = _flat("q", q)
         if not (is_level := (levels >= 0) & (levels <= 1)).all():
             arguments.refuse("q", float(levels[is_level.argmin()]), "from 0 to 1")
-        values = self._quantiles(levels)
-        is_open = ((levels == 0) & (self._floor == -FARTHEST)) | (
-            (levels == 1) & (self._ceiling == FARTHEST)
-        )
-        return _like(q, np.where(is_open, np.copysign(math.inf, levels - 0.5), values))
+        return _like(q, self._known()._quantiles(levels))
 
     def sample(self, n: int = 1, seed: int | None = None) -> Floats:
         """Draw an array of `n` targets."""
         count = arguments.count("n", n, low=0, high=2**62)
-        return self._quantiles(np.random.default_rng(seed).random(count))
+        return self._known()._quantiles(np.random.default_rng(seed).random(count))
 
     def interval(self, coverage: float = 0.9) -> tuple[float, float]:
-        """Return `(low, high)`, with as much chance of a target below as above.
+        """Return `(low, high)`, with as much chance of a target below as above. Both ends count.
 
         It is infinite until the model has seen enough of its own errors for one to be expected on
         each side: 19 of them for 90%.
@@ -78,34 +69,45 @@ class TargetDistribution:
         levels = interval_levels(coverage)
         if not (self and is_enough(self._n_errors, levels)):
             return -math.inf, math.inf
-        low, high = self._quantiles(levels).tolist()
+        low, high = self._ends(levels).tolist()
         return low, high
 
-    def _evaluate(self, y: Any) -> tuple[Floats, Floats]:
-        values = _flat("y", y)
-        below, logs = np.zeros(len(values)), np.full(len(values), -math.inf)
-        if self:
-            _write_levels(self._kernels, self._shifts, self.mean, self._width, values, below, logs)
-        return below, logs
+    @abc.abstractmethod
+    def _evaluate(self, values: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return the cdf, the ln of the density and the point mass at some finite values."""
 
-    def _quantiles(self, levels: Floats) -> Floats:
+    @abc.abstractmethod
+    def _quantiles(self, levels: Floats) -> Floats: ...
+
+    def _ends(self, levels: Floats) -> Floats:
+        return self._quantiles(levels)
+
+    def _at(self, y: Any) -> Floats:
+        values = _flat("y", y)
+        result, is_finite = np.zeros((3, len(values))), np.isfinite(values)
+        result[1] = -math.inf
+        if self:
+            result[0] = values > 0
+            result[:, is_finite] = self._evaluate(values[is_finite])
+            result[:, np.isnan(values)] = math.nan
+        return result
+
+    def _logs(self, y: Any) -> Floats:
+        _, logs, masses = self._at(y)
+        return np.log(masses, out=logs, where=masses > 0)
+
+    def _known(self) -> TargetDistribution:
         if not self:
             raise ValueError("the model has learnt nothing yet")
-        values, count = np.empty(len(levels)), self._kernels.shape[1]
-        place = self.mean, self._width, self._floor, self._ceiling
-        write_quantiles(self._kernels, count, self._shifts, place, levels, values)
-        return values
-
-    def __bool__(self) -> bool:
-        return self._kernels.size > 0
+        return self
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, TargetDistribution):
+        if not isinstance(other, type(self)):
             return NotImplemented
         return all(map(np.array_equal, dataclasses.astuple(self), dataclasses.astuple(other)))
 
     def __hash__(self) -> int:
-        return hash((self.mean, self._width))
+        return hash(self.mean)
 
     def __repr__(self) -> str:
         low, high = self.interval()
@@ -128,39 +130,3 @@ def _flat(name: str, given: Any) -> Floats:
 
 def _like(given: Any, values: Floats) -> Any:
     return values.reshape(np.shape(given)) if np.ndim(given) else float(values[0])
-
-
-@compiled
-def write_quantiles(
-    kernels: Table,
-    count: int,
-    shifts: Floats,
-    place: tuple[float, float, float, float],
-    levels: Floats,
-    out: Floats,
-) -> None:
-    mean, width, floor, ceiling = place
-    for i in range(len(levels)):
-        standard = invert(kernels, count, to_mixture(shifts, levels[i]))
-        out[i] = clip(mean + width * standard, floor, ceiling)
-
-
-@compiled
-def _write_levels(
-    kernels: Table,
-    shifts: Floats,
-    mean: float,
-    width: float,
-    values: Floats,
-    below: Floats,
-    logs: Floats,
-) -> None:
-    for i, value in enumerate(values):
-        if math.isfinite(value):
-            mass, density, _ = evaluate(kernels, 0, kernels.shape[1], (value - mean) / width)
-            below[i], slope = from_mixture(shifts, mass)
-            logs[i] = math.log(density * slope) - math.log(width)
-        elif math.isnan(value):
-            below[i] = logs[i] = value
-        else:
-            below[i] = value > 0

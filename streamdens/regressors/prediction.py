@@ -15,9 +15,10 @@ from streamdens.compiled.threads import threaded
 from streamdens.regressors.additive import Additive
 from streamdens.regressors.autoregression import Autoregression, Lag
 from streamdens.regressors.calibration import LEVELS, SIZES, Calibration
-from streamdens.regressors.distribution import TargetDistribution, write_quantiles
+from streamdens.regressors.distribution import TargetDistribution
 from streamdens.regressors.examples import Examples
 from streamdens.regressors.experts import Expert, Experts
+from streamdens.regressors.kernel_distribution import KernelDistribution, write_quantiles
 from streamdens.regressors.mixture import Mixture
 from streamdens.regressors.past import Past
 from streamdens.regressors.span import FARTHEST
@@ -84,8 +85,8 @@ class Prediction(Head):
         """Return a copy of the answer at hand."""
         kernels = self.mixture.kernels[:, : self.mixture.count].copy()
         shifts, span = self.calibration.current.copy(), self.examples().span
-        return TargetDistribution(
-            self.mean, self.width, kernels, shifts, span.floor, span.ceiling, self.widths.n_errors
+        return KernelDistribution(
+            self.mean, self.widths.n_errors, self.width, kernels, shifts, span.floor, span.ceiling
         )
 
     @method

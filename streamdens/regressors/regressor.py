@@ -25,9 +25,10 @@ from streamdens.regressors.distribution import TargetDistribution, interval_leve
 from streamdens.regressors.examples import Examples
 from streamdens.regressors.explanation import explain
 from streamdens.regressors.regression import Regression
+from streamdens.regressors.tabulated import TabulatedDistribution
 from streamdens.regressors.targets import TargetBatch, as_target
 
-_NOTHING_KNOWN = TargetDistribution(0.0, 0.0, np.empty((3, 0)), np.empty(0), 0.0, 0.0, 0.0)
+_NOTHING_KNOWN = TabulatedDistribution(0.0, 0.0, np.empty(0), np.empty(0))
 
 
 @with_arguments
