@@ -19,10 +19,10 @@ from streamdens.cli.commands.info import info
 from streamdens.cli.commands.merge import merge
 from streamdens.cli.commands.monitor import monitor
 from streamdens.cli.commands.regress import regress
-from streamdens.cli.errors import UserError
 from streamdens.cli.mismatches import warnings_as_messages
 from streamdens.cli.options import with_option_groups
-from streamdens.cli.terminal import say
+from streamdens.cli.terminal import Messages, say
+from streamdens.io.errors import InputError, log
 
 # What a shell reports for a program that SIGPIPE ended.
 CLOSED_PIPE = 141
@@ -31,6 +31,7 @@ CLOSED_PIPE = 141
 def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def guarded(**values: Any) -> None:
+        log.addHandler(messages := Messages())
         try:
             with warnings_as_messages():
                 command(**values)
@@ -41,9 +42,11 @@ def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
         except OSError as error:
             say(f"{error.filename}: {error.strerror or error}" if error.filename else str(error))
             raise typer.Exit(1) from None
-        except (UserError, ImportError) as error:
+        except (InputError, ImportError) as error:
             say(str(error))
             raise typer.Exit(1) from None
+        finally:
+            log.removeHandler(messages)
 
     return guarded
 

@@ -3,7 +3,7 @@
 import time
 
 from streamdens.cli.job import Job
-from streamdens.cli.reading.blocks import BlockParser
+from streamdens.io.reading.blocks import BlockParser
 
 # Blocks have machine code of their own, which a short run should not have to compile.
 FIRST_BLOCK_AFTER = 2000

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from streamdens.cli.output import Output
-from streamdens.cli.reading.blocks import Observations
-from streamdens.cli.reading.columns import Columns
-from streamdens.cli.reading.parser import Observation
-from streamdens.cli.rejects import Rejects
-from streamdens.cli.sources.base import Record, Source
 from streamdens.cli.state import Checkpoint
+from streamdens.io.output import Output
+from streamdens.io.reading.blocks import Observations
+from streamdens.io.reading.columns import Columns
+from streamdens.io.reading.parser import Observation
+from streamdens.io.rejects import Rejects
+from streamdens.io.source import Record, Source
 
 # A figure of the summary: its key and value in JSON, and its title and text for a person.
 # Either may be left out, with an empty key or with None.

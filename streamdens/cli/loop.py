@@ -1,20 +1,20 @@
 """Feeds a job one event after another, and saves checkpoints on the way."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from streamdens.cli.blocks import Blocks
-from streamdens.cli.errors import BadEvent, Interrupted, UserError
 from streamdens.cli.job import Job
 from streamdens.cli.mismatches import warnings_as_messages
-from streamdens.cli.reading.blocks import BlockParser
 from streamdens.cli.signals import StopRequest
-from streamdens.cli.sources.base import Record
 from streamdens.cli.state import save_state
 from streamdens.cli.terminal import StatusLine, say
+from streamdens.io.errors import BadEvent, InputError, Interrupted
+from streamdens.io.reading.blocks import BlockParser
+from streamdens.io.source import Records
 
 IDLE_SECONDS = 1.0
 # Unless the user says how often, saving a large state takes at most a fifth of the time.
@@ -83,13 +83,13 @@ class Loop:
             text = f"{self.events:,} events" + (f", {words[0]} {words[1]}" if words else "")
             self._status.draw(text, self._setting.source.fraction_read())
 
-    def run(self, start: Callable[[], Iterator[Record]]) -> None:
+    def run(self, start: Callable[[], Records]) -> None:
         """Go on to the end, a signal or a bad event, and save what was learnt."""
         try:
             with suppress(Interrupted), warnings_as_messages(self._place):
                 self._feed(start())
             self._flush(durably=True)
-        except (UserError, BrokenPipeError):
+        except (InputError, BrokenPipeError):
             if self._read != self._saved:
                 with suppress(BrokenPipeError):
                     self._flush(durably=True)
@@ -102,12 +102,15 @@ class Loop:
         self._save()
         self._job.finish()
         if self._has_rejected_all:
-            raise UserError(f"every event was rejected; {self._setting.rejects.commonest()}")
+            raise InputError(f"every event was rejected; {self._setting.rejects.commonest()}")
 
-    def _feed(self, records: Iterator[Record]) -> None:
+    def _feed(self, records: Records) -> None:
         source, parser, stop = self._setting.source, self._parser, self._stop
         parse, handle, advance = parser.parse, self._job.handle, source.advance
         for record in records:
+            if record is None:
+                self.pause()
+                continue
             mark, text, fields = self._record = record
             if self._read == WARM_UP_EVENTS:
                 self._clock = (self._read, time.monotonic())
@@ -189,7 +192,7 @@ class Loop:
     def _refuse_if_all_was_in_vain(self) -> None:
         needed = self._setting.columns.target or self._setting.columns.only
         if self.events and needed in self._parser.unseen and not self._job.model.n_events:
-            raise UserError(f"no event had a column {needed!r}, so nothing was learnt")
+            raise InputError(f"no event had a column {needed!r}, so nothing was learnt")
 
     def _mention_unseen_columns(self) -> None:
         """JSON has no header, so a mistyped name shows only as a column that never comes."""

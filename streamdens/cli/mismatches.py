@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from streamdens import inspection
-from streamdens.cli.errors import UserError, excerpt
 from streamdens.cli.job import Setting
-from streamdens.cli.reading.columns import ColumnMap
 from streamdens.cli.terminal import say
 from streamdens.exceptions import StreamdensWarning
+from streamdens.io.errors import InputError, excerpt
+from streamdens.io.reading.columns import ColumnMap
 
 
 def check_columns(setting: Setting) -> None:
     """Hold the columns against the features of a saved model."""
     model, target, header = setting.state.model, setting.columns.target, setting.source.header
     if setting.learning and target in inspection.is_nominal(model):
-        raise UserError(f"the saved model has {target!r} as a feature, so it cannot be --target")
+        raise InputError(f"the saved model has {target!r} as a feature, so it cannot be --target")
     is_whole_table = header and setting.columns.only is None
     if header and setting.columns.joins:
         columns = ColumnMap(header, setting.columns, ())
@@ -25,7 +25,7 @@ def check_columns(setting: Setting) -> None:
             (*setting.columns.ignore, setting.columns.time) if is_whole_table else (target,)
         ):
             if name is not None and columns.find(name) is None:
-                raise UserError(
+                raise InputError(
                     f"there is no column {name!r}; the header has {excerpt(header, 400)}"
                 )
     if is_whole_table and (absent := inspection.absent_features(model, header or ())):

@@ -14,7 +14,7 @@ from typing import Any
 
 import streamdens
 from streamdens import inspection
-from streamdens.cli.errors import UserError, excerpt
+from streamdens.io.errors import InputError, excerpt
 
 CLASSIFIERS = {
     "adaptive": "AdaptiveClassifier",
@@ -47,11 +47,11 @@ def parse_settings(pairs: Sequence[str]) -> dict[str, Any]:
     for pair in pairs:
         name, equals, text = (part.strip() for part in pair.partition("="))
         if not (name and equals):
-            raise UserError(f"--set takes NAME=VALUE, not {excerpt(pair)}")
+            raise InputError(f"--set takes NAME=VALUE, not {excerpt(pair)}")
         try:
             settings[name] = _parse_value(name.rpartition(".")[2], text)
         except (OverflowError, RecursionError, MemoryError):
-            raise UserError(f"--set {name}: {excerpt(text)} is too large") from None
+            raise InputError(f"--set {name}: {excerpt(text)} is too large") from None
     return settings
 
 
@@ -70,7 +70,7 @@ def parse_duration(text: str) -> timedelta | None:
         return None
     with suppress(OverflowError):
         return timedelta(**{_UNITS[duration[2][0]]: float(duration[1])})
-    raise UserError(f"the duration {text} is too large")
+    raise InputError(f"the duration {text} is too large")
 
 
 def parse_literal(text: str) -> Any:
@@ -104,13 +104,13 @@ class Recipe:
         saved = type(model).__name__
         allowed = [self.choices[self.choice]] if self.choice else list(self.choices.values())
         if saved not in allowed:
-            raise UserError(f"{path} holds {saved}, but this run needs {' or '.join(allowed)}")
+            raise InputError(f"{path} holds {saved}, but this run needs {' or '.join(allowed)}")
         arguments = arguments_of(model)
         for name, value in self.settings.items():
             if name not in arguments:
-                raise UserError(f"--set {name}: the {saved} in {path} has no such argument")
+                raise InputError(f"--set {name}: the {saved} in {path} has no such argument")
             if _comparable(value) != _comparable(arguments[name]):
-                raise UserError(
+                raise InputError(
                     f"{path} was made with {name}={arguments[name]}, not {value}; "
                     "leave out that --set, or start a new state file"
                 )
@@ -142,18 +142,18 @@ def _construct(kind: type, settings: dict[str, Any]) -> Any:
     for name in settings.keys() - taken:
         close = difflib.get_close_matches(name, taken, n=1)
         hint = f"did you mean {close[0]}?" if close else f"it takes {', '.join(taken)}"
-        raise UserError(f"--set {name}: {kind.__name__} has no such argument; {hint}")
+        raise InputError(f"--set {name}: {kind.__name__} has no such argument; {hint}")
     try:
         return kind(**settings)
     except (ValueError, TypeError) as error:
-        raise UserError(f"--set: {error}") from error
+        raise InputError(f"--set: {error}") from error
 
 
 def _with_detector(settings: dict[str, Any], taken: list[str]) -> dict[str, Any]:
     """Build a monitor's detector from `detector=WORD`, and the settings that are not its own."""
     own = {name: value for name, value in settings.items() if name in taken}
     if (word := own.get("detector", "series")) not in list(MONITORED):
-        raise UserError(f"--set detector must be one of {', '.join(MONITORED)}")
+        raise InputError(f"--set detector must be one of {', '.join(MONITORED)}")
     rest = {name: value for name, value in settings.items() if name not in taken}
     return own | {"detector": _construct(getattr(streamdens, MONITORED[word]), rest)}
 
@@ -165,5 +165,5 @@ def _with_density(settings: dict[str, Any]) -> dict[str, Any]:
     if own.get("density") is None and not inner:
         return own
     if own.get("density") not in list(DENSITIES):
-        raise UserError(f"--set density must be one of {', '.join(DENSITIES)}")
+        raise InputError(f"--set density must be one of {', '.join(DENSITIES)}")
     return own | {"density": _construct(getattr(streamdens, DENSITIES[own["density"]]), inner)}

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from streamdens.cli.errors import UserError
 from streamdens.cli.job import Job, Setting
-from streamdens.cli.output import Output
+from streamdens.io.errors import InputError
+from streamdens.io.output import Output
 
 Row = dict[str, Any]
 
@@ -46,7 +46,7 @@ class Outbox:
         try:
             saved, name, size, rows = json.loads(note := self._path.read_bytes())
         except (ValueError, TypeError):
-            raise UserError(f"{self._path} is damaged; remove it to go on without it") from None
+            raise InputError(f"{self._path} is damaged; remove it to go on without it") from None
         is_written = name == self._output.path and self._size() > size
         self.rows = rows if saved == events and not is_written else []
         self._send(note)

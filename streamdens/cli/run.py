@@ -1,32 +1,33 @@
 """Sets up a run on a stream from the user's options, and sums it up."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from itertools import combinations
 
 from streamdens import inspection
-from streamdens.cli.errors import UserError
 from streamdens.cli.job import Figure, Job, Setting
 from streamdens.cli.loop import Loop
 from streamdens.cli.mismatches import check_columns
 from streamdens.cli.models import Recipe, arguments_of
 from streamdens.cli.options import Answering, Reading
 from streamdens.cli.outcome import Outcome, cost_figures, count_figure, key_figures
-from streamdens.cli.output import Output
-from streamdens.cli.reading.blocks import BlockParser
-from streamdens.cli.reading.columns import Columns
-from streamdens.cli.reading.kinds import ColumnKinds
-from streamdens.cli.reading.labels import LabelSpellings
-from streamdens.cli.reading.notation import Notation
-from streamdens.cli.rejects import Rejects
 from streamdens.cli.signals import StopRequest
-from streamdens.cli.sources import FileOptions, open_source
-from streamdens.cli.sources.base import Record
 from streamdens.cli.state import Checkpoint, load_state, locked
 from streamdens.cli.wrapping import Lateness, per_key
+from streamdens.io.errors import InputError
+from streamdens.io.files.base import FileOptions
+from streamdens.io.opening import open_source
+from streamdens.io.output import Output
+from streamdens.io.reading.blocks import BlockParser
+from streamdens.io.reading.columns import Columns
+from streamdens.io.reading.kinds import ColumnKinds
+from streamdens.io.reading.labels import LabelSpellings
+from streamdens.io.reading.notation import Notation
+from streamdens.io.rejects import Rejects
+from streamdens.io.source import Records
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class Run:
             state_path = reading.state if learning or resumes else None
             if state_path:
                 stack.enter_context(locked(state_path))
-            stop = stack.enter_context(StopRequest())
+            stop = stack.enter_context(StopRequest(source.stop))
             state, is_new = self._find_state()
             if keyed := inspection.wrapper(state.model, "PerKey"):
                 columns = replace(columns, key=keyed.key)
@@ -93,11 +94,11 @@ class Run:
         reading, answering = self.reading, self.answering
         self.lateness.check(answering)
         if reading.resume and not reading.state:
-            raise UserError("--resume needs --state, which holds the position")
+            raise InputError("--resume needs --state, which holds the position")
         if reading.resume and reading.source == "-":
-            raise UserError("--resume needs a file: standard input cannot be read again")
+            raise InputError("--resume needs a file: standard input cannot be read again")
         if answering.no_learn and not (reading.state and reading.state.exists()):
-            raise UserError("--no-learn needs a model to answer with: pass a saved one as --state")
+            raise InputError("--no-learn needs a model to answer with: pass a saved one as --state")
         paths = {
             "SOURCE": reading.source,
             "--state": reading.state,
@@ -111,7 +112,7 @@ class Run:
         }
         for first, second in combinations(files, 2):
             if files[first] == files[second]:
-                raise UserError(f"{first} and {second} are the same file, {paths[first]}")
+                raise InputError(f"{first} and {second} are the same file, {paths[first]}")
 
     def _find_state(self) -> tuple[Checkpoint, bool]:
         """Load the state or start one, and tell whether it is new."""
@@ -138,7 +139,9 @@ class Run:
         has_time = setting.columns.time or "time_feature" in arguments
         for name in "half_life", "span":
             if isinstance(arguments.get(name), timedelta) and setting.learning and not has_time:
-                raise UserError(f"a {name} that is a duration needs the events' times: pass --time")
+                raise InputError(
+                    f"a {name} that is a duration needs the events' times: pass --time"
+                )
         declared = list(arguments.get("nominal_attributes", ()))
         limit = arguments.get("feature_limit", 1024)
         kinds = ColumnKinds(
@@ -155,13 +158,11 @@ class Run:
         )
 
 
-def _records(
-    job: Job, parser: BlockParser, loop: Loop, append: bool, stack: ExitStack
-) -> Iterator[Record]:
+def _records(job: Job, parser: BlockParser, loop: Loop, append: bool, stack: ExitStack) -> Records:
     """Open the outputs only when the source has proved readable, so a mistake erases nothing."""
     setting = job.setting
     sample = setting.source.preview()
-    records = setting.source.records(loop.pause)
+    records = setting.source.records()
     parser.survey(setting.source.kinds, sample)
     check_columns(setting)
     if setting.rejects.output:

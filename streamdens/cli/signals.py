@@ -2,6 +2,7 @@
 
 import signal
 import time
+from collections.abc import Callable
 from types import FrameType
 from typing import Self
 
@@ -12,7 +13,8 @@ REPEAT_SECONDS = 1.0
 class StopRequest:
     """Notes a signal while in its `with` block. A second request ends the process at once."""
 
-    def __init__(self) -> None:
+    def __init__(self, stop: Callable[[], None]) -> None:
+        self._stop = stop
         self.signal = 0
         self._received_at = 0.0
 
@@ -27,6 +29,7 @@ class StopRequest:
     def _note(self, number: int, _: FrameType | None) -> None:
         if not self.signal:
             self.signal, self._received_at = number, time.monotonic()
+            self._stop()
         elif time.monotonic() - self._received_at > REPEAT_SECONDS:
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from streamdens import inspection
-from streamdens.cli.errors import UserError
-from streamdens.cli.positions import from_notes, to_notes
-from streamdens.cli.reading.kinds import NUMBER, NUMERIC, TEXT, TIME, ColumnKind
 from streamdens.evaluation.trials import Example
+from streamdens.io.errors import InputError
+from streamdens.io.positions import from_notes, to_notes
+from streamdens.io.reading.kinds import NUMBER, NUMERIC, TEXT, TIME, ColumnKind
 
 NOTES_VERSION = 1
 
@@ -42,13 +42,13 @@ def save_state(state: Checkpoint, path: Path) -> None:
         "scores": state.scores,
     }
     if from_notes(notes) is None:
-        raise UserError(f"cannot save {path}: its positions could not be loaded again")
+        raise InputError(f"cannot save {path}: its positions could not be loaded again")
     try:
         save_with_notes(state.model, path.resolve(), notes)
     except OSError as error:
-        raise UserError(f"cannot save {path}: {error.strerror or error}") from error
+        raise InputError(f"cannot save {path}: {error.strerror or error}") from error
     except (ValueError, TypeError) as error:
-        raise UserError(f"cannot save {path}: {error}") from error
+        raise InputError(f"cannot save {path}: {error}") from error
 
 
 def load_state(path: Path) -> Checkpoint:
@@ -58,7 +58,7 @@ def load_state(path: Path) -> Checkpoint:
     try:
         model, notes = load_with_notes(path)
     except ValueError as error:
-        raise UserError(f"cannot load {path}: {error}") from error
+        raise InputError(f"cannot load {path}: {error}") from error
     state = Checkpoint(model) if notes is None else _from_notes(model, notes, path)
     for name, is_nominal in inspection.is_nominal(model).items():
         state.kinds.setdefault(name, TEXT if is_nominal else NUMERIC)
@@ -69,7 +69,7 @@ def load_state(path: Path) -> Checkpoint:
 def _from_notes(model: Any, notes: Any, path: Path) -> Checkpoint:
     match notes:
         case {"version": int(version)} if version > NOTES_VERSION:
-            raise UserError(f"cannot load {path}: a newer streamdens wrote it; upgrade")
+            raise InputError(f"cannot load {path}: a newer streamdens wrote it; upgrade")
         case {
             "version": 1,
             "kinds": dict(kinds),
@@ -84,7 +84,7 @@ def _from_notes(model: Any, notes: Any, path: Path) -> Checkpoint:
         ):
             examples = deque(example and Example(*example) for example in held)
             return Checkpoint(model, positions, kinds, labels, examples, notes.get("scores", {}))
-    raise UserError(f"cannot load {path}: its notes on the run are not those of this command")
+    raise InputError(f"cannot load {path}: its notes on the run are not those of this command")
 
 
 def _is_kind(kind: object) -> bool:
@@ -108,11 +108,11 @@ def locked(path: Path) -> Iterator[None]:
     try:
         lock.acquire()
     except portalocker.AlreadyLocked:
-        raise UserError(f"{path} is in use by another run of streamdens") from None
+        raise InputError(f"{path} is in use by another run of streamdens") from None
     except portalocker.LockException as error:
-        raise UserError(f"cannot lock {path}: {error}") from error
+        raise InputError(f"cannot lock {path}: {error}") from error
     except OSError as error:
-        raise UserError(f"cannot write {path}: {error.strerror}") from error
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
     try:
         _remove_drafts(path.resolve())
         yield

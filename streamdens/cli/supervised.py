@@ -6,16 +6,16 @@ from datetime import timedelta
 from typing import Any
 
 from streamdens import inspection
-from streamdens.cli.errors import BadEvent, UserError
 from streamdens.cli.job import Figure, Job, Setting, unused_name
 from streamdens.cli.outcome import count_figure, score_figures
-from streamdens.cli.reading.parser import Observation
-from streamdens.cli.sources.base import Record
 from streamdens.cli.terminal import say
 from streamdens.cli.wrapping import Lateness
 from streamdens.evaluation.scores import Scores
 from streamdens.evaluation.trials import DelayedTrial, Example, JoinedTrial, Trial
 from streamdens.events.spelling import id_key
+from streamdens.io.errors import BadEvent, InputError
+from streamdens.io.reading.parser import Observation
+from streamdens.io.source import Record
 
 
 class Supervision(Job):
@@ -126,8 +126,8 @@ class Supervision(Job):
     def _check_join(self) -> None:
         has_time = self.setting.columns.time or self._arguments.get("time_feature")
         if isinstance(self.model.wait, timedelta) and not has_time:
-            raise UserError("a --wait that is a duration needs the events' times: pass --time")
+            raise InputError("a --wait that is a duration needs the events' times: pass --time")
         if any(self._held):
-            raise UserError(
+            raise InputError(
                 "the state holds labels for --label-delay; have them learnt by a run without it"
             )

@@ -1,5 +1,6 @@
 """Messages, tables and progress. Whatever came from the user's data is shown as plain text."""
 
+import logging
 import math
 import time
 from collections.abc import Iterable, Sequence
@@ -8,6 +9,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 from rich.text import Text
+
+from streamdens.io.errors import printable
 
 REDRAW_SECONDS = 0.2
 
@@ -23,16 +26,16 @@ stdout = _PipeConsole(markup=False, emoji=False, highlight=False)
 stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 
-def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey instead of showing."""
-    if text.isprintable():
-        return text
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-
-
 def say(message: str) -> None:
     """Tell the user something, on one line of standard error."""
     stderr.print(f"streamdens: {printable(message)}", soft_wrap=True)
+
+
+class Messages(logging.Handler):
+    """Says what the library logs."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
 
 
 def print_table(

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import streamdens
 from streamdens import inspection
-from streamdens.cli.errors import UserError
 from streamdens.cli.models import parse_duration, parse_literal
 from streamdens.cli.options import LABELS, Answering, Reading, option
 from streamdens.events.spelling import label_key, name_key
+from streamdens.io.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class Lateness:
     def check(self, answering: Answering) -> None:
         if not self.join_labels:
             for flag in self._given().values():
-                raise UserError(f"{flag[0]} needs --join-labels")
+                raise InputError(f"{flag[0]} needs --join-labels")
         elif answering.id is None:
-            raise UserError("--join-labels needs --id COLUMN, which matches a label to its event")
+            raise InputError("--join-labels needs --id COLUMN, which matches a label to its event")
         elif self.label_delay or answering.no_learn:
             other = "--no-learn" if answering.no_learn else "--label-delay"
-            raise UserError(f"--join-labels learns each label as it comes: leave out {other}")
+            raise InputError(f"--join-labels learns each label as it comes: leave out {other}")
 
     def wrap(self, model: Any, path: Path | None) -> Any:
         """Put `LateLabels` around a model, or hold the options against the one that is there."""
@@ -54,14 +54,14 @@ class Lateness:
             try:
                 return streamdens.LateLabels(model, **{name: given[name][1] for name in given})
             except ValueError as error:
-                raise UserError(f"--join-labels: {error}") from error
+                raise InputError(f"--join-labels: {error}") from error
         if late is not model:
-            raise UserError(
+            raise InputError(
                 f"{path} joins labels within each key, which only Python can go on with"
             )
         for name, (flag, value) in given.items():
             if label_key(value) != label_key(getattr(late, name)):
-                raise UserError(f"{path} was made with {flag} {getattr(late, name)}, not {value}")
+                raise InputError(f"{path} was made with {flag} {getattr(late, name)}, not {value}")
         return model
 
     def _given(self) -> dict[str, tuple[str, Any]]:
@@ -84,14 +84,14 @@ def _as_label(text: str) -> Any:
 def per_key(model: Any, reading: Reading, is_new: bool) -> Any:
     """Put `PerKey` around a new model, or hold the options against a saved one."""
     if reading.by is None and is_new and reading.key_limit:
-        raise UserError("--key-limit needs --by")
+        raise InputError("--key-limit needs --by")
     if is_new:
         limit = {"key_limit": reading.key_limit} if reading.key_limit else {}
         return model if reading.by is None else streamdens.PerKey(model, reading.by, **limit)
     keyed = inspection.wrapper(model, "PerKey")
     if reading.by is not None and not (keyed and name_key(keyed.key) == name_key(reading.by)):
         made = f"--by {keyed.key}" if keyed else "one model for all events"
-        raise UserError(f"{reading.state} was made with {made}, not with --by {reading.by}")
+        raise InputError(f"{reading.state} was made with {made}, not with --by {reading.by}")
     if keyed and reading.key_limit not in (None, keyed.key_limit):
-        raise UserError(f"{reading.state} was made with --key-limit {keyed.key_limit}")
+        raise InputError(f"{reading.state} was made with --key-limit {keyed.key_limit}")
     return model

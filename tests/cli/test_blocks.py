@@ -12,7 +12,7 @@ import pytest
 
 import streamdens
 from streamdens.cli import blocks
-from streamdens.cli.sources import lines
+from streamdens.io.files import lines
 
 from .support import (
     as_csv,

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import streamdens
-from streamdens.cli.sources.lines import Lines
+from streamdens.io.files.lines import Lines
 
 from .support import as_csv, as_jsonl, saved_bytes, taught
 
@@ -60,7 +60,7 @@ def test_a_wrong_column_is_not_waited_for(classify):
 def test_the_rest_of_a_line_is_no_new_line(folder):
     Path("log").write_text("1,no\n2,ye")
     with io.BufferedReader(io.FileIO("log")) as file, open("log", "a") as writer:
-        lines = iter(Lines(file, "utf-8", waits_except=None))
+        lines = iter(Lines(iter(file.read1, b""), "utf-8", waits_except=None))
         assert [next(lines)[1], next(lines)[1]] == ["1,no", "2,ye"]
         print("s", file=writer, flush=True)
         assert next(lines, None) is None

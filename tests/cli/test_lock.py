@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from streamdens.cli.errors import UserError
 from streamdens.cli.state import locked
+from streamdens.io.errors import InputError
 
 HOLD = """
 from pathlib import Path
@@ -33,7 +33,7 @@ def test_a_lock_is_kept_until_its_holder_is_killed(folder):
     with subprocess.Popen([sys.executable, "-c", HOLD], text=True, **pipes) as holder:
         assert holder.stdout.readline() == "held\n"
         for _ in range(2):
-            with pytest.raises(UserError, match="in use by another run"), locked(Path("model")):
+            with pytest.raises(InputError, match="in use by another run"), locked(Path("model")):
                 pass
         holder.kill()
     with locked(Path("model")):
@@ -42,7 +42,7 @@ def test_a_lock_is_kept_until_its_holder_is_killed(folder):
 
 
 def test_a_missing_folder_is_named(folder):
-    with pytest.raises(UserError, match="cannot write nowhere"), locked(Path("nowhere/model")):
+    with pytest.raises(InputError, match="cannot write nowhere"), locked(Path("nowhere/model")):
         pass
     assert os.listdir() == []
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from streamdens.cli import loop
-from streamdens.cli.output import Output
+from streamdens.io.output import Output
 
 from .support import as_csv, as_jsonl
 from .test_pipes import next_line

@@ -14,7 +14,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from streamdens.cli.sources import FileOptions, open_source
+from streamdens.io.files.base import FileOptions
+from streamdens.io.opening import open_source
 
 from .support import make_rows, saved_bytes, taught
 
@@ -101,7 +102,7 @@ def test_a_large_row_group_is_never_held_whole(folder):
     Path("events").write_bytes(as_parquet({"x": texts}, use_dictionary=False, write_batch_size=64))
     source = open_source("events", FileOptions([], "utf-8", ".", True, False), None)
     before = pa.total_allocated_bytes()
-    held = [pa.total_allocated_bytes() - before for _ in source.records(lambda: None)]
+    held = [pa.total_allocated_bytes() - before for _ in filter(None, source.records())]
     source.close()
     assert len(held) == len(texts)
     assert max(held) < Path("events").stat().st_size / 3

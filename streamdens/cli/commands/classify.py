@@ -8,17 +8,17 @@ from typing import Annotated, Any
 from typer import Exit
 
 from streamdens import inspection
-from streamdens.cli.errors import UserError, excerpt
 from streamdens.cli.job import Setting
 from streamdens.cli.models import CLASSIFIERS, Recipe, parse_settings
 from streamdens.cli.options import COLUMNS, Answering, AsJson, Reading, Settings, option
-from streamdens.cli.reading.blocks import Observations
 from streamdens.cli.run import Run
 from streamdens.cli.supervised import Supervision
 from streamdens.cli.terminal import say
 from streamdens.cli.wrapping import Lateness
 from streamdens.evaluation.positives import Positives, Riskiest
 from streamdens.evaluation.scores import ClassScores, likeliest
+from streamdens.io.errors import InputError, excerpt
+from streamdens.io.reading.blocks import Observations
 
 ModelName = StrEnum("ModelName", list(CLASSIFIERS))  # type: ignore[misc]
 FLAGS = "Flags"
@@ -39,13 +39,13 @@ class Flagging:
     def check(self) -> None:
         threshold, share = self.threshold, self.flag_share
         if self.positive is None and (threshold, share) != (None, None):
-            raise UserError("--threshold and --flag-share need --positive CLASS")
+            raise InputError("--threshold and --flag-share need --positive CLASS")
         if None not in (threshold, share):
-            raise UserError("pass --threshold or --flag-share, not both")
+            raise InputError("pass --threshold or --flag-share, not both")
         if threshold is not None and not 0 <= threshold <= 1:
-            raise UserError(f"--threshold is a probability from 0 to 1, not {threshold}")
+            raise InputError(f"--threshold is a probability from 0 to 1, not {threshold}")
         if share is not None and not 0 < share < 1:
-            raise UserError(f"--flag-share lies between 0 and 1, such as 0.02, not {share}")
+            raise InputError(f"--flag-share lies between 0 and 1, such as 0.02, not {share}")
 
     def positives(self, memory: dict[str, Any]) -> Positives | None:
         if self.positive is None:
@@ -71,7 +71,7 @@ def classify(
 ) -> None:
     """Predict the label of each event, score the prediction, then learn the event."""
     if target is None and not answering.no_learn:
-        raise UserError("pass --target COLUMN, to name the column that holds the label")
+        raise InputError("pass --target COLUMN, to name the column that holds the label")
     flagging.check()
     given = parse_settings(settings or [])
     recipe = Recipe(CLASSIFIERS, model, given, defaults={"label_delay": lateness.label_delay})

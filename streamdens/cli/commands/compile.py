@@ -3,7 +3,7 @@
 import time
 
 from streamdens.cli import terminal
-from streamdens.cli.errors import UserError
+from streamdens.io.errors import InputError
 
 
 def compile() -> None:
@@ -15,5 +15,5 @@ def compile() -> None:
         exercise()
         terminal.stdout.print(f"{name}: {time.perf_counter() - started:.1f} s")
     if not (folders := precompile.folders_used()):
-        raise UserError("the machine code could not be kept: set NUMBA_CACHE_DIR to a folder")
+        raise InputError("the machine code could not be kept: set NUMBA_CACHE_DIR to a folder")
     terminal.stdout.print(f"The machine code is in {' and '.join(folders)}", soft_wrap=True)

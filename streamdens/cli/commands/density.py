@@ -8,16 +8,16 @@ from typer import Exit
 
 from streamdens import inspection
 from streamdens.cli.chart import chart_lines
-from streamdens.cli.errors import UserError, import_extra
 from streamdens.cli.job import Figure, Job, Setting
 from streamdens.cli.models import QUANTILE_DENSITIES, Recipe, parse_settings
 from streamdens.cli.options import COLUMNS, OUTPUT, Answering, AsJson, Reading, Settings, option
 from streamdens.cli.outcome import count_figure, keyed_quantile_figures, quantile_figures
-from streamdens.cli.reading.kinds import NUMERIC
-from streamdens.cli.reading.parser import Observation
 from streamdens.cli.run import Run
-from streamdens.cli.sources.base import Record
 from streamdens.events.spelling import name_key
+from streamdens.io.errors import InputError, import_extra
+from streamdens.io.reading.kinds import NUMERIC
+from streamdens.io.reading.parser import Observation
+from streamdens.io.source import Record
 
 ModelName = StrEnum("ModelName", list(QUANTILE_DENSITIES))  # type: ignore[misc]
 
@@ -36,7 +36,7 @@ def density(
 ) -> None:
     """Estimate how one column is distributed, and show its quantiles and a chart."""
     if plot and reading.by:
-        raise UserError("--plot draws one density: leave out --by")
+        raise InputError("--plot draws one density: leave out --by")
     figure = _blank_figure(plot) if plot else None
     recipe = Recipe(QUANTILE_DENSITIES, model, parse_settings(settings or []))
     outcome = Run(reading, Answering(), recipe, Estimation, only=column).execute()
@@ -67,7 +67,7 @@ class Estimation(Job):
         is_other = isinstance(self._feature, str) and name_key(self._feature) != name_key(column)
         if others or is_other or any(inspection.is_nominal(self.model).values()):
             names = ", ".join(map(repr, self.model.features))
-            raise UserError(f"the saved model is of {names}, not of the numbers in {column!r}")
+            raise InputError(f"the saved model is of {names}, not of the numbers in {column!r}")
         kinds.setdefault(column, NUMERIC)
 
     def handle(self, event: Observation, record: Record) -> None:
@@ -87,9 +87,9 @@ def _blank_figure(path: Path) -> Any:
     """Find out before the run, not after it, whether the picture can be made."""
     figure = import_extra("matplotlib.figure", "matplotlib").Figure(layout="constrained")
     if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
-        raise UserError(f"--plot {path}: end the name in .png, .svg or .pdf")
+        raise InputError(f"--plot {path}: end the name in .png, .svg or .pdf")
     if not path.parent.is_dir():
-        raise UserError(f"--plot {path}: there is no folder {path.parent}")
+        raise InputError(f"--plot {path}: there is no folder {path.parent}")
     return figure
 
 
@@ -97,5 +97,5 @@ def _draw(model: Any, figure: Any) -> None:
     from streamdens.integrations import plot
 
     if not model.n_events:
-        raise UserError("there is nothing to plot: no value was learnt")
+        raise InputError("there is nothing to plot: no value was learnt")
     plot.density(model, ax=figure.subplots())

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from typer import Exit
 
-from streamdens.cli.errors import BadEvent, UserError
 from streamdens.cli.job import Figure, Job, Setting, unused_name
 from streamdens.cli.models import DETECTORS, Recipe, parse_settings
 from streamdens.cli.options import Answering, AsJson, Reading, Settings, option
-from streamdens.cli.reading.parser import Observation
 from streamdens.cli.run import Run
-from streamdens.cli.sources.base import Record
+from streamdens.io.errors import BadEvent, InputError
+from streamdens.io.reading.parser import Observation
+from streamdens.io.source import Record
 
 
 def detect(
@@ -27,7 +27,7 @@ def detect(
 ) -> None:
     """Score each event, write it out if it is unusual, then learn it."""
     if not 0 <= threshold <= 1:
-        raise UserError(f"--threshold is a score from 0 to 1, not {threshold}")
+        raise InputError(f"--threshold is a score from 0 to 1, not {threshold}")
     answering = replace(answering, output=answering.output or "-")
     recipe = Recipe(DETECTORS, None, parse_settings(settings or []))
     outcome = Run(reading, answering, recipe, partial(Detection, threshold=threshold)).execute()

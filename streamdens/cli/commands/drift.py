@@ -9,14 +9,14 @@ from typing import Any
 
 from typer import Exit
 
-from streamdens.cli.errors import UserError
 from streamdens.cli.job import Figure, Setting, unused_name
 from streamdens.cli.models import Recipe, parse_settings
 from streamdens.cli.options import Answering, AsJson, Reading, Settings
 from streamdens.cli.outbox import Announcing
-from streamdens.cli.reading.parser import Observation
 from streamdens.cli.run import Run
-from streamdens.cli.sources.base import Record
+from streamdens.io.errors import InputError
+from streamdens.io.reading.parser import Observation
+from streamdens.io.source import Record
 
 _OWN_COLUMNS = ("event", "feature", "kind", "size", "description")
 
@@ -26,7 +26,7 @@ def drift(
 ) -> None:
     """Write a row for each feature that changes, and say how."""
     if reading.weight is not None:
-        raise UserError("drift takes no --weight, since its tests count events")
+        raise InputError("drift takes no --weight, since its tests count events")
     answering = replace(answering, output=answering.output or "-")
     recipe = Recipe({"drift": "DensityDrift"}, None, parse_settings(settings or []))
     outcome = Run(reading, answering, recipe, partial(DriftReports, state=reading.state)).execute()

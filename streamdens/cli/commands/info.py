@@ -19,8 +19,8 @@ from streamdens.cli.outcome import (
     quantile_figures,
     size_figure,
 )
-from streamdens.cli.positions import in_words, to_notes
 from streamdens.cli.state import Checkpoint, load_state
+from streamdens.io.positions import in_words, to_notes
 
 LISTED = 30
 

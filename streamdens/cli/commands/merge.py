@@ -7,10 +7,10 @@ from typing import Annotated
 from typer import Argument
 
 from streamdens import inspection
-from streamdens.cli.errors import UserError
 from streamdens.cli.options import option
 from streamdens.cli.state import Checkpoint, load_state, locked, save_state
 from streamdens.cli.terminal import say
+from streamdens.io.errors import InputError
 
 
 def merge(
@@ -19,7 +19,7 @@ def merge(
 ) -> None:
     """Merge saved models into one model of all their events."""
     if len(files) < 2:
-        raise UserError("merge takes two or more files")
+        raise InputError("merge takes two or more files")
     with locked(output):
         merged = _load_and_catch_up(files[0])
         readers = Counter(merged.positions.keys())
@@ -29,7 +29,7 @@ def merge(
                 _respell(state, merged)
                 merged.model.merge(state.model)
             except (ValueError, TypeError) as error:
-                raise UserError(f"cannot merge {path} into {files[0]}: {error}") from error
+                raise InputError(f"cannot merge {path} into {files[0]}: {error}") from error
             merged.kinds = state.kinds | merged.kinds
             merged.labels += [y for y in state.labels if y not in merged.labels]
             merged.positions |= state.positions
@@ -59,6 +59,6 @@ def _load_and_catch_up(path: Path) -> Checkpoint:
         try:
             state.model.learn_one(example.x, example.y, example.w, example.t)
         except (ValueError, TypeError) as error:
-            raise UserError(f"{path} holds a bad event, from {example.place}: {error}") from error
+            raise InputError(f"{path} holds a bad event, from {example.place}: {error}") from error
     state.held.clear()
     return state

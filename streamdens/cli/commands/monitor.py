@@ -9,14 +9,14 @@ from typing import Annotated, Any
 
 from typer import Exit
 
-from streamdens.cli.errors import UserError
 from streamdens.cli.job import Figure, Setting, unused_name
 from streamdens.cli.models import MONITORS, Recipe, parse_settings
 from streamdens.cli.options import Answering, AsJson, Reading, Settings, option
 from streamdens.cli.outbox import Announcing
-from streamdens.cli.reading.parser import Observation
 from streamdens.cli.run import Run
-from streamdens.cli.sources.base import Record
+from streamdens.io.errors import InputError
+from streamdens.io.reading.parser import Observation
+from streamdens.io.source import Record
 
 COLUMNS = ("status", "start", "last", "events", "peak", "causes")
 
@@ -46,7 +46,7 @@ def monitor(
 ) -> None:
     """Write a row when an incident opens, and another when it closes."""
     if answering.no_learn:
-        raise UserError("a monitor follows its stream, so it cannot take --no-learn")
+        raise InputError("a monitor follows its stream, so it cannot take --no-learn")
     flags = {"detector": model, "threshold": threshold, "span": span}
     given = [f"{name}={value}" for name, value in flags.items() if value is not None]
     recipe = Recipe(MONITORS, None, parse_settings([*(settings or []), *given]))

@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 from typer import Exit
 
-from streamdens.cli.errors import UserError
 from streamdens.cli.job import Setting
 from streamdens.cli.models import REGRESSORS, Recipe, parse_settings
 from streamdens.cli.options import COLUMNS, OUTPUT, Answering, AsJson, Reading, Settings, option
@@ -12,6 +11,7 @@ from streamdens.cli.run import Run
 from streamdens.cli.supervised import Supervision
 from streamdens.cli.wrapping import Lateness
 from streamdens.evaluation.errors import ErrorScores
+from streamdens.io.errors import InputError
 
 
 def regress(
@@ -30,9 +30,9 @@ def regress(
 ) -> None:
     """Predict a number for each event, with an interval, score that, then learn the event."""
     if target is None and not answering.no_learn:
-        raise UserError("pass --target COLUMN, to name the column that holds the number")
+        raise InputError("pass --target COLUMN, to name the column that holds the number")
     if not 0 < coverage < 1:
-        raise UserError(f"--coverage lies between 0 and 1, such as 0.9, not {coverage}")
+        raise InputError(f"--coverage lies between 0 and 1, such as 0.9, not {coverage}")
     given = parse_settings(settings or [])
     recipe = Recipe(REGRESSORS, None, given, defaults={"label_delay": lateness.label_delay})
 

@@ -8,11 +8,11 @@ import confluent_kafka
 import pytest
 
 from streamdens.catalog import load_with_notes, save_with_notes
-from streamdens.cli.errors import UserError
-from streamdens.cli.sources import kafka_fetcher
-from streamdens.cli.sources.brokers import parse_address
-from streamdens.cli.sources.kafka import KafkaSource
 from streamdens.cli.state import load_state
+from streamdens.io.brokers import kafka_fetcher
+from streamdens.io.brokers.address import parse_address
+from streamdens.io.brokers.kafka import KafkaSource
+from streamdens.io.errors import InputError
 
 from ..servers import END, OPTIONS, STOP, answered, numbered
 from ..support import wait_until
@@ -70,12 +70,12 @@ def test_a_topic_made_again_during_a_run_gives_nothing_at_the_old_offsets(topic,
     monkeypatch.setattr(kafka_fetcher, "SURVEY_SECONDS", 3600)
     topic.create().send(numbered(range(5)))
     source = KafkaSource(parse_address(topic.url, None))
-    records = source.records(lambda: None)
+    records = filter(None, source.records())
     for _ in range(5):
         source.advance(next(records)[0])
     topic.delete()
     topic.create().send(numbered(range(100, 120)))
-    with pytest.raises(UserError, match="deleted and made again"):
+    with pytest.raises(InputError, match="deleted and made again"):
         next(records)
     source.close()
 

@@ -3,9 +3,9 @@
 import signal
 import time
 
-from streamdens.cli.sources import kafka_fetcher
-from streamdens.cli.sources.brokers import parse_address
-from streamdens.cli.sources.kafka import KafkaSource
+from streamdens.io.brokers import kafka_fetcher
+from streamdens.io.brokers.address import parse_address
+from streamdens.io.brokers.kafka import KafkaSource
 
 from ..servers import END, OPTIONS, STOP, answered, answered_across_kills, numbered
 from ..support import events_saved
@@ -75,7 +75,7 @@ def test_a_topic_that_is_far_ahead_is_held_in_bounded_memory(topic, labels, monk
     source = KafkaSource(parse_address(f"{topic.url},{labels.name}", None))
     most = 0
     for n, (mark, _, (_, cells)) in zip(
-        range(len(rows)), source.records(lambda: None), strict=False
+        range(len(rows)), filter(None, source.records()), strict=False
     ):
         assert cells[0] == n
         most = max(most, len(mark[0].fetched))

@@ -8,31 +8,23 @@ from pathlib import Path
 import pytest
 
 from streamdens.catalog import load_with_notes, save_with_notes
-from streamdens.cli.sources.brokers import parse_address
-from streamdens.cli.sources.redis import RedisSource
+from streamdens.io.brokers.address import parse_address
+from streamdens.io.brokers.redis import RedisSource
 
 from ..servers import END, OPTIONS, STOP, answered, numbered
 
 
-class Idle(Exception):
-    pass
-
-
 def read(source, limit=None):
     """Read up to a number of entries, or until two fetches have given none. Give their numbers."""
-    numbers, pauses = [], []
-
-    def pause():
-        pauses.append(len(numbers))
-        if len(numbers) == limit or pauses[-3:] == [len(numbers)] * 3:
-            raise Idle
-
-    with pytest.raises(Idle):  # noqa: PT012
-        for mark, _, (_, cells) in source.records(pause):
+    numbers, pauses = [], 0
+    for record in source.records():
+        pauses = 0 if record else pauses + 1
+        if record:
+            mark, _, (_, cells) = record
             numbers.append(int(cells[0]))
             source.advance(mark)
-            if len(numbers) == limit:
-                raise Idle
+        if len(numbers) == limit or pauses == 3:
+            break
     return numbers
 
 
@@ -42,21 +34,21 @@ def reported(text):
 
 @pytest.fixture
 def source(server, monkeypatch):
-    monkeypatch.setattr("streamdens.cli.sources.redis.POLL_SECONDS", 0.001)
+    monkeypatch.setattr("streamdens.io.brokers.redis.POLL_SECONDS", 0.001)
     with closing(RedisSource(parse_address(server.url, None))) as source:
         yield source
 
 
-def test_trimming_ahead_of_a_connected_run_is_counted(server, source, capfd):
+def test_trimming_ahead_of_a_connected_run_is_counted(server, source, caplog):
     server.add(numbered(range(5000)))
     assert read(source, 500) == list(range(500))
     server.client.xtrim("pets", maxlen=500, approximate=False)
     assert read(source, 1) == [4500]
-    assert "lost 4,000 entries" in capfd.readouterr().err
+    assert "lost 4,000 entries" in caplog.text
 
 
 @pytest.mark.parametrize("kept", [0, 5])
-def test_trimming_what_was_read_is_no_loss(server, source, capfd, kept):
+def test_trimming_what_was_read_is_no_loss(server, source, caplog, kept):
     server.add(numbered(range(10)))
     read(source)
     server.add(numbered(range(10, 10 + kept)))
@@ -64,11 +56,11 @@ def test_trimming_what_was_read_is_no_loss(server, source, capfd, kept):
     with closing(RedisSource(parse_address(server.url, None))) as later:
         later.resume(source.positions())
         assert read(later) == list(range(10, 10 + kept))
-    assert capfd.readouterr().err == ""
+    assert caplog.text == ""
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_every_entry_is_read_or_reported(server, source, capfd, seed):
+def test_every_entry_is_read_or_reported(server, source, caplog, seed):
     rng, ids, numbers = random.Random(seed), [], []
     read(source)
     for _ in range(60):
@@ -89,28 +81,28 @@ def test_every_entry_is_read_or_reported(server, source, capfd, seed):
                 numbers += read(source, 1)
     numbers += read(source)
     source.close()
-    messages = capfd.readouterr().err
+    messages = caplog.text
     assert numbers == sorted(set(numbers))
     assert reported(messages) == len(ids) - len(numbers)
     assert "made again" not in messages
 
 
-def test_a_stream_made_again_is_noticed_and_read(server, source, capfd):
+def test_a_stream_made_again_is_noticed_and_read(server, source, caplog):
     server.add(numbered(range(10)), entry_id=lambda row: f"{row['n'] + 1}-0")
     read(source)
     server.client.delete("pets")
     server.add(numbered(range(10, 15)))
     assert read(source) == list(range(10, 15))
-    assert "deleted and made again" in capfd.readouterr().err
+    assert "deleted and made again" in caplog.text
 
 
-def test_a_stream_that_ends_before_the_position_is_mentioned(server, source, capfd):
+def test_a_stream_that_ends_before_the_position_is_mentioned(server, source, caplog):
     server.add(numbered(range(10)))
     read(source)
     server.client.delete("pets")
     server.client.xadd("pets", {"n": 10}, "1-0")
     assert read(source) == []
-    assert "only later entries will be read" in capfd.readouterr().err
+    assert "only later entries will be read" in caplog.text
 
 
 @pytest.mark.parametrize("has_count", [True, False])

@@ -1,0 +1,1 @@
+"""Sources, records and outputs. Messages go to the logger `streamdens`, and errors are raised."""

@@ -1,0 +1,1 @@
+"""Kafka topics and Redis streams."""

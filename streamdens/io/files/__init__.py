@@ -1,0 +1,1 @@
+"""Files and pipes: tables, JSON Lines, ARFF and Parquet."""

@@ -1,0 +1,53 @@
+"""Tells a row of values from a row of names, which may be numbers too, such as years."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from streamdens.io.reading import cells
+
+
+def is_number(text: str) -> bool:
+    return any(cells.to_number(text, decimal) is not None for decimal in ".,")
+
+
+def is_value(text: str) -> bool:
+    text = text.strip()
+    return is_number(text) or cells.looks_like_date(text)
+
+
+def is_event(row: Sequence[str], above: Sequence[Sequence[str]], wanted: Sequence[str]) -> bool:
+    """Tell whether a row that holds the wanted names does so only by chance."""
+    values = [cell for cell in row if is_value(cell)]
+    if not values:
+        return False
+    if any(_has_values_like(row, other) for other in above):
+        return True
+    if not all(map(is_value, wanted)) or _is_numbering(values):
+        return False
+    if wanted:
+        return any(name in map(str, range(1, len(row) + 1)) for name in wanted)
+    return len(values) == len(row) or not (all(map(str.isdecimal, values)) or _is_series(values))
+
+
+def could_be_event(row: Sequence[str], wanted: Sequence[str]) -> bool:
+    """Tell whether a header is doubtful enough to mention."""
+    return any(map(is_value, row)) and all(map(is_value, wanted))
+
+
+def _has_values_like(row: Sequence[str], other: Sequence[str]) -> bool:
+    if len(other) < len(row) or any(cell.strip() for cell in other[len(row) :]):
+        return False
+    alike = [is_value(twin) for cell, twin in zip(row, other, strict=False) if is_value(cell)]
+    return sum(alike) >= len(alike) / 2
+
+
+def _is_numbering(values: list[str]) -> bool:
+    """pandas numbers columns from 0, and people from 1. A lone 1 is more likely a value."""
+    starts = (0, 1) if len(values) > 1 else (0,)
+    return any(values == [str(start + n) for n in range(len(values))] for start in starts)
+
+
+def _is_series(values: list[str]) -> bool:
+    """Wavelengths and days, as names, come in order."""
+    steps = [cells.to_number(text) or cells.to_seconds(text) or 0 for text in values]
+    return len(steps) > 2 and all(low < high for low, high in pairwise(steps))

@@ -1,0 +1,111 @@
+"""What one cell says: a number, a time, some text, or nothing."""
+
+import math
+import re
+from datetime import UTC, datetime
+
+from streamdens.events.spelling import TRUTH, name_key, normalised
+from streamdens.io.errors import BadEvent, excerpt
+
+_MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "\\n"])
+# These can be real categories and labels, but they cannot be numbers.
+_NO_NUMBER = _MISSING | {"none", "nil", "missing", "n.a.", ".", "-", "--", "–", "—"}
+
+_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
+_COMMA_NUMBER = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?([eE][-+]?\d+)?")
+_OTHER_DATE = re.compile(
+    r"(\d{1,2}[-/.]\d{1,2}[-/.]\d{4}|\d{4}[/.]\d\d?[/.]\d\d?|\d\d?/\d\d?/\d\d"
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{4})([T ,].*)?"
+)
+_DRESSED_NUMBER = re.compile(
+    r"""[-+(]? (?: (?:[A-Z]{0,2}\$ | [€£¥₹<>~] | [<>]= | USD|EUR|GBP|JPY|CHF|CAD|AUD|CNY|INR) \ ?
+        | ' | ="  # a spreadsheet's ways to keep a number as text
+        | [A-Z]{3}\ (?=-?[\d,]*\.\d) )? -?
+    (?: \d{1,3}(?:[,'\ ]\d{3})+ (?:[.,]\d+)? | \d*[.,]\d+ | \d+ )
+    (?: [-)%$€£¥₹"] | [dD][-+]\d+ | \ [^\d\s]{1,7} | [kmcµμn]?[gms] | [kKMG]i?B | °[CF]? )?""",
+    re.VERBOSE,
+)
+
+
+def tidy(text: str) -> str:
+    """Give the one spelling of texts that look alike: trimmed, with accents composed."""
+    if text.isascii():
+        return text.strip()
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise BadEvent(f"{excerpt(text)} is not valid Unicode") from None
+    return normalised(text)
+
+
+def option_key(name: str) -> str:
+    """Give what an option must share with a column's name. A space stands for a line break."""
+    return " ".join(name_key(name).split())
+
+
+def is_missing(cell: object) -> bool:
+    """Tell whether a cell that could hold any text holds nothing."""
+    if isinstance(cell, str):
+        return cell == "None" or cell.lower() in _MISSING
+    return cell is None or cell != cell
+
+
+def is_missing_number(cell: object) -> bool:
+    """Tell whether a cell that should hold a number or a time holds nothing."""
+    return cell.lower() in _NO_NUMBER if isinstance(cell, str) else is_missing(cell)
+
+
+def to_number(cell: object, decimal: str = ".") -> float | None:
+    """Read a number, with true and false as 1 and 0. Anything else gives None.
+
+    >>> to_number("−1.5e3"), to_number("1.234,5", decimal=","), to_number("1,5")
+    (-1500.0, 1234.5, None)
+    """
+    if isinstance(cell, int | float):
+        try:
+            return float(cell)
+        except OverflowError:
+            return math.inf
+    if not isinstance(cell, str):
+        return None
+    text = cell.replace("−", "-").replace("．", ".")
+    if decimal == "," and _COMMA_NUMBER.fullmatch(text):
+        text = text.replace(".", "").replace(" ", "").replace(",", ".")
+    elif decimal == "," and "." in text:
+        return None
+    try:
+        return float(text)
+    except ValueError:
+        return TRUTH.get(text.lower())
+
+
+def to_seconds(cell: object) -> float | None:
+    """Read an ISO 8601 time as Unix seconds. Else give None."""
+    if not (isinstance(cell, str) and _ISO_TIME.fullmatch(cell)):
+        return None
+    try:
+        return seconds_of(datetime.fromisoformat(cell))
+    except ValueError:
+        return None
+
+
+def seconds_of(moment: datetime) -> float:
+    """Give Unix seconds. A moment that names no zone is in UTC."""
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def looks_like_date(text: str) -> bool:
+    return bool(_OTHER_DATE.fullmatch(text) or _ISO_TIME.fullmatch(text))
+
+
+def number_advice(text: str, decimal: str) -> str | None:
+    """Say how to mend text that was meant as a number or a date. Plain text gives None."""
+    if decimal == "." and to_number(text, ",") is not None and "," in text:
+        return "pass --decimal , if that is a decimal comma, or remove thousands separators"
+    if decimal == "," and to_number(text) is not None:
+        return "it has a decimal point, but --decimal is a comma"
+    if looks_like_date(text):
+        return "write dates as in 2024-01-31T12:00:00, or pass --date-format, such as %d/%m/%Y"
+    if _DRESSED_NUMBER.fullmatch(text.replace("−", "-")):
+        return "write plain numbers, without units, brackets or thousands separators"
+    return None

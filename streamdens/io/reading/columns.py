@@ -1,0 +1,80 @@
+"""Which column plays which part."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from streamdens.events.spelling import name_key
+from streamdens.io.errors import BadEvent, excerpt
+from streamdens.io.reading.cells import option_key, tidy
+
+# The column that a source adds to a row which carries a weight of its own, as ARFF's can.
+OWN_WEIGHT = "{weight}"
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that the user named. All others are features, unless there is an `only`."""
+
+    target: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    id: str | None = None
+    only: str | None = None
+    ignore: Sequence[str] = ()
+    key: str | None = None
+    joins: bool = False
+    """Whether labels come as records of their own, which may be all that a file has."""
+    is_numeric: bool = False
+    """Whether the target is a number, and not a class."""
+
+    def required(self, learning: bool) -> list[str]:
+        """List the columns that a header must hold. Predicting needs fewer than learning."""
+        if self.joins:
+            return [str(self.id)]
+        names = [self.only, self.id, self.time, self.key]
+        if learning:
+            names += [self.target, self.weight, *self.ignore]
+        return [name for name in names if name is not None]
+
+
+class ColumnMap:
+    """Where the named columns and the features are, among the cells of a record."""
+
+    def __init__(self, names: Sequence[str], columns: Columns, known: Iterable[str]) -> None:
+        self.names = names
+        self._tidy = [tidy(name) for name in names]
+        self._keys = [name.casefold() for name in self._tidy]
+        self._option_keys = [option_key(name) for name in self._tidy]
+        self.target = self.find(columns.target)
+        self.time = self.find(columns.time)
+        self.weight = self.find(OWN_WEIGHT if columns.weight is None else columns.weight)
+        self.id = self.find(columns.id)
+        self.key = self.find(columns.key)
+        self.features = self._features(columns, known)
+
+    def find(self, name: str | None) -> int | None:
+        """Find a column by its exact name, or failing that in any letter case."""
+        if name is None:
+            return None
+        if name in self._tidy:
+            return self._tidy.index(name)
+        key = option_key(name)
+        return self._option_keys.index(key) if key in self._option_keys else None
+
+    def _features(self, columns: Columns, known: Iterable[str]) -> list[tuple[str, int]]:
+        """Pair each feature's position with its name, spelt as the model knows it."""
+        if columns.only is not None:
+            position = self.find(columns.only)
+            return [] if position is None else [(columns.only, position)]
+        ignored = map(self.find, [*columns.ignore, OWN_WEIGHT])
+        taken = {self.target, self.time, self.weight, self.id, self.key, *ignored}
+        present, known = set(self._tidy), list(known)
+        respelt = {name_key(name): name for name in known if name not in present}
+        exact = present.intersection(known)
+        features: dict[str, int] = {}
+        for position, name in enumerate(self._tidy):
+            if name and position not in taken:
+                feature = name if name in exact else respelt.pop(self._keys[position], name)
+                if features.setdefault(feature, position) != position:
+                    raise BadEvent(f"there are two columns named {excerpt(name)}")
+        return list(features.items())

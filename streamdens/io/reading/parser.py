@@ -1,0 +1,223 @@
+"""Turns records into events."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+from streamdens.io.errors import BadEvent, excerpt, log
+from streamdens.io.reading import cells
+from streamdens.io.reading.columns import ColumnMap, Columns
+from streamdens.io.reading.kinds import NUMBER, TEXT, ColumnKinds
+from streamdens.io.reading.labels import LabelSpellings
+from streamdens.io.reading.notation import Notation
+from streamdens.io.reading.times import TimeColumn
+from streamdens.io.source import Fields
+
+# Features, label, weight, time and ID. Building a NamedTuple would cost as much as reading a row.
+Observation = tuple[dict[str, Any], Hashable | None, float, float | None, object]
+Cells = Sequence[Any] | Mapping[int, Any]  # by position
+
+# How many cells of a column of categories are remembered, and up to what length.
+FAMILIAR_COUNT, FAMILIAR_LENGTH = 256, 64
+PLAN_COUNT = 256
+
+
+class ReadingPlan(NamedTuple):
+    """How to read the records that have certain columns, given what is known of their kinds."""
+
+    column_map: ColumnMap
+    numeric: list[tuple[str, int]]
+    """The name and position of each feature that `float` alone can usually read."""
+    other: list[tuple[str, int, dict[str, object]]]
+    """The other features, each with the values of the cells that are familiar in it."""
+
+
+class RecordParser:
+    """Reads one record after another. Call `settle` when an event has been accepted or refused."""
+
+    def __init__(
+        self,
+        columns: Columns,
+        kinds: ColumnKinds,
+        labels: LabelSpellings,
+        notation: Notation,
+        learning: bool,
+        spell_key: Callable[[Any], Any],
+    ) -> None:
+        self.kinds = kinds
+        self.labels = labels
+        self.unseen = columns.required(learning)
+        self.unsettled = False
+        self._columns = columns
+        self._notation = notation
+        self._codes = notation.missing_numbers
+        self._categories: set[str] = set()
+        self._times = TimeColumn(notation)
+        self._learning = learning
+        self._spell_key = spell_key
+        self._has_told_of_unknown_columns = False
+        self._surveyed: dict[str, None] = {}
+        self._familiar: dict[str, dict[str, object]] = {}
+        self._plans: dict[Sequence[str], ReadingPlan] = {}
+        self._follow(())
+
+    def survey(self, declared: Mapping[str, str], sample: Sequence[Fields]) -> None:
+        """Settle the kinds of columns from what a file declares, and from its first records."""
+        self._categories = {name for name in declared if declared[name] == TEXT}
+        names = tuple(declared)
+        with suppress(BadEvent):  # It is reported when the run gets there.
+            for name, at in ColumnMap(names, self._columns, self._known_names).features:
+                if self._learning:
+                    self.kinds.adopt(name, declared[names[at]])
+        self.kinds.survey(self._feature_cells(sample))
+        self._times.survey(self._time_cells(sample))
+        self._surveyed.clear()
+        self._forget_plans()
+
+    def parse(self, names: Sequence[str], row: Sequence[Any]) -> Observation:
+        if names is not self._column_map.names and names != self._column_map.names:
+            self._follow(names)
+        column_map = self._column_map
+        x: dict[str, Any] = {}
+        for name, at in self._numeric:
+            try:
+                x[name] = float(row[at])
+            except (ValueError, TypeError, OverflowError):
+                x[name] = self._feature(name, row, at)
+        if self._codes:
+            for name, at in self._numeric:
+                if x[name] in self._codes:
+                    x[name] = self._feature(name, row, at)
+        for name, at, familiar in self._other:
+            try:
+                x[name] = familiar[row[at]]
+            except (KeyError, TypeError):
+                x[name] = self._feature(name, row, at)
+        if column_map.key is not None:
+            x[self._columns.key] = self._read(self._to_key, row, column_map.key)  # type: ignore[index]
+        y = None if column_map.target is None else self._label(row, column_map.target)
+        has_weight = column_map.weight is not None or self._columns.weight is not None
+        w = self._weight(row, y) if has_weight else 1.0
+        at_time = column_map.time
+        t = None if at_time is None else self._read(self._times.convert, row, at_time)
+        return x, y, w, t, None if column_map.id is None else self._read(same, row, column_map.id)
+
+    def settle(self, accepted: bool) -> None:
+        """Keep, or forget, what the last event revealed about columns and classes."""
+        if accepted:
+            self.labels.accept()
+            if self.kinds.proposed:
+                self.kinds.known.update(self.kinds.proposed)
+                self._forget_plans()
+        self.kinds.proposed.clear()
+        self.labels.proposed = None
+        self.unsettled = False
+
+    @property
+    def _known_names(self) -> list[str]:
+        return [*self.kinds.known, *self.kinds.declared, *self._surveyed]
+
+    def _follow(self, names: Sequence[str]) -> None:
+        """Switch to the plan for these columns. JSON events may each have different ones."""
+        if names not in self._plans:
+            if len(self._plans) >= PLAN_COUNT:
+                self._plans.clear()
+            self._plans[names] = self._make_plan(names)
+        self._column_map, self._numeric, self._other = self._plans[names]
+
+    def _make_plan(self, names: Sequence[str]) -> ReadingPlan:
+        known, declared = self.kinds.known, self.kinds.declared
+        plan = ReadingPlan(ColumnMap(names, self._columns, self._known_names), [], [])
+        self.unseen = [name for name in self.unseen if plan.column_map.find(name) is None]
+        features = [pair for pair in plan.column_map.features if self._learning or pair[0] in known]
+        if plan.column_map.features and not features and not self._has_told_of_unknown_columns:
+            self._has_told_of_unknown_columns = True
+            log.warning(f"the model has learnt none of the columns {excerpt(list(names))}")
+        for name, at in features:
+            if name in declared or known.get(name) == TEXT:
+                plan.other.append((name, at, self._familiar.setdefault(name, {})))
+            elif known.get(name) == NUMBER and self._notation.decimal == ".":
+                plan.numeric.append((name, at))
+            else:
+                plan.other.append((name, at, {}))
+        return plan
+
+    def _forget_plans(self) -> None:
+        self._plans.clear()
+        self._follow(())
+
+    def _feature_cells(self, sample: Sequence[Fields]) -> Iterator[tuple[str, object]]:
+        for names, row in sample:
+            with suppress(BadEvent):  # It is reported when the run gets there.
+                self._follow(names)
+                for name, at, _ in self._other[: self.kinds.limit]:
+                    if len(self._surveyed) < self.kinds.limit:
+                        self._surveyed[name] = None
+                    if not self._notation.means_missing(cell := self._read(same, row, at)):
+                        yield name, cell
+
+    def _time_cells(self, sample: Sequence[Fields]) -> Iterator[object]:
+        for names, row in sample:
+            with suppress(BadEvent):
+                self._follow(names)
+                if (at := self._column_map.time) is not None:
+                    yield self._read(same, row, at)
+
+    def _read(self, convert: Callable[[Any], Any], row: Cells, at: int) -> Any:
+        """Convert one cell with care, naming its column if that fails."""
+        cell = row[at]
+        self.unsettled = True
+        try:
+            if isinstance(cell, str):
+                return convert(cells.tidy(cell))
+            if isinstance(cell, list | dict):
+                raise BadEvent("it holds a list or an object; flatten it, or pass --ignore")
+            return convert(cell)
+        except BadEvent as error:
+            raise BadEvent(f"column {excerpt(self._column_map.names[at])}: {error}") from None
+
+    def _feature(self, name: str, row: Cells, at: int) -> object:
+        cell, value = row[at], self._read(partial(self._to_feature, name, at), row, at)
+        familiar = self._familiar.get(name)
+        is_short_text = isinstance(cell, str) and len(cell) <= FAMILIAR_LENGTH
+        if familiar is not None and is_short_text and len(familiar) < FAMILIAR_COUNT:
+            familiar[cell] = value
+        return value
+
+    def _label(self, row: Sequence[Any], at: int) -> Hashable | None:
+        try:
+            return self.labels.by_spelling[row[at]]
+        except (KeyError, TypeError):
+            return self._read(partial(self._to_label, at), row, at)
+
+    def _weight(self, row: Sequence[Any], y: Hashable | None) -> float:
+        if not self._learning or (self._columns.target is not None and y is None):
+            return 1.0
+        if self._column_map.weight is None:
+            raise BadEvent(f"column {self._columns.weight!r}: the weight is missing")
+        return self._read(self._notation.to_weight, row, self._column_map.weight)
+
+    def _to_feature(self, name: str, at: int, cell: object) -> object:
+        if cell is None or self._notation.means_missing(cell):
+            return None
+        return self.kinds.convert(name, cell, self._column_map.names[at] in self._categories)
+
+    def _to_key(self, cell: object) -> object:
+        return (
+            None
+            if cell in (None, "") or self._notation.means_missing(cell)
+            else self._spell_key(cell)
+        )
+
+    def _to_label(self, at: int, cell: Hashable) -> Hashable | None:
+        if self._columns.is_numeric:
+            return self._notation.to_target(cell)
+        is_declared = cell is not None and self._column_map.names[at] in self._categories
+        if self._notation.means_missing(cell) or (cells.is_missing(cell) and not is_declared):
+            return None
+        return self.labels.convert(cell)
+
+
+def same(cell: object) -> object:
+    return cell
