@@ -23,7 +23,7 @@ def read_chunks(
     # Windows can select only on sockets, so there an idle pipe blocks.
     is_pipe = not is_regular(file) and sys.platform != "win32"
     raw = _Pipe(file, check_stop) if is_pipe else io.FileIO(file.fileno(), closefd=False)
-    stream = io.BufferedReader(raw, LEAST_READ)
+    stream: io.BufferedReader = io.BufferedReader(raw, LEAST_READ)
     # A decompressor may hold data that `select` cannot see.
     is_polled = is_pipe and not is_compressed(stream.peek())
     for data in unpack(stream, name, size, tell):

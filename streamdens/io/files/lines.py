@@ -21,7 +21,7 @@ class Unfinished(Exception):
 
 
 class Lines:
-    """Iterating yields each line without its ending, as soon as it is complete, and None in a pause.
+    """Iterating yields each line without its ending, once it is complete, and None in a pause.
 
     A last line that has no ending is `Unfinished` unless `waits_except` is None or its number.
     """

@@ -84,8 +84,9 @@ class TextSource(FileSource):
         self.header = header.names
         rows = self._rows(header, ahead, tell)
         # The outputs of a pipe are opened without waiting for its first row.
-        is_lazy = self.is_live and not self.position
-        return chain([None], chain.from_iterable(rows)) if is_lazy else next(rows)
+        if self.is_live and not self.position:
+            return chain([] if self._lines.waiting else [None], chain.from_iterable(rows))
+        return next(rows)
 
     def _rows(self, header: Header, ahead: Lookahead, tell: Tell) -> Iterator[Records]:
         if self._options.has_header:
