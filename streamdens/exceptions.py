@@ -1,6 +1,7 @@
-"""Warnings that a call cannot mean what it says. A model gives each kind once.
+"""Warnings that a call cannot mean what it says, or has met a limit.
 
-Python's filters turn one off, or make it an error that leaves the model as it was.
+A model gives each kind once. Python's filters turn one off, or make it an error that leaves the
+model as it was.
 
 Examples
 --------
@@ -11,6 +12,9 @@ Examples
 """
 
 __all__ = [
+    "CapacityWarning",
+    "DroppedKeyWarning",
+    "KeyLimitWarning",
     "RefusedEventWarning",
     "RoughQuantileWarning",
     "StaleEventWarning",
@@ -42,3 +46,15 @@ class RefusedEventWarning(StreamdensWarning):
 
 class RoughQuantileWarning(StreamdensWarning):
     """A model from a file in format 1 knows the ranks of its old events only roughly."""
+
+
+class CapacityWarning(StreamdensWarning):
+    """More events wait for their labels than a `LateLabels` can hold."""
+
+
+class KeyLimitWarning(StreamdensWarning):
+    """A `PerKey` is full of active keys, so the events of a new key are skipped."""
+
+
+class DroppedKeyWarning(StreamdensWarning):
+    """A `PerKey` is full, and has dropped the model of an idle key to make room."""

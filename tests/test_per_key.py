@@ -14,12 +14,16 @@ from river import base, compose, evaluate, metrics
 
 import streamdens as sd
 from streamdens.integrations.dask import learn as learn_on_dask
-from streamdens.wrappers.keyed import Keyed
+from streamdens.wrappers.key_dict import KeyDict
 from tests.cases import CASES, DEFAULTS, Case, ask, ask_many, each, learn, learn_many, teach
 from tests.test_contract_interrupts import interrupted, moments
 from tests.test_contract_saving import ROUND_TRIPS
 
 KNN = Case(sd.KNNClassifier)
+pytestmark = [
+    pytest.mark.filterwarnings(f"ignore::streamdens.exceptions.{kind}Warning")
+    for kind in ("KeyLimit", "DroppedKey")
+]
 
 
 def keyed(case, n, keys=("a", 2, ("c", 3)), seed=0):
@@ -58,19 +62,59 @@ def test_it_offers_just_the_methods_of_its_model(case):
     assert isinstance(per_key, base.Classifier) == case.is_classifier
 
 
-def test_it_is_a_dict_that_drops_the_key_that_has_learnt_nothing_for_longest():
-    per_key = sd.PerKey(KNN(), "host", key_limit=2)
+def test_it_is_a_dict_to_which_queries_and_weightless_events_add_nothing():
+    per_key = sd.PerKey(KNN(), "host")
     assert per_key.predict_proba_one({"host": "z", "x": 1}) == {}
     per_key.learn_one({"host": "z", "x": 1}, "y", w=0)
-    assert len(per_key) == 0
+    assert (len(per_key), per_key.predict_one({"host": "z", "x": 1})) == (0, None)
     for host in "abac":
         per_key.predict_one({"host": "b", "x": 1})
-        per_key.learn_one({"host": "b", "x": 1}, "y", w=0)
+        per_key.learn_one({"host": "b", "x": 1}, "y", 0)
         per_key.learn_one({"host": host, "x": 1}, "y")
-    assert (list(per_key), per_key.dropped, per_key.n_events) == (["a", "c"], 1, 4)
-    assert ("b" in per_key, per_key.get("b"), per_key["a"].n_events) == (False, None, 2)
+    assert (list(per_key), per_key.n_events) == (["b", "a", "c"], 4)
+    assert ("z" in per_key, per_key.get("z"), per_key["a"].n_events) == (False, None, 2)
     with pytest.raises(KeyError):
-        per_key["b"]
+        per_key["z"]
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_compound_key_is_the_tuple_of_its_features(frame):
+    rng = random.Random(0)
+    xs = [{"host": rng.choice("ab"), "disk": np.int64(i % 3), "x": rng.random()} for i in range(90)]
+    ys = [x["x"] > 0.5 for x in xs]
+    looped, batched = (sd.PerKey(KNN(), ["host", "disk"]) for _ in "ab")
+    teach(looped, zip(xs, ys, strict=True))
+    batched.learn_many(frame(xs), ys)
+    tupled = [{"pair": (x["host"], int(x["disk"])), "x": x["x"]} for x in xs]
+    expected = teach(sd.PerKey(KNN(), "pair"), zip(tupled, ys, strict=True))
+    assert batched.to_bytes() == looped.to_bytes()
+    assert list(batched.predict_many(frame(xs))) == list(map(expected.predict_one, tupled))
+    for way in ROUND_TRIPS.values():
+        restored = way(looped)
+        assert (restored.key, contents(restored)) == (["host", "disk"], contents(expected))
+    with pytest.raises(ValueError, match=r"'disk'.*missing"):
+        looped.learn_one({"host": "a", "x": 1}, True)
+    with pytest.raises(ValueError, match="no column 'disk'"):
+        looped.predict_many(frame({"host": ["a"], "x": [1.0]}))
+    with pytest.raises(ValueError, match="differ in key"):
+        looped.merge(sd.PerKey(KNN(), ["disk", "host"]))
+
+
+@pytest.mark.parametrize("key", [None, [], ["a", "a"], ["a", None], [["a"]], {"a"}])
+def test_a_key_that_names_no_features_is_refused(key):
+    with pytest.raises(ValueError, match="key must be"):
+        sd.PerKey(KNN(), key)
+
+
+@each(DEFAULTS)
+def test_states_of_disjoint_keys_merge_into_what_one_run_gives(case):
+    stream = [(x | {"zone": 1}, y) for x, y in keyed(case, 400, keys="abc")]
+    whole, *parts = (sd.PerKey(case(), ["zone", "host"]) for _ in range(3))
+    for part, hosts in zip(parts, ["a", "bc"], strict=True):
+        teach(part, [event for event in stream[:300] if event[0]["host"] in hosts])
+    parts[0].merge(parts[1])
+    assert contents(parts[0]) == contents(teach(whole, stream[:300]))
+    assert contents(teach(parts[0], stream[300:])) == contents(teach(whole, stream[300:]))
 
 
 def test_bad_input_is_named_and_changes_nothing():
@@ -98,7 +142,7 @@ def test_bad_input_is_named_and_changes_nothing():
 )
 @pytest.mark.parametrize("limit", [3, 9])
 def test_batches_are_loops(case, frame, limit):
-    stream, weights = keyed(case, 80, keys="aaaabbbcde"), np.arange(80) % 4 / 2
+    stream, weights = keyed(case, 10, "xyz") + keyed(case, 70, "aaabbcd"), np.arange(80) % 4 / 2
     looped, batched = (sd.PerKey(case(), "host", key_limit=limit) for _ in "ab")
     for (x, y), w in zip(stream, weights, strict=True):
         learn(looped, x, y, w=w)
@@ -106,6 +150,7 @@ def test_batches_are_loops(case, frame, limit):
         xs, ys = zip(*stream[rows], strict=True)
         learn_many(batched, frame(list(xs)), ys, w=weights[rows])
     assert batched.to_bytes() == looped.to_bytes()
+    assert (looped.dropped > 0) == (looped.skipped > 0) == (limit == 3)
     singles = [ask(looped, x) for x in xs]
     if case.is_classifier:
         assert list(batched.predict_many(frame(list(xs)))) == list(map(looped.predict_one, xs))
@@ -137,7 +182,7 @@ def test_a_row_of_a_frame_is_one_event_and_reads_no_other_key(monkeypatch):
     per_key = sd.PerKey(sd.ParzenDensity(), "host")
     per_key.learn_many(rows := pd.DataFrame({"host": list("abab"), "x": [1.0, 2.0, 4.0, 8.0]}))
     expected = [per_key[host].pdf({"x": x}) for host, x in rows.to_numpy()]
-    monkeypatch.delattr(Keyed, "_copy")  # the way to all keys
+    monkeypatch.delattr(KeyDict, "_copy")  # the way to all keys
     assert per_key.pdf(rows).tolist() == pytest.approx(expected)
     assert [per_key.pdf(row) for _, row in rows.iterrows()] == expected
 
@@ -180,10 +225,11 @@ def test_in_rivers_pipelines_and_evaluation():
 
 @pytest.mark.parametrize("way", ["one", "many"])
 def test_an_interrupt_leaves_whole_events(way):
-    stream = keyed(KNN, 12, keys="abcd")
+    stream = keyed(KNN, 1, keys="a") + keyed(KNN, 12, keys="b") + keyed(KNN, 2, keys="c")
     model = sd.PerKey(KNN(), "host", key_limit=2)
     empty, (xs, ys) = copy.copy(model), zip(*stream, strict=True)
     states = [{}, *(contents(teach(model, [event])) for event in stream)]
+    assert (model.dropped, model.skipped) == (1, 0)
     copy.copy(empty).learn_many(frame := pd.DataFrame(xs), ys)  # compiles
     for at, again in moments():
         model = copy.copy(empty)

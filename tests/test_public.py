@@ -38,13 +38,15 @@ MODELS = {
     "ParzenDensity": DISTRIBUTION,
     "PerKey": f"{PREDICTOR} dropped get items keys values answer_one causes_one cdf changes "
     "classes_ counts debug_one drift_detected label_one logpdf pdf predict_interval_many "
-    "predict_proba_many score_many score_one update update_many",
+    "predict_proba_many score_many score_one update update_many forecast forecast_proba on_drop "
+    "skipped",
     "SeriesDetector": DETECTOR,
 }
 MODULES = {
     "streamdens": f"{' '.join(MODELS)} from_bytes load",
     "streamdens.cli": "main",
-    "streamdens.exceptions": "RefusedEventWarning RoughQuantileWarning StaleEventWarning "
+    "streamdens.exceptions": "CapacityWarning DroppedKeyWarning KeyLimitWarning "
+    "RefusedEventWarning RoughQuantileWarning StaleEventWarning "
     "StreamdensWarning UnknownFeaturesWarning UnnamedColumnsWarning",
     "streamdens.integrations.dask": "learn predict_proba",
     "streamdens.integrations.plot": "change class_densities conditional_density decision_regions "

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,10 @@ import numpy as np
 from streamdens.base.transactions import exclusive
 from streamdens.events.features import name_order
 from streamdens.events.frames import Frame, as_labels
+from streamdens.events.looping import events_of
+from streamdens.events.times import NO_TIME
 from streamdens.events.values import event_weight
-from streamdens.wrappers.keyed import Keyed
+from streamdens.wrappers.keyed import CALENDAR, Keyed
 from streamdens.wrappers.offered import offered
 from streamdens.wrappers.rows import KeyedRows
 
@@ -105,25 +107,53 @@ class KeyedBatches(Keyed):
         """Teach each key its rows and their details, all or none. List what `teach` returns."""
         keyed, results = self._keyed_rows(Frame.of(X)), []
         columns = {n: keyed.per_row(n, data) for n, data in details.items() if data is not None}
-        weights = map(event_weight, columns["w"]) if "w" in columns else [1] * keyed.length
-        counted = [row for row, weight in enumerate(weights) if weight]
 
         def learn() -> None:
-            for key, own, is_dropped in keyed.runs(counted, list(self._models), self._limit):
-                if own:
-                    model = self._models[key] if key in self._models else self._new_model()
-                    own_details = details | {n: column[own] for n, column in columns.items()}
-                    results.append(teach(model, keyed.take(own), own_details))
-                    self._models[key] = model
+            for key, own in self._runs(keyed, columns):
+                model = self._models[key] if key in self._models else self._new_model()
+                own_details = details | {name: column[own] for name, column in columns.items()}
+                results.append(teach(model, keyed.take(own), own_details))
+                self._models[key] = model
                 self._models.move_to_end(key)
-                if is_dropped:
-                    self._drop(key)
 
         self._atomically(learn, backup=self._backup_of(set(keyed.keys)))
+        self._report_drops()
         return results
 
+    def _runs(
+        self, keyed: KeyedRows, columns: dict[str, Any]
+    ) -> Iterator[tuple[Hashable, list[int]]]:
+        """Give the keys their places as a loop over the rows would, and yield each with its rows.
+
+        A key is dropped only after it has been yielded. Those that stay come last, in their order.
+        """
+        weights = map(event_weight, columns["w"]) if "w" in columns else [1] * keyed.length
+        name = "t" if "t" in columns else self._time_feature
+        given = (
+            columns["t"] if "t" in columns else None if name is None else keyed.columns.get(name)
+        )
+        times = [NO_TIME] * keyed.length
+        if given is not None:
+            times = CALENDAR.read_many(given, name)[0].tolist()
+        roster, skipped = self._roster, []
+        runs: dict[Hashable, list[int]] = {}
+        for row, (key, time, weight) in enumerate(zip(keyed.keys, times, weights, strict=True)):
+            if not weight:
+                continue
+            has_room, idle = (True, None) if key in runs else self._find_room(key)
+            if idle in runs:
+                yield idle, runs.pop(idle)
+            if idle is not None:
+                self._drop(idle)
+            if has_room:
+                roster.count(key, time)
+                runs.setdefault(key, []).append(row)
+            else:
+                roster.skip(time)
+                skipped.append(row)
+        for x in events_of(keyed.take(skipped)):
+            self._check_skipped(x)
+        yield from sorted(runs.items(), key=lambda run: run[1][-1])
+
     def _keyed_rows(self, frame: Frame) -> KeyedRows:
-        keyed = KeyedRows(frame, self.key, self._empty._known_features().nominal_attributes)
-        for key in dict.fromkeys(keyed.keys):
-            self._checked(key)
-        return keyed
+        return KeyedRows(frame, self._key_names, self._empty._known_features().nominal_attributes)

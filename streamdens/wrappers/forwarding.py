@@ -45,6 +45,8 @@ class Forwarding:
     values = _Forwarded()
     items = _Forwarded()
     dropped = _Forwarded()
+    skipped = _Forwarded()
+    on_drop = _Forwarded()
 
     # Their arguments, but for `capacity` and `model`, which a `LateLabels` has of its own.
     absent = _Forwarded()

@@ -85,7 +85,11 @@ class Joined(Composite):
     def _learn_or_drop(self, event: Pending) -> None:
         try:
             learner, x = self._model._learner_for(event.x)
-            self._learn(event, learner, x, event.y, event.w)
+            if learner is None:
+                event.is_expired = True
+                self._join.release(event)
+            else:
+                self._learn(event, learner, x, event.y, event.w)
         except (ValueError, TypeError, Warning) as error:  # it clashes with one learnt since
             event.is_expired = True
             self._join.release(event)

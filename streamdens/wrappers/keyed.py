@@ -1,135 +1,163 @@
-"""A bounded dict of models."""
+"""A bounded dict of models: how a key gets its place, and how all are saved and merged."""
 
 from __future__ import annotations
 
+import functools
 from collections import OrderedDict
-from collections.abc import Hashable, ItemsView, Iterable, Iterator, KeysView, ValuesView
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Self
 
-from streamdens.base.composite import Composite
 from streamdens.base.model import Model
 from streamdens.base.transactions import Steps, exclusive
 from streamdens.events import arguments
+from streamdens.events.calendars import Calendar
 from streamdens.events.features import Event, Features
-from streamdens.events.values import NUMPY_SCALARS, check_id, is_missing, show
+from streamdens.events.times import NO_TIME
+from streamdens.events.values import show
+from streamdens.exceptions import DroppedKeyWarning, KeyLimitWarning
 from streamdens.storage import Snapshot, Stack
+from streamdens.wrappers.key_dict import KeyDict
+from streamdens.wrappers.key_names import KeyNames
+from streamdens.wrappers.roster import Roster
+
+CALENDAR = Calendar()
 
 
-class Keyed(Composite):
-    """A bounded dict of models by key, which is saved, copied and merged as one model."""
+class Keyed(KeyDict):
+    """A bounded dict of models by key, which is saved, copied and merged as one model.
 
-    def __init__(self, model: Any, key: Hashable, key_limit: int = 10_000) -> None:
+    The roster may list a key that has no model, after an interrupt, but never the other way round.
+    """
+
+    on_drop: Callable[[Hashable, Any], object] | None = None
+    """Is called with each key that has been dropped, and its model. It is not saved."""
+
+    def __init__(self, model: Any, key: Hashable | list[Any], key_limit: int = 10_000) -> None:
         if not issubclass(type(model), Model):
             arguments.refuse("model", model, "a model of streamdens")
-        if is_missing(key) or not isinstance(key, Hashable):
-            arguments.refuse("key", key, "a feature's name")
         self.model, self.key, self.key_limit = model, key, key_limit
-        self._limit = arguments.count("key_limit", key_limit)
-        self._models: OrderedDict[Hashable, Any] = OrderedDict()  # the last has learnt last
-        self._dropped = self._dropped_events = 0
+        self._key_names = KeyNames(key)
+        self._roster = Roster(arguments.count("key_limit", key_limit))
+        self._models = OrderedDict()
+        self._dropped = 0, 0  # keys, and their events
+        self._unreported: tuple[tuple[Hashable, Any], ...] = ()  # to `on_drop`
         self._empty = model.clone()
+        self._time_feature = self._empty._known_features().time_feature
         self.__post_init__()
         self._empty._share_warnings(self._warned)
-
-    def __getitem__(self, key: Hashable) -> Any:
-        return self._current()[key]
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._current()
-
-    def __iter__(self) -> Iterator[Hashable]:
-        return iter(self.keys())
-
-    def __len__(self) -> int:
-        return len(self._current())
-
-    def __bool__(self) -> bool:
-        return True
-
-    def get(self, key: Hashable, default: Any = None) -> Any:
-        """Return a key's model, or `default`."""
-        return self._current().get(key, default)
-
-    def keys(self) -> KeysView[Hashable]:
-        """Return the keys as they are now, from the one that has learnt nothing for longest."""
-        return self._copy().keys()
-
-    def values(self) -> ValuesView[Any]:
-        """Return the models, in the order of `keys`."""
-        return self._copy().values()
-
-    def items(self) -> ItemsView[Hashable, Any]:
-        """Return each key with its model."""
-        return self._copy().items()
 
     @property
     @exclusive
     def dropped(self) -> int:
         """How many keys have been dropped to make room."""
-        return self._dropped
+        return self._dropped[0]
+
+    @property
+    @exclusive
+    def skipped(self) -> int:
+        """How many events no model has taken, because their keys found no room."""
+        return self._roster.skipped
 
     @property
     @exclusive
     def n_events(self) -> int:
         """How many events all keys have learnt, the dropped ones included."""
-        return self._dropped_events + sum(model.n_events for model in self._models.values())
+        return self._dropped[1] + sum(model.n_events for model in self._models.values())
 
     @property
     def nbytes(self) -> int:
         """The bytes that all the models hold in arrays, caches included."""
         return super().nbytes + sum(model.nbytes for model in self.values())
 
-    @exclusive
-    def _current(self) -> dict[Hashable, Any]:
-        return self._models
-
-    @exclusive
-    def _copy(self) -> dict[Hashable, Any]:
-        return dict(self._models)
-
     def _route(self, x: Event) -> tuple[Hashable, Any, dict[Any, Any]]:
         """Return an event's key, its model or else the empty one, and its other features.
 
         The caller holds the lock.
         """
-        if self._undo is not None:
+        if self._undo is not None or self._unfinished is not None:
             self._recover()
-        if type(x) is not dict and not hasattr(x, "items"):
-            raise ValueError(f"x must be a dict with the key {show(self.key)}, but got {show(x)}")
-        rest = {**x}
-        key = rest.pop(self.key, None)
-        if type(key) is not str and type(key) is not int:
-            key = self._checked(key)
+        key, rest = self._key_names.split(x)
         return key, self._models.get(key, self._empty), rest
 
-    def _checked(self, key: Any) -> Hashable:
-        check_id(f"the key {show(self.key)}", key)
-        return key.item() if isinstance(key, NUMPY_SCALARS) else key
+    def _time_of(self, x: Event, t: Any) -> float:
+        if t is not None:
+            return CALENDAR.read(t)[0]
+        name = self._time_feature
+        return NO_TIME if name is None else CALENDAR.read(x.get(name), name)[0]
 
-    def _new_model(self) -> Any:
-        model = self.model.clone()
-        model._share_warnings(self._warned)
-        return model
+    def _count(self, key: Hashable, time: float) -> None:
+        """Count an event that a key's model has taken."""
+        self._roster.count(key, time)
+        self._models.move_to_end(key)
 
-    def _keep_as_latest(self, key: Hashable, model: Any) -> None:
-        if key in self._models:
-            self._models.move_to_end(key)
+    def _start(self, key: Hashable, x: Event, time: float, give: Callable[[Any], Any]) -> Any:
+        """Give a key's first event to a new model, and return the result. Without room, skip it."""
+        has_room, idle = self._find_room(key)
+        if not has_room:
+            self._check_skipped(x)
+            self._roster.skip(time)
+            return None
+        result = give(model := self._new_model())
+        self._unfinished = functools.partial(self._seat, key, model, time, idle)
+        self._recover()
+        self._report_drops()
+        return result
+
+    def _check_skipped(self, x: Event) -> None:
+        """Refuse a bad value, although no model will take it."""
+        self._empty._known_features().newcomers(x)
+
+    def _find_room(self, key: Hashable) -> tuple[bool, Hashable | None]:
+        """Tell whether a new key can have a place, and which idle key must then go."""
+        if not self._roster.is_full_for(key):
+            return True, None
+        if (idle := self._roster.idle_key(key)) is None:
+            self._warn_at_limit(KeyLimitWarning, key)
         else:
-            self._models[key] = model
-            self._trim()
+            self._warn_at_limit(DroppedKeyWarning, idle)
+        return idle is not None, idle
 
-    def _trim(self) -> None:
-        while len(self._models) > self._limit:
-            self._drop(next(iter(self._models)))
+    def _warn_at_limit(self, category: type[Warning], key: Hashable) -> None:
+        if category not in self._warned:
+            outcome = (
+                f"the model of {show(key)}, which has been silent for long, is dropped"
+                if category is DroppedKeyWarning
+                else f"all are active, so the events of {show(key)} and of other new keys are "
+                "skipped until one falls idle: raise key_limit"
+            )
+            self._warn_once(
+                category, f"there are {self.key_limit:,} keys, the limit, and {outcome}"
+            )
+
+    def _seat(self, key: Hashable, model: Any, time: float, idle: Hashable | None) -> None:
+        """Put a new model in its place. If this is interrupted, it can be done again."""
+        if idle is not None:
+            self._drop(idle)
+        if key not in self._models:
+            self._roster.count(key, time)
+            self._models[key] = model
 
     def _drop(self, key: Hashable) -> None:
-        counts = self._dropped + 1, self._dropped_events + self._models[key].n_events
-        del self._models[key]
-        self._dropped, self._dropped_events = counts
+        if (model := self._models.get(key)) is not None:
+            counts = self._dropped[0] + 1, self._dropped[1] + model.n_events
+            unreported = (*self._unreported, (key, model)) if self.on_drop else ()
+            del self._models[key]
+            self._dropped, self._unreported = counts, unreported
+        if key in self._roster.activity:
+            self._roster.drop(key)
 
-    def _recover(self) -> None:
-        super()._recover()
-        self._trim()
+    def _report_drops(self) -> None:
+        """Call `on_drop` outside any transaction, so that it may use this model."""
+        while self._unreported and self.on_drop:
+            dropped, self._unreported = self._unreported[0], self._unreported[1:]
+            self.on_drop(*dropped)
+
+    def _new_model(self, snapshot: Snapshot | None = None) -> Any:
+        model = self.model.clone()
+        model._share_warnings(self._warned)
+        if snapshot is not None:
+            model._restore(snapshot)
+        return model
 
     def _share_warnings(self, warned: set[type[Warning]]) -> None:
         super()._share_warnings(warned)
@@ -137,7 +165,7 @@ class Keyed(Composite):
             model._share_warnings(warned)
 
     def _known_features(self) -> Features:
-        features = Features(limit=2**62)
+        features = Features(limit=2**62, time_feature=self._time_feature)
         for model in self.values():
             own = model._known_features()
             kinds = zip(own.names, own.nominal, strict=True)
@@ -148,45 +176,58 @@ class Keyed(Composite):
         return self._backup_of(self._models)
 
     def _backup_of(self, keys: Iterable[Hashable]) -> Steps:
-        """Back up the dict, and the models of some keys."""
-        models = self._models.copy()
-        steps = [*super()._backup(), lambda: setattr(self, "_models", models.copy())]
+        """Back up the dict, the roster, and the models of some keys."""
+        models, roster = self._models.copy(), self._roster.copy()
+        steps = [
+            *super()._backup(),
+            lambda: vars(self).update(_models=models.copy(), _roster=roster.copy()),
+        ]
         for key in filter(models.__contains__, keys):
             steps += models[key]._backup_from_outside()
         return steps
 
     def _snapshot(self) -> Snapshot:
         snapshot = super()._snapshot()
-        models = Stack({key: model._take_snapshot() for key, model in self._models.items()})
-        snapshot.values = {"models": models, "dropped": [self._dropped, self._dropped_events]}
+        snapshot.values = {
+            "models": Stack({key: model._take_snapshot() for key, model in self._models.items()}),
+            "dropped": list(self._dropped),
+            "roster": self._roster.export(self._models),
+        }
         return snapshot
 
     def _restore(self, snapshot: Snapshot) -> None:
         super()._restore(snapshot)
-        self._dropped, self._dropped_events = map(int, snapshot.values["dropped"])
+        models, (keys, events) = snapshot.values["models"], snapshot.values["dropped"]
+        self._dropped = int(keys), int(events)
+        self._roster = Roster(self._roster.limit).restore(snapshot.values["roster"])
+        if len(listed := self._roster.activity) > self.key_limit or models.keys() - listed:
+            raise ValueError("it has more keys than key_limit, or than its roster lists")
         self._models = OrderedDict()
-        if len(snapshot.values["models"]) > self._limit:
-            raise ValueError("it has more keys than key_limit")
-        for key, own in snapshot.values["models"].items():
+        for key, own in models.items():
             if own.estimator != self.model._public_class().__name__:
                 raise ValueError(f"the model of key {show(key)} is of another class")
-            self._models[key] = self._new_model()
-            self._models[key]._restore(own)
+            self._models[key] = self._new_model(own)
+
+    def _merge_copy(self, other: Self) -> None:
+        super()._merge_copy(other)
+        self._report_drops()
 
     def _absorb(self, other: Self) -> None:
-        """Merge key by key. Both streams end now, so a key keeps its later place in either."""
-        places: dict[Hashable, float] = {}
-        for side in self, other:
-            for place, key in enumerate(side._models, start=1):
-                places[key] = max(places.get(key, 0), place / len(side._models))
-        models = OrderedDict()
-        for key in sorted(places, key=places.__getitem__):
+        """Merge key by key. A key that only one side has keeps its model exactly."""
+        models, self._roster = OrderedDict(), self._roster.merged(other._roster)
+        for key in self._roster.activity:
             mine, theirs = self._models.get(key), other._models.get(key)
-            mine = self._new_model() if mine is None else mine
-            if theirs is not None:
+            if theirs is not None and mine is not None:
                 mine._merge_copy(theirs)
-            models[key] = mine
+            elif theirs is not None:
+                mine = self._new_model(theirs._take_snapshot())
+            if mine is not None:
+                models[key] = mine
         self._models = models
-        self._dropped += other._dropped
-        self._dropped_events += other._dropped_events
-        self._trim()
+        self._dropped = self._dropped[0] + other._dropped[0], self._dropped[1] + other._dropped[1]
+        if other._roster.skipped:
+            message = f"{other._roster.skipped:,} events were skipped, as their keys found no room"
+            self._warn_once(KeyLimitWarning, f"{message}: raise key_limit")
+        for key in list(self._roster.activity)[: -self._roster.limit]:
+            self._warn_at_limit(DroppedKeyWarning, key)
+            self._drop(key)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from operator import methodcaller
 from typing import Any
 
 from streamdens.base.transactions import exclusive
 from streamdens.events.features import Event
 from streamdens.events.frames import is_many
-from streamdens.wrappers.batches import KeyedBatches
+from streamdens.wrappers.forecasts import KeyedForecasts
 from streamdens.wrappers.offered import offered
 from streamdens.wrappers.routing import KeyedLate
 
 
-class PerKey(KeyedBatches, KeyedLate):
+class PerKey(KeyedForecasts, KeyedLate):
     """One copy of `model` for each value of the feature `key`, which is not passed on.
 
     It offers the methods of `model` that take events, and each key answers as if it were alone.
@@ -25,9 +26,11 @@ class PerKey(KeyedBatches, KeyedLate):
     model
         Any model of streamdens. Only its arguments are used: each key starts empty.
     key
-        The feature that tells which model an event is for. An event without it is refused.
+        The feature that tells which model an event is for. An event without it is refused. A list
+        of features makes a compound key, which is the tuple of their values.
     key_limit
-        The most keys. At the limit, the one that has learnt nothing for longest is dropped.
+        The most keys. At the limit, a new key takes the place of one that has been silent for far
+        longer than it ever was. If all are active, its events are skipped. Both give a warning.
 
     Examples
     --------
@@ -48,20 +51,27 @@ class PerKey(KeyedBatches, KeyedLate):
         """Teach an event to its key's model, with the arguments that follow `x` in that."""
         with self._lock:
             key, model, rest = self._route(x)
-            model = self._new_model() if model is self._empty else model
-            model.learn_one(rest, *details, **more)
-            w = details[self._targets] if len(details) > self._targets else more.get("w")
-            if w != 0:
-                self._keep_as_latest(key, model)
+            w, t = more.get("w"), more.get("t")
+            if len(details) > self._targets:
+                w, t, *_ = *details[self._targets :], t
+            time = self._time_of(rest, t)
+            if model is not self._empty or w == 0:
+                model.learn_one(rest, *details, **more)
+                if w != 0:
+                    self._count(key, time)
+            else:
+                self._start(key, rest, time, methodcaller("learn_one", rest, *details, **more))
 
     @offered
     def update(self, x: Event, t: Any = None) -> Any:
         """Pass an event to its key's `Monitor` or `DensityDrift`, and return what that does."""
         with self._lock:
             key, model, rest = self._route(x)
-            model = self._new_model() if model is self._empty else model
+            time = self._time_of(rest, t)
+            if model is self._empty:
+                return self._start(key, rest, time, methodcaller("update", rest, t))
             result = model.update(rest, t)
-            self._keep_as_latest(key, model)
+            self._count(key, time)
             return result
 
     @offered
@@ -134,7 +144,9 @@ class PerKey(KeyedBatches, KeyedLate):
 
     @exclusive
     def _latest(self) -> Any:
-        return next(reversed(self._models.values()), self._empty)
+        """Return the model that took the last event, or the empty one if that was skipped."""
+        key = next(reversed(self._models), None)
+        return self._models[key] if self._roster.had_last_event(key) else self._empty
 
     # To river, a model with a last step is of that step's kind: a classifier, say.
     @property

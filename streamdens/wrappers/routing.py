@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
+from operator import methodcaller
 from typing import Any, Self
 
 from streamdens.base.transactions import exclusive
 from streamdens.events.features import Event
+from streamdens.events.times import NO_TIME
 from streamdens.events.values import check_id, event_weight
 from streamdens.storage import Snapshot
 from streamdens.wrappers.join import Join
@@ -32,9 +34,6 @@ class Routes:
     def find(self, id: Hashable, models: Mapping[Hashable, LateLabels]) -> LateLabels | None:
         model = models.get(self._keys.get(id))
         return model if model is not None and model._join.is_waiting(id) else None
-
-    def key_of(self, id: Hashable) -> Hashable:
-        return self._keys[id]
 
     def rebuild(self, models: Mapping[Hashable, LateLabels]) -> None:
         self._keys = {id: key for key, model in models.items() for id in model._join.events}
@@ -68,10 +67,14 @@ class KeyedLate(Keyed):
         check_id("the ID", id)
         key, model, rest = self._route(x)
         self._routes.add(id, key, self._models)
-        model = self._new_model() if model is self._empty else model
-        answer = model.answer_one(id, rest, t)
-        if key not in self._models:
-            self._keep_as_latest(key, model)
+        time = self._time_of(rest, t)
+        if model is not self._empty:
+            answer = model.answer_one(id, rest, t)
+            self._count(key, time)
+        elif (
+            answer := self._start(key, rest, time, methodcaller("answer_one", id, rest, t))
+        ) is None:
+            return self._empty.predict_proba_one(rest, t)
         if label := self._routes.unrouted.early.get(id):
             self._route_label(id, label.y, label.w)
             del self._routes.unrouted.early[id]
@@ -87,7 +90,6 @@ class KeyedLate(Keyed):
     def _route_label(self, id: Hashable, y: Any, w: float) -> None:
         if (model := self._routes.find(id, self._models)) is not None:
             model.label_one(id, y, w)
-            self._models.move_to_end(self._routes.key_of(id))
         else:
             self._empty._check_label(y)
             self._routes.unrouted.label(id, y, event_weight(w))
@@ -112,23 +114,28 @@ class KeyedLate(Keyed):
         self._empty._check_target(y, ())
         return False
 
-    def _answer(self, x: Event, is_checked: bool) -> tuple[Any, bytes]:
-        """A new key is made at once, so that its events are numbered, if there is room for it."""
+    def _answer(self, x: Event, is_checked: bool, time: float = NO_TIME) -> tuple[Any, bytes]:
+        """A key is active when it is asked, however late its labels are."""
         key, model, rest = self._route(x)
+
+        def answer(model: Any) -> tuple[Any, bytes]:
+            with model._lock:
+                return model._answer(rest, is_checked)
+
         if model is self._empty:
-            self._empty._check_features(rest)
-            if len(self._models) >= self._limit:
-                return self._empty.predict_proba_one(rest), b""
-            model = self._models[key] = self._new_model()
-            self._models.move_to_end(key, last=False)
-        with model._lock:
-            return model._answer(rest, is_checked)
+            return self._start(key, rest, time, answer) or (model.predict_proba_one(rest), b"")
+        result = answer(model)
+        self._count(key, time)
+        return result
 
     def _learner_for(self, x: Event) -> tuple[Any, Event]:
+        """Return None for the learner if the event's key has no model, and no place is free."""
         with self._lock:
             key, model, rest = self._route(x)
-            model = self._new_model() if model is self._empty else model
-            self._keep_as_latest(key, model)
+            if model is self._empty:
+                if self._roster.is_full_for(key):
+                    return None, rest
+                self._seat(key, model := self._new_model(), NO_TIME, idle=None)
             return model._learner_for(rest)
 
     def _snapshot(self) -> Snapshot:
