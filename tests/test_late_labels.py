@@ -8,13 +8,14 @@ import pickle
 import random
 import uuid
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import streamdens as sd
-from streamdens.exceptions import RefusedEventWarning
+from streamdens.exceptions import CapacityWarning, RefusedEventWarning
 from tests.cases import CASES, DEFAULTS, Case, each, target_for, teach
 from tests.test_contract_interrupts import interrupted, moments
 from tests.test_contract_saving import ROUND_TRIPS
@@ -126,13 +127,14 @@ def test_it_does_about_as_well_as_a_model_that_is_told_the_delay():
 def test_the_join_against_an_oracle(seed, default):
     rng, late = random.Random(seed), sd.LateLabels(KNN(), wait=7, default=default)
     waiting, early, learnt, number, expired, repeats = {}, {}, [], 0, 0, 0
-    for _ in range(600):
-        id, y = rng.randrange(40), rng.choice("ab")
+    used = set()
+    for i in range(600):
+        id, y = i // 4 + rng.randrange(20), rng.choice("ab")
         if rng.random() < 0.4:
             late.label_one(id, y)
             if waiting.pop(id, None):
                 learnt.append(y)
-            elif id in early:
+            elif id in early or id in used:
                 repeats += 1
             else:
                 early[id] = y
@@ -141,6 +143,7 @@ def test_the_join_against_an_oracle(seed, default):
             late.answer_one(id, {"x": 1.0})
             if id not in waiting:
                 number += 1
+                used.add(id)
                 gone = [other for other in waiting if number - waiting[other] > 7]
                 expired += len([waiting.pop(other) for other in gone])
                 if id in early:
@@ -158,12 +161,13 @@ def test_a_wait_in_time_with_late_and_far_future_events():
     late = sd.LateLabels(KNN(), wait=dt.timedelta(seconds=10))
     for id, t in enumerate([100, 95, 105, 106, 1e9, 107, 110]):
         late.answer_one(id, {"x": 1}, t=t)
-        assert late.counts["waiting"] == [1, 2, 3, 3, 1, 2, 3][id]
+        assert late.counts["waiting"] == [1, 2, 3, 3, 4, 5, 6][id]
     with pytest.raises(ValueError, match="needs a time"):
         late.answer_one(9, {"x": 1})
 
 
 @pytest.mark.parametrize("nesting", NESTINGS)
+@pytest.mark.filterwarnings("ignore::streamdens.exceptions.CapacityWarning")
 def test_memory_is_bounded_whatever_comes(nesting):
     late, sizes = NESTINGS[nesting](KNN(), capacity=50, wait=dt.timedelta(days=1)), []
     for i in range(3000):
@@ -209,6 +213,19 @@ def test_ids_and_values_of_any_usual_kind_wait_in_a_file():
     )
 
 
+def test_a_date_waits_in_a_file_as_a_date_with_its_offset():
+    noon = dt.datetime(2024, 7, 1, 12, tzinfo=ZoneInfo("Europe/Berlin"))
+    dates = [noon, pd.Timestamp(noon), noon.date(), np.datetime64("2024-07-01T12", "ns"), pd.NaT]
+    late = sd.LateLabels(KNN())
+    play(late, [("answer_one", id, {"at": date, "x": 1}) for id, date in enumerate(dates)])
+    for way in ROUND_TRIPS.values():
+        found = [event.x["at"] for event in way(late)._join.events.values()]
+        assert [date and date.isoformat() for date in found] == [
+            *["2024-07-01T12:00:00+02:00"] * 2,
+            *("2024-07-01T00:00:00", "2024-07-01T12:00:00", None),
+        ]
+
+
 @pytest.mark.parametrize("nesting", NESTINGS)
 def test_a_merge_keeps_all_that_waits(nesting):
     one, other = (NESTINGS[nesting](ADAPTIVE()) for _ in "ab")
@@ -225,16 +242,35 @@ def test_a_merge_keeps_all_that_waits(nesting):
     assert (sd.from_bytes(one.to_bytes()).n_events, other.to_bytes()) == (5, before)
 
 
-@pytest.mark.parametrize("default", [None, "none"])
-def test_a_merge_keeps_to_the_capacity(default):
-    one, other = (sd.LateLabels(KNN(), capacity=4, default=default) for _ in "ab")
+@pytest.mark.parametrize("wait", [None, 100])
+def test_a_merge_keeps_to_the_capacity(wait):
+    one, other = (sd.LateLabels(KNN(), capacity=4, wait=wait, default="none") for _ in "ab")
     for i in range(4):
         one.answer_one(i, {"x": 1.0})
         other.answer_one(10 + i, {"x": 1.0})
-    one.merge(other)
-    assert one.counts == {"waiting": 4, "learnt": 0, "expired": 4, "unmatched": 0}
-    play(one, [("label_one", id, "y") for id in (2, 3, 12, 13)])
-    assert one.class_counts == {"y": 4} | ({default: 4} if default else {})
+    with pytest.warns(CapacityWarning):
+        one.merge(other)
+    gone = {"expired": 0, "skipped": 4} if wait else {"expired": 4}
+    assert one.counts == {"waiting": 4, "learnt": 0, "unmatched": 0} | gone
+    if not wait:
+        play(one, [("label_one", id, "y") for id in (2, 3, 12, 13)])
+        assert one.class_counts == {"y": 4, "none": 4}
+
+
+@each(SUPERVISED)
+@pytest.mark.parametrize("nesting", ["around keys", "within keys"])
+def test_states_of_disjoint_keys_merge_with_all_that_waits(case, nesting):
+    stream = [(x | {"host": i % 2}, y) for i, (x, y) in enumerate(labelled(case, 300))]
+    timeline = calls(stream, itertools.repeat(40))
+    whole, *parts = (NESTINGS[nesting](case()) for _ in range(3))
+    for host, part in enumerate(parts):
+        play(part, [call for call in timeline[:400] if call[1] % 2 == host])
+    parts[0].merge(parts[1])
+    play(whole, timeline[:400])
+    assert play(parts[0], timeline[400:]) == play(whole, timeline[400:])
+    for host in 0, 1:
+        models = [getattr(m.get(host), "model", m.get(host)) for m in (parts[0], whole)]
+        assert models[0].to_bytes() == models[1].to_bytes()
 
 
 def test_a_merge_drops_a_due_event_that_clashes():

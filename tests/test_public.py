@@ -11,7 +11,7 @@ from streamdens.anomaly.drift.changes import Change
 from streamdens.anomaly.incidents import Incident
 from streamdens.integrations.river import BinnedDistribution, NeighborEngine
 from streamdens.regressors.distribution import TargetDistribution
-from streamdens.wrappers.forwarding import Forwarding
+from streamdens.wrappers.forwarding import Forwarded
 
 MODEL = "clone features merge mutate n_events nbytes save to_bytes"
 LEARNER = f"{MODEL} learn_many learn_one"
@@ -83,7 +83,7 @@ def test_a_module_offers_these_names(name):
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_has_these_members(name):
     model = getattr(sd, name)(*WRAPPED.get(name, ()))
-    forwarded = set(vars(Forwarding)) if isinstance(model, Forwarding) else set()
+    forwarded = {name for name, each in vars(type(model)).items() if type(each) is Forwarded}
     assert members(model) - forwarded == set(MODELS[name].split())
 
 

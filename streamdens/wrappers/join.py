@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import datetime as dt
-import heapq
+import math
 import sys
 from collections import OrderedDict
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
-from streamdens.wrappers.pending import Pending, from_columns, to_columns
+from streamdens.wrappers import sampling
+from streamdens.wrappers.pending import Pending
+from streamdens.wrappers.recent_ids import RecentIds
+from streamdens.wrappers.timer import Timer
 
 _BYTES_AN_ENTRY = 300  # the record, its ID and number, and its place in an ordered dict
 
@@ -20,6 +23,7 @@ class EarlyLabel(NamedTuple):
     y: Any
     w: float
     after: int  # how many events had been answered
+    gone: int  # how many had gone
 
 
 class Join:
@@ -29,39 +33,52 @@ class Join:
     leaves an event either here or learnt, and never both or neither.
     """
 
-    def __init__(self, capacity: int, wait: int | dt.timedelta | None) -> None:
-        self.capacity = capacity
+    def __init__(
+        self, capacity: int, wait: int | dt.timedelta | None, has_default: bool, gone: RecentIds
+    ) -> None:
+        self.capacity, self.has_default, self.gone = capacity, has_default, gone
         self.patience = wait if isinstance(wait, int) else None
-        self.seconds = wait.total_seconds() if isinstance(wait, dt.timedelta) else None
+        self.timer = Timer(wait.total_seconds()) if isinstance(wait, dt.timedelta) else None
+        self.is_queue = has_default and wait is None  # only the capacity can end a wait
         self.events: OrderedDict[Hashable, Pending] = OrderedDict()  # those that are due too
         self.due: list[Pending] = []
         self.early: OrderedDict[Hashable, EarlyLabel] = OrderedDict()
-        self.by_time: list[tuple[float, int, Hashable]] = []  # a heap, with some that have gone
-        self.answered = self.expired = self.dropped_labels = 0
+        self.answered = self.expired = self.skipped = self.dropped_labels = 0
+        # How many labels would have met their events had all been held, and their total delay.
+        self.matched = self.total_delay = 0.0
+        self.has_overflowed = False
 
     def counts(self) -> dict[str, int]:
         due = self.due_in_order()
         waiting, expired = len(self.events) - len(due), sum(event.is_expired for event in due)
-        return {
+        counts = {
             "waiting": waiting,
-            "learnt": self.answered - waiting - self.expired - expired,
+            "learnt": self.answered - waiting - self.expired - expired - self.skipped,
             "expired": self.expired + expired,
             "unmatched": self.dropped_labels + len(self.early),
         }
+        return counts | {"skipped": self.skipped} if self.skipped else counts
 
     def is_waiting(self, id: Hashable) -> bool:
         return (event := self.events.get(id)) is not None and event.y is None
 
-    def note_time(self, event: Pending) -> None:
-        """Take the time of the event that is about to be held."""
-        if len(self.by_time) > 2 * len(self.events) + 64:
-            self._index_times()
-        heapq.heappush(self.by_time, (event.time, event.number, event.id))
+    def early_label(self, id: Hashable) -> EarlyLabel | None:
+        """Return the label that has outrun this ID's event, if there is one."""
+        if (label := self.early.get(id)) and self._is_stale(label):
+            self._drop_label(id)
+            return None
+        return label
 
-    def hold_labelled(self, event: Pending) -> None:
+    def take_labels(self) -> list[tuple[Hashable, EarlyLabel]]:
+        """Remove and return all labels that have outrun their events."""
+        labels = [(id, label) for id in list(self.early) if (label := self.early_label(id))]
+        self.early.clear()
+        return labels
+
+    def hold_labelled(self, event: Pending, label: EarlyLabel) -> None:
         """Take an event whose label has come before it."""
         self.due.append(event)
-        event.y, event.w, _ = self.early[event.id]
+        event.y, event.w = label.y, label.w
         self.events[event.id], self.answered = event, event.number
         del self.early[event.id]
 
@@ -75,42 +92,38 @@ class Join:
             self.due.append(event)
             event.w, event.y = w, y
             return event
-        if event is not None or id in self.early:
+        if event is not None or self.early_label(id) or id in self.gone:
             self.dropped_labels += 1
         else:
-            self.early[id] = EarlyLabel(y, w, self.answered)
+            self.early[id] = EarlyLabel(y, w, self.answered, self.gone.total)
             if self.is_overfull() and self._is_flooded():
-                self._drop_oldest_label()
+                self._drop_label(next(iter(self.early)))
         return None
 
     def is_overfull(self) -> bool:
         return len(self.events) + len(self.early) > self.capacity
 
-    def _is_flooded(self) -> bool:
-        """A flood of labels for unknown IDs must not push out more than half of the events."""
-        return len(self.early) > self.capacity // 2
-
-    def next_to_expire(self, time: float) -> Pending | None:
-        """Return an event that must go, now that one of this time is held. None may be due."""
-        events = self.events
-        while self.by_time and time - self.by_time[0][0] > (self.seconds or 0.0):
-            _, number, id = self.by_time[0]
-            if id in events and events[id].number == number:
-                return events[id]
-            heapq.heappop(self.by_time)
-        oldest = next(iter(events.values()), None)
+    def next_to_expire(self) -> Pending | None:
+        """Return an event whose wait is over, or else make room. None may be due."""
+        if self.timer and (event := self.timer.overdue(self.events)):
+            return event
+        oldest = next(iter(self.events.values()), None)
         if oldest and self.patience is not None and self.answered - oldest.number > self.patience:
             return oldest
         return self.next_surplus()
 
     def next_surplus(self) -> Pending | None:
-        """Make room: drop the early labels that must go first, and return the event that must."""
+        """Make room by dropping labels and thinning events. A queue returns its oldest instead."""
         while self.is_overfull():
             oldest, label = next(iter(self.events.values()), None), next(iter(self.early), None)
             is_label_older = oldest and self.early and self.early[label].after < oldest.number
-            if oldest and not (self._is_flooded() or is_label_older):
+            if not oldest or is_label_older or self._is_flooded():
+                self._drop_label(label)
+                continue
+            self.has_overflowed = True
+            if self.is_queue:
                 return oldest
-            self._drop_oldest_label()
+            self._thin()
         return None
 
     def oldest_if_due(self) -> Pending | None:
@@ -122,48 +135,55 @@ class Join:
         due = {e.number: e for e in self.due if e.y is not None and self.events.get(e.id) is e}
         return [due[number] for number in sorted(due)]
 
+    def is_scored(self, event: Pending) -> bool:
+        """Scores take no weights, so a quick label must not count more often than a default."""
+        if not (self.skipped and self.has_default and self.events):
+            return True
+        return event.is_expired or sampling.would_stay(
+            event, next(iter(self.events.values())).chance
+        )
+
     def release(self, event: Pending) -> None:
-        """Let an event go, learnt or not."""
-        if self.events.get(event.id) is event:
-            del self.events[event.id]
-            self.expired += event.is_expired
+        """Let an event go that has been learnt, or has expired."""
+        if self.events.get(id := event.id) is event:
+            self.gone.add(id)
+            del self.events[id]
+            if event.is_expired:
+                self.expired += 1
+            else:
+                self.matched += 1 / event.chance
+                self.total_delay += (self.answered - event.number) / event.chance
 
-    def _index_times(self) -> None:
-        if self.seconds is not None:
-            self.by_time = sorted((e.time, e.number, e.id) for e in self.events.values())
+    def skip(self, event: Pending) -> None:
+        """Let an event go that there is no room for."""
+        self.gone.add(event.id)
+        del self.events[event.id]
+        self.skipped += 1
 
-    def _drop_oldest_label(self) -> None:
-        del self.early[next(iter(self.early))]
+    def _thin(self) -> None:
+        """Without a default, events that are far older than labels take are hardly worth a place.
+
+        A pass reads every event, so in a large join it frees a sixteenth of the places.
+        """
+        is_even = self.has_default or not self.matched
+        horizon = math.inf if is_even else self.total_delay / self.matched + 1
+        room = self.capacity - len(self.early)
+        keep = room - room // 16 if room > 64 else room
+        for event in sampling.thin(list(self.events.values()), keep, self.answered, horizon):
+            self.skip(event)
+
+    def _is_flooded(self) -> bool:
+        """Labels for unknown IDs get half of the capacity, or less if many are for skipped ones."""
+        return len(self.early) > self.capacity // (16 if self.skipped else 2)
+
+    def _is_stale(self, label: EarlyLabel) -> bool:
+        """A label that may be for a forgotten ID waits only as long as IDs are remembered."""
+        return self.gone.size < label.gone < self.gone.total - self.gone.size
+
+    def _drop_label(self, id: Hashable) -> None:
+        self.has_overflowed |= not self._is_stale(self.early[id])
+        del self.early[id]
         self.dropped_labels += 1
-
-    def export(self) -> dict[str, Any]:
-        return {
-            "events": to_columns(list(self.events.values())),
-            "labels": [[id, *label] for id, label in self.early.items()],
-            "counts": [self.answered, self.expired, self.dropped_labels],
-        }
-
-    def restore(self, values: dict[str, Any]) -> None:
-        """Take what `export` gave. This must be a new join."""
-        self.answered, self.expired, self.dropped_labels = map(int, values["counts"])
-        self.events.update((event.id, event) for event in from_columns(values["events"]))
-        for id, y, w, after in values["labels"]:
-            self.early[id] = EarlyLabel(y, float(w), int(after))
-        self.due = [event for event in self.events.values() if event.y is not None]
-        self._index_times()
-
-    def absorb(self, other: Join) -> None:
-        """Wait for the events and labels of both, as if the two streams had run side by side."""
-        events, labels = _interleaved(self, other), [*self.early.items(), *other.early.items()]
-        latest = {event.id: event for event in events}  # of two with one ID, the earlier expires
-        self.events = OrderedDict((e.id, e) for e in events if latest[e.id] is e)
-        self.answered += other.answered
-        self.expired += other.expired + len(events) - len(latest)
-        self.dropped_labels += other.dropped_labels
-        self.early = OrderedDict()
-        for id, label in labels:
-            self.label(id, label.y, label.w)
-        self._index_times()
 
     @property
     def nbytes(self) -> int:
@@ -173,17 +193,3 @@ class Join:
             parts = newest.ticket, dict.fromkeys(newest.x), *newest.x.values()
             each += sum(map(sys.getsizeof, parts))
         return each * len(self.events) + _BYTES_AN_ENTRY * len(self.early)
-
-
-def _interleaved(*joins: Join) -> list[Pending]:
-    """Number the waiting events of several streams as those of one, and return them in order."""
-    sides = [join for join in joins if join.answered]
-    total = sum(side.answered for side in sides)
-    places = [(e.number * total // s.answered, e) for s in sides for e in s.events.values()]
-    events, last = [], total + 1
-    for place, event in sorted(places, key=lambda pair: -pair[0]):
-        event.number = last = min(place, last - 1)
-        if len(sides) > 1:  # the merged model has numbered its events anew
-            event.ticket = b""
-        events.append(event)
-    return events[::-1]

@@ -29,7 +29,7 @@ class KeyNames:
         if self._is_compound:
             return tuple([_checked(name, rest.pop(name, None)) for name in self.names]), rest
         key = rest.pop(self._key, None)
-        return key if type(key) is str else _checked(self._key, key), rest
+        return key if type(key) is str or type(key) is int else _checked(self._key, key), rest
 
     def of_rows(self, frame: Frame) -> list[Hashable]:
         """Return the key of each row."""

@@ -5,13 +5,16 @@ from __future__ import annotations
 import dataclasses
 import itertools
 from collections.abc import Hashable, Iterable, Iterator
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from streamdens.events.values import HEAVIEST, is_plain, number
+from streamdens.events import times
+from streamdens.events.values import HEAVIEST, is_missing, is_plain, number
 
 _AS_THEY_ARE = ("number", "id", "note", "y", "w", "is_expired")
+_FLOATS = ("time", "chance", "since")
 
 
 @dataclasses.dataclass(slots=True)
@@ -21,12 +24,14 @@ class Pending:
     number: int
     id: Hashable
     x: dict[Any, Any]
-    time: float  # NaN if it has none
+    time: float
     ticket: bytes
     note: Any  # whatever an observer keeps of the answer
     y: Any = None
     w: float = 1.0
     is_expired: bool = False
+    chance: float = 1.0  # that it is still held, when only a sample can be
+    since: float = times.NO_TIME  # when a wait in time began
 
 
 def to_columns(events: list[Pending]) -> dict[str, Any]:
@@ -42,10 +47,10 @@ def to_columns(events: list[Pending]) -> dict[str, Any]:
         )
         for names, rows in shapes.items()
     ]
-    own = {name: [getattr(event, name) for event in events] for name in _AS_THEY_ARE}
+    own: dict[str, Any] = {name: list(map(attrgetter(name), events)) for name in _AS_THEY_ARE}
+    own |= {name: _floats(map(attrgetter(name), events)) for name in _FLOATS}
     return own | {
         "tables": tables,
-        "time": _floats(event.time for event in events),
         "tickets": b"".join(event.ticket for event in events),
         "ticket_lengths": [len(event.ticket) for event in events],
     }
@@ -54,17 +59,18 @@ def to_columns(events: list[Pending]) -> dict[str, Any]:
 def from_columns(columns: dict[str, Any]) -> Iterator[Pending]:
     xs: list[Any] = [None] * len(columns["id"])
     for names, rows, table in columns["tables"]:
-        values = [np.frombuffer(c, "<f8").tolist() if isinstance(c, bytes) else c for c in table]
+        values = map(_values, table)
         for row, *cells in zip(rows, *values, strict=True):
             xs[row] = dict(zip(names, cells, strict=True))
     ends = itertools.pairwise(itertools.accumulate(columns["ticket_lengths"], initial=0))
     tickets = [columns["tickets"][start:stop] for start, stop in ends]
-    times = np.frombuffer(columns["time"], "<f8").tolist()
-    own = zip(*(columns[name] for name in _AS_THEY_ARE), strict=True)
+    fields = *_AS_THEY_ARE, *_FLOATS
+    own = zip(*(_values(columns[name]) for name in fields), strict=True)
     is_sound = np.isfinite(np.frombuffer(columns["tickets"], "<f8")).all()
-    for x, time, ticket, rest in zip(xs, times, tickets, own, strict=True):
-        event = Pending(x=x, time=time, ticket=ticket, **dict(zip(_AS_THEY_ARE, rest, strict=True)))
+    for x, ticket, rest in zip(xs, tickets, own, strict=True):
+        event = Pending(x=x, ticket=ticket, **dict(zip(fields, rest, strict=True)))
         is_sound &= type(event.number) is int and 0 <= event.w <= HEAVIEST and len(ticket) % 8 == 0
+        is_sound &= 0 < event.chance <= 1
         if not is_sound or x is None:
             raise ValueError("a waiting event has a wrong value")
         yield event
@@ -76,7 +82,22 @@ def _column(name: Hashable, values: list[Any]) -> bytes | list[Any]:
         return _floats(values)
     if kinds <= {float, int, str, bool, type(None)}:
         return values
-    return [v if is_plain(v) else str(v) if isinstance(v, str) else number(name, v) for v in values]
+    return [_plain(name, value) for value in values]
+
+
+def _plain(name: Hashable, value: Any) -> Any:
+    """A date stays a date, with its offset, since a model may read its time of day."""
+    if is_missing(value):
+        return None
+    if times.is_date(value):
+        return times.join(*times.split(value))
+    return (
+        value if is_plain(value) else str(value) if isinstance(value, str) else number(name, value)
+    )
+
+
+def _values(column: bytes | list[Any]) -> list[Any]:
+    return np.frombuffer(column, "<f8").tolist() if isinstance(column, bytes) else column
 
 
 def _floats(values: Iterable[float]) -> bytes:

@@ -9,6 +9,7 @@ from typing import Any
 from streamdens.base.transactions import exclusive
 from streamdens.events.features import Event
 from streamdens.events.frames import is_many
+from streamdens.events.times import NO_TIME
 from streamdens.wrappers.forecasts import KeyedForecasts
 from streamdens.wrappers.offered import offered
 from streamdens.wrappers.routing import KeyedLate
@@ -51,10 +52,10 @@ class PerKey(KeyedForecasts, KeyedLate):
         """Teach an event to its key's model, with the arguments that follow `x` in that."""
         with self._lock:
             key, model, rest = self._route(x)
-            w, t = more.get("w"), more.get("t")
+            w, t = (more.get("w"), more.get("t")) if more else (None, None)
             if len(details) > self._targets:
-                w, t, *_ = *details[self._targets :], t
-            time = self._time_of(rest, t)
+                w, t = (*details, t)[self._targets : self._targets + 2]
+            time = NO_TIME if t is None and self._time_feature is None else self._time_of(rest, t)
             if model is not self._empty or w == 0:
                 model.learn_one(rest, *details, **more)
                 if w != 0:

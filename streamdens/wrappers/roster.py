@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from streamdens.events.pace import Pace
+from streamdens.events.times import NO_TIME
 
 IDLE = 5  # a key is idle once it has been silent for so many times its longest silence
 _WATCHED = 16  # dropped keys
@@ -29,6 +30,7 @@ class Roster:
         self.limit, self.events, self.skipped = limit, 0, 0
         self.activity: dict[Hashable, Activity] = {}
         self._pace = Pace()
+        self._now = NO_TIME  # that of the pace, which is slow to read
         self._allowed_gap = limit
         # Some dropped keys with their last events, and how many others of them have come back.
         self._watched: dict[Hashable, int] = {}
@@ -50,7 +52,8 @@ class Roster:
 
     def skip(self, time: float) -> None:
         """Count an event of a key that has found no place."""
-        self._advance(time)
+        if time == time:
+            self._advance(time)
         self.events, self.skipped = self.events + 1, self.skipped + 1
 
     def had_last_event(self, key: Hashable) -> bool:
@@ -67,7 +70,7 @@ class Roster:
         while (first := self._deadlines[0])[0] < self.events:
             if first == self._deadline(key := first[2]):
                 last, gap, then, pause = self.activity[key]
-                if not (pause and self._pace.now - then <= IDLE * pause):
+                if not (pause and self._now - then <= IDLE * pause):
                     return key
                 # Others have only been busy. Look again when the silence is a quarter longer.
                 gap = (self.events - last) * 5 // (4 * IDLE) + 1
@@ -104,13 +107,15 @@ class Roster:
         return last + IDLE * max(gap, self._allowed_gap), last, key
 
     def _advance(self, time: float) -> float:
-        self._pace.advance(time)
-        now = self._pace.now
-        if self._pace.set_back:
+        believed = self._pace.advance(time)
+        if not believed < self._now:
+            self._now = believed
+        elif self._pace.set_back:
+            self._now = self._pace.now
             for key, (last, gap, then, _) in self.activity.items():
-                if then > now:
-                    self.activity[key] = last, gap, now, 0.0
-        return now
+                if then > self._now:
+                    self.activity[key] = last, gap, self._now, 0.0
+        return self._now
 
     def export(self, keys: Collection[Hashable]) -> dict[str, Any]:
         return {
@@ -134,6 +139,7 @@ class Roster:
         self._returned, self._watch_until = map(int, counts)
         if values["pace"] is not None:
             self._pace.set_values(values["pace"])
+            self._now = self._pace.now
         return self
 
     def copy(self) -> Roster:
@@ -157,5 +163,5 @@ class Roster:
             if key not in latest_first:
                 number = min(last, number - 1)
                 latest_first[key] = number, gap, then, pause
-        both.activity = dict(reversed(latest_first.items()))
+        both.activity, both._now = dict(reversed(latest_first.items())), both._pace.now
         return both

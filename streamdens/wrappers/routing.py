@@ -12,17 +12,19 @@ from streamdens.events.features import Event
 from streamdens.events.times import NO_TIME
 from streamdens.events.values import check_id, event_weight
 from streamdens.storage import Snapshot
+from streamdens.wrappers import join_state
 from streamdens.wrappers.join import Join
 from streamdens.wrappers.keyed import Keyed
 from streamdens.wrappers.late_labels import LateLabels
 from streamdens.wrappers.offered import offered
+from streamdens.wrappers.recent_ids import RecentIds
 
 
 class Routes:
     """The key of each waiting event, and the labels that have outrun their events."""
 
-    def __init__(self, capacity: int) -> None:
-        self.unrouted = Join(capacity, wait=None)
+    def __init__(self, capacity: int, gone: RecentIds) -> None:
+        self.unrouted = Join(capacity, wait=None, has_default=False, gone=gone)
         self._keys: dict[Hashable, Hashable] = {}  # with some whose events have gone
         self._prune_at = 0
 
@@ -33,7 +35,7 @@ class Routes:
 
     def find(self, id: Hashable, models: Mapping[Hashable, LateLabels]) -> LateLabels | None:
         model = models.get(self._keys.get(id))
-        return model if model is not None and model._join.is_waiting(id) else None
+        return model if model is not None and id in model._join.events else None
 
     def rebuild(self, models: Mapping[Hashable, LateLabels]) -> None:
         self._keys = {id: key for key, model in models.items() for id in model._join.events}
@@ -48,8 +50,9 @@ class KeyedLate(Keyed):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        is_late = isinstance(self.model, LateLabels)
-        self._routes = Routes(self.model.capacity if is_late else 1)
+        self._is_late = isinstance(self.model, LateLabels)
+        self._capacity = self.model.capacity if self._is_late else 1
+        self._routes = Routes(self._capacity, RecentIds(self._capacity))
 
     @property
     @exclusive
@@ -74,8 +77,9 @@ class KeyedLate(Keyed):
         elif (
             answer := self._start(key, rest, time, methodcaller("answer_one", id, rest, t))
         ) is None:
+            self._routes.unrouted.gone.add(id)
             return self._empty.predict_proba_one(rest, t)
-        if label := self._routes.unrouted.early.get(id):
+        if label := self._routes.unrouted.early_label(id):
             self._route_label(id, label.y, label.w)
             del self._routes.unrouted.early[id]
         return answer
@@ -93,6 +97,25 @@ class KeyedLate(Keyed):
         else:
             self._empty._check_label(y)
             self._routes.unrouted.label(id, y, event_weight(w))
+            if self._routes.unrouted.has_overflowed:
+                self._empty._warn_of_overflow(self._routes.unrouted)
+
+    def _new_model(self, snapshot: Snapshot | None = None) -> Any:
+        model = super()._new_model(snapshot)
+        if self._is_late:
+            model._share_gone(self._routes.unrouted.gone)
+        return model
+
+    def _drop(self, key: Hashable) -> None:
+        for id in self._models[key]._join.events if self._is_late and key in self._models else ():
+            self._routes.unrouted.gone.add(id)
+        super()._drop(key)
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that all the models hold in arrays, caches included."""
+        unrouted = self._routes.unrouted
+        return super().nbytes + unrouted.nbytes + unrouted.gone.nbytes
 
     @property
     def _learns_late(self) -> bool:
@@ -113,6 +136,9 @@ class KeyedLate(Keyed):
     def _check_target(self, y: Any, coming: Sequence[Any]) -> bool:
         self._empty._check_target(y, ())
         return False
+
+    def _has_key_of(self, x: Event) -> bool:
+        return self._key_names.split(x)[0] in self._models
 
     def _answer(self, x: Event, is_checked: bool, time: float = NO_TIME) -> tuple[Any, bytes]:
         """A key is active when it is asked, however late its labels are."""
@@ -140,22 +166,28 @@ class KeyedLate(Keyed):
 
     def _snapshot(self) -> Snapshot:
         snapshot = super()._snapshot()
-        snapshot.values["unrouted"] = self._routes.unrouted.export()
+        unrouted = self._routes.unrouted
+        snapshot.values["unrouted"] = join_state.export(unrouted) | {"gone": unrouted.gone.export()}
         return snapshot
 
     def _restore(self, snapshot: Snapshot) -> None:
+        values, gone = snapshot.values["unrouted"], RecentIds(self._capacity)
+        gone.restore(values["gone"])
+        self._routes = Routes(self._capacity, gone)
+        join_state.restore(self._routes.unrouted, values)
         super()._restore(snapshot)
-        self._routes = Routes(self._routes.unrouted.capacity)
-        self._routes.unrouted.restore(snapshot.values["unrouted"])
-        if isinstance(self.model, LateLabels):
+        if self._is_late:
             self._routes.rebuild(self._models)
 
     def _absorb(self, other: Self) -> None:
         super()._absorb(other)
-        if isinstance(self.model, LateLabels):
-            sides = self._routes.unrouted, other._routes.unrouted
-            self._routes = Routes(self.model.capacity)
+        if self._is_late:
+            mine, theirs = self._routes.unrouted, other._routes.unrouted
+            self._routes = Routes(self._capacity, mine.gone)
             self._routes.rebuild(self._models)
-            self._routes.unrouted.dropped_labels = sum(side.dropped_labels for side in sides)
-            for id, (y, w, _) in (label for side in sides for label in side.early.items()):
-                self._route_label(id, y, w)
+            unrouted = join_state.restore(self._routes.unrouted, join_state.export(mine))
+            labels = [*unrouted.take_labels(), *theirs.take_labels()]
+            unrouted.dropped_labels += theirs.dropped_labels
+            for id, label in labels:
+                self._route_label(id, label.y, label.w)
+            mine.gone.absorb(theirs.gone)
