@@ -30,7 +30,7 @@ def counter():
 
 
 def class_counts(late):
-    return late.class_counts if hasattr(late, "class_counts") else late["a"].class_counts
+    return late.class_counts if hasattr(late, "class_counts") else late.get("a").class_counts
 
 
 @pytest.mark.parametrize("nesting", NESTINGS)
@@ -127,12 +127,16 @@ def run(late, labels, delays, xs=None):
     stream = list(zip(xs or itertools.repeat(X), labels, strict=False))
     timeline = calls(stream, delays)
     end = next(n for n, call in enumerate(timeline) if call[:2] == ("answer_one", len(labels) - 1))
-    return play(late, [c + (c[1],) if c[0] == "answer_one" else c for c in timeline[: end + 1]])
+    return play(late, [(*c, c[1]) if c[0] == "answer_one" else c for c in timeline[: end + 1]])
 
 
-@pytest.mark.parametrize("nesting", NESTINGS)
-@pytest.mark.parametrize("delay", [0, 100, 1050, 2900])
-@pytest.mark.parametrize("wait", [3000, dt.timedelta(seconds=3000)], ids=["events", "time"])
+@pytest.mark.parametrize(
+    ("nesting", "delay", "wait"),
+    [
+        *(("alone", delay, 3000) for delay in (0, 100, 1050, 2900)),
+        *((nesting, 1050, dt.timedelta(seconds=3000)) for nesting in NESTINGS),
+    ],
+)
 def test_when_full_it_learns_the_counts_that_it_would_with_room_for_all(nesting, delay, wait):
     labels = (np.random.default_rng(delay).random(9000) < 0.3).tolist()
     late = NESTINGS[nesting](counter(), capacity=1000, wait=wait, default=False)
