@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Hashable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,28 @@ if TYPE_CHECKING:  # importing a model takes a second, which `streamdens --help`
 
 def arguments(model: Model) -> dict[str, Any]:
     return model._arguments()
+
+
+def reading_arguments(model: Any) -> dict[str, Any]:
+    """Return the arguments that are set in a model, its detector and its density."""
+    found = {
+        name: value for name, value in arguments(innermost(model)).items() if value is not None
+    }
+    for name in "detector", "density":
+        found |= reading_arguments(found[name]) if name in found else {}
+    return found
+
+
+def key_columns(model: Any) -> tuple[Any, ...]:
+    """Return the features that make up the key of a `PerKey`, if the model is or has one."""
+    if not (keyed := wrapper(model, "PerKey")):
+        return ()
+    return tuple(keyed.key) if isinstance(keyed.key, list) else (keyed.key,)
+
+
+def key_of(keyed: Any, parts: tuple[Any, ...]) -> Hashable:
+    """Return the key that has these values in its columns."""
+    return parts if isinstance(keyed.key, list) else parts[0]
 
 
 def wrapper(model: Any, kind: str) -> Any:
@@ -43,12 +66,15 @@ def class_counts(model: Any) -> dict[Any, float]:
     return counts if keyed else getattr(innermost(model), "class_counts", {})
 
 
-def key_speller(keyed: Any) -> Callable[[Any], Any]:
-    """Return a function that finds the key 7 for "7", and the other way round."""
+def key_speller(keyed: Any) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
+    """Return a function that finds the key 7 for "7", and the other way round, in each column."""
 
-    def spell(key: Any) -> Any:
-        other = id_key(key) if isinstance(key, str) else str(id_key(key))
-        return other if other != key and key not in keyed and other in keyed else key
+    def spell(parts: tuple[Any, ...]) -> tuple[Any, ...]:
+        if None in parts or key_of(keyed, parts) in keyed:
+            return parts
+        others = [id_key(part) if isinstance(part, str) else str(id_key(part)) for part in parts]
+        spellings = itertools.product(*map(dict.fromkeys, zip(parts, others, strict=True)))
+        return next((each for each in spellings if key_of(keyed, each) in keyed), parts)
 
     return spell
 

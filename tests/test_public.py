@@ -48,6 +48,9 @@ MODULES = {
     "streamdens.exceptions": "CapacityWarning DroppedKeyWarning KeyLimitWarning "
     "RefusedEventWarning RoughQuantileWarning StaleEventWarning "
     "StreamdensWarning UnknownFeaturesWarning UnnamedColumnsWarning",
+    "streamdens.io": "BadEvent InputError read",
+    "streamdens.run": "AnomalyDetection Classification DensityEstimation DriftDetection Monitoring "
+    "Regression Runner",
     "streamdens.integrations.dask": "learn predict_proba",
     "streamdens.integrations.plot": "change class_densities conditional_density decision_regions "
     "density prediction_band running_metric series",

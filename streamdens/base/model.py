@@ -164,7 +164,7 @@ class Model(Transactional, base.Estimator):
             revive(storage.unpack(storage.pack(storage.with_extremes_only(snapshot)))[0])
         except ValueError as error:
             raise ValueError(f"not saved, since it could not be loaded: {error}") from error
-        storage.write_atomically(path, data)
+        storage.write_atomically(path, data, is_private=notes is not None)
 
     def __dask_tokenize__(self) -> object:
         """Let Dask tell models apart by all that they hold."""

@@ -19,9 +19,9 @@ from streamdens.cli.commands.info import info
 from streamdens.cli.commands.merge import merge
 from streamdens.cli.commands.monitor import monitor
 from streamdens.cli.commands.regress import regress
-from streamdens.cli.mismatches import warnings_as_messages
 from streamdens.cli.options import with_option_groups
-from streamdens.cli.terminal import Messages, say
+from streamdens.cli.terminal import Messages, say, warnings_as_messages
+from streamdens.cli.usage import Command, Program
 from streamdens.io.errors import InputError, log
 
 # What a shell reports for a program that SIGPIPE ended.
@@ -69,10 +69,14 @@ def _program(
 
 # Typer's own tracebacks can show local variables, and with them a broker's password.
 app = typer.Typer(
-    callback=_program, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    cls=Program,
+    callback=_program,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
 )
 for _command in (classify, regress, density, detect, monitor, drift, merge, info, demo, compile):
-    app.command()(_without_traceback(with_option_groups(_command)))
+    app.command(cls=Command)(_without_traceback(with_option_groups(_command)))
 
 
 def main() -> None:

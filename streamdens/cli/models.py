@@ -43,15 +43,19 @@ def parse_settings(pairs: Sequence[str]) -> dict[str, Any]:
     >>> parse_settings(["k=5", "kernel=box", "bounds=[0, null]", "half_life=2m"])
     {'k': 5, 'kernel': 'box', 'bounds': [0, None], 'half_life': datetime.timedelta(seconds=120)}
     """
-    settings = {}
+    settings: dict[str, Any] = {}
     for pair in pairs:
         name, equals, text = (part.strip() for part in pair.partition("="))
         if not (name and equals):
             raise InputError(f"--set takes NAME=VALUE, not {excerpt(pair)}")
         try:
-            settings[name] = _parse_value(name.rpartition(".")[2], text)
+            value = _parse_value(name.rpartition(".")[2], text)
         except (OverflowError, RecursionError, MemoryError):
             raise InputError(f"--set {name}: {excerpt(text)} is too large") from None
+        if repr(settings.setdefault(name, value)) != repr(value):
+            raise InputError(
+                f"{name} is set twice, to {excerpt(settings[name])} and {excerpt(value)}"
+            )
     return settings
 
 
@@ -92,13 +96,11 @@ class Recipe:
     defaults: dict[str, Any] = field(default_factory=dict)
     """Arguments for a new model, if it takes them and `settings` does not."""
 
-    def build(self) -> Any:
+    def build(self, more_defaults: Mapping[str, Any] = {}) -> Any:
         kind = getattr(streamdens, self.choices[self.choice or next(iter(self.choices))])
-        taken = inspect.signature(kind).parameters
-        defaults = {name: value for name, value in self.defaults.items() if name in taken}
-        return _construct(kind, defaults | self.settings)
+        return _construct(kind, self.settings, {**self.defaults, **more_defaults})
 
-    def check(self, model: Any, path: Path) -> None:
+    def check(self, model: Any, path: Path | None) -> None:
         """Refuse a saved model that is not the one asked for."""
         model = inspection.innermost(model)
         saved = type(model).__name__
@@ -133,12 +135,13 @@ def _comparable(value: Any) -> Any:
     return list(value) if isinstance(value, tuple) else value
 
 
-def _construct(kind: type, settings: dict[str, Any]) -> Any:
+def _construct(kind: type, settings: dict[str, Any], defaults: dict[str, Any]) -> Any:
     taken = list(inspect.signature(kind).parameters)
+    settings = {name: value for name, value in defaults.items() if name in taken} | settings
     if "density" in taken:
         settings = _with_density(settings)
     if "detector" in taken:
-        settings = _with_detector(settings, taken)
+        settings = _with_detector(settings, taken, defaults)
     for name in settings.keys() - taken:
         close = difflib.get_close_matches(name, taken, n=1)
         hint = f"did you mean {close[0]}?" if close else f"it takes {', '.join(taken)}"
@@ -149,13 +152,15 @@ def _construct(kind: type, settings: dict[str, Any]) -> Any:
         raise InputError(f"--set: {error}") from error
 
 
-def _with_detector(settings: dict[str, Any], taken: list[str]) -> dict[str, Any]:
+def _with_detector(
+    settings: dict[str, Any], taken: list[str], defaults: dict[str, Any]
+) -> dict[str, Any]:
     """Build a monitor's detector from `detector=WORD`, and the settings that are not its own."""
     own = {name: value for name, value in settings.items() if name in taken}
     if (word := own.get("detector", "series")) not in list(MONITORED):
         raise InputError(f"--set detector must be one of {', '.join(MONITORED)}")
     rest = {name: value for name, value in settings.items() if name not in taken}
-    return own | {"detector": _construct(getattr(streamdens, MONITORED[word]), rest)}
+    return own | {"detector": _construct(getattr(streamdens, MONITORED[word]), rest, defaults)}
 
 
 def _with_density(settings: dict[str, Any]) -> dict[str, Any]:
@@ -166,4 +171,4 @@ def _with_density(settings: dict[str, Any]) -> dict[str, Any]:
         return own
     if own.get("density") not in list(DENSITIES):
         raise InputError(f"--set density must be one of {', '.join(DENSITIES)}")
-    return own | {"density": _construct(getattr(streamdens, DENSITIES[own["density"]]), inner)}
+    return own | {"density": _construct(getattr(streamdens, DENSITIES[own["density"]]), inner, {})}

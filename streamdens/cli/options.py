@@ -50,13 +50,16 @@ class Reading:
     ]
     time: Annotated[
         str | None,
-        option("--time", "COLUMN", COLUMNS, "The event's time: ISO 8601 or Unix seconds."),
+        option("--time", "COLUMN", COLUMNS, "The event's time: ISO 8601 or Unix time."),
     ] = None
     weight: Annotated[
         str | None, option("--weight", "COLUMN", COLUMNS, "How much the event counts.")
     ] = None
     by: Annotated[
-        str | None, option("--by", "COLUMN", COLUMNS, "Keep a model for each value of this column.")
+        list[str] | None,
+        option(
+            "--by", "COLUMN", COLUMNS, "Keep a model for each value of this column. Repeatable."
+        ),
     ] = None
     key_limit: Annotated[
         int | None,
@@ -81,7 +84,13 @@ class Reading:
     ] = None
     date_format: Annotated[
         str | None,
-        option("--date-format", "FORMAT", INPUT, "How dates are written, such as %d/%m/%Y."),
+        option(
+            "--date-format", "FORMAT", INPUT, "How dates are written, such as %d/%m/%Y, or excel."
+        ),
+    ] = None
+    time_zone: Annotated[
+        str | None,
+        option("--time-zone", "NAME", INPUT, "The zone of the calendar, such as Europe/Berlin."),
     ] = None
     no_header: Annotated[
         bool, option("--no-header", None, INPUT, "The table has no header: columns are 1, 2, 3...")
@@ -99,6 +108,9 @@ class Reading:
     ] = None
     resume: Annotated[
         bool, option("--resume", None, STATE, "Go on from the saved position in the file.")
+    ] = False
+    from_start: Annotated[
+        bool, option("--from-start", None, STATE, "Learn a file again that the state has learnt.")
     ] = False
     checkpoint_every: Annotated[
         int | None,
@@ -127,6 +139,10 @@ class Answering:
     no_learn: Annotated[
         bool, option("--no-learn", None, STATE, "Only answer: leave the model as it is.")
     ] = False
+
+    def with_output(self) -> "Answering":
+        """Send the rows to standard output, unless they have a file."""
+        return dataclasses.replace(self, output=self.output or "-")
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -3,16 +3,25 @@
 import logging
 import math
 import time
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Table
 from rich.text import Text
 
-from streamdens.io.errors import printable
+from streamdens.exceptions import StreamdensWarning
+from streamdens.io.errors import printable, without_secrets
 
 REDRAW_SECONDS = 0.2
+# The command's options for the arguments that some warnings name.
+_FLAGS = {
+    "KeyLimitWarning": {"key_limit": "--key-limit"},
+    "DroppedKeyWarning": {"key_limit": "--key-limit"},
+    "CapacityWarning": {"capacity": "--most-waiting"},
+}
 
 
 class _PipeConsole(Console):
@@ -28,7 +37,7 @@ stderr = Console(markup=False, emoji=False, highlight=False, stderr=True)
 
 def say(message: str) -> None:
     """Tell the user something, on one line of standard error."""
-    stderr.print(f"streamdens: {printable(message)}", soft_wrap=True)
+    stderr.print(f"streamdens: {printable(without_secrets(message))}", soft_wrap=True)
 
 
 class Messages(logging.Handler):
@@ -36,6 +45,21 @@ class Messages(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())
+
+
+@contextmanager
+def warnings_as_messages(place: Callable[[], str | None] = lambda: None) -> Iterator[None]:
+    """Say the library's warnings as the command's own, with the place of the event in hand."""
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        text = str(message)
+        for argument, flag in _FLAGS.get(type(message).__name__, {}).items():
+            text = text.replace(argument, flag)
+        say(f"{where}: {text}" if (where := place()) else text)
+
+    with warnings.catch_warnings(action="always", category=StreamdensWarning):
+        warnings.showwarning = show
+        yield
 
 
 def print_table(

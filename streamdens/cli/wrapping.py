@@ -1,13 +1,13 @@
 """From `--by` and `--join-labels` to the wrappers around a model."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 import streamdens
 from streamdens import inspection
-from streamdens.cli.models import parse_duration, parse_literal
+from streamdens.cli.models import Recipe, parse_duration, parse_literal
 from streamdens.cli.options import LABELS, Answering, Reading, option
+from streamdens.cli.terminal import say
 from streamdens.events.spelling import label_key, name_key
 from streamdens.io.errors import InputError
 
@@ -35,20 +35,17 @@ class Lateness:
         option("--most-waiting", "N", LABELS, "How many may wait; 100,000 by default.", min=1),
     ] = None
 
-    def check(self, answering: Answering) -> None:
-        if not self.join_labels:
-            for flag in self._given().values():
-                raise InputError(f"{flag[0]} needs --join-labels")
-        elif answering.id is None:
-            raise InputError("--join-labels needs --id COLUMN, which matches a label to its event")
-        elif self.label_delay or answering.no_learn:
-            other = "--no-learn" if answering.no_learn else "--label-delay"
-            raise InputError(f"--join-labels learns each label as it comes: leave out {other}")
-
-    def wrap(self, model: Any, path: Path | None) -> Any:
+    def wrap(self, model: Any, recipe: Recipe, reading: Reading, answering: Answering) -> Any:
         """Put `LateLabels` around a model, or hold the options against the one that is there."""
         if not self.join_labels:
+            for flag, _ in self._given().values():
+                raise InputError(f"{flag} needs --join-labels")
+            delay = self.label_delay
+            tuned_for = inspection.reading_arguments(model).get("label_delay", delay)
+            if tuned_for != delay and not (answering.no_learn or "label_delay" in recipe.settings):
+                say(f"the saved model is tuned for --label-delay {tuned_for}, not {delay}")
             return model
+        path = reading.state
         given = self._given()
         if not (late := inspection.wrapper(model, "LateLabels")):
             try:
@@ -83,15 +80,17 @@ def _as_label(text: str) -> Any:
 
 def per_key(model: Any, reading: Reading, is_new: bool) -> Any:
     """Put `PerKey` around a new model, or hold the options against a saved one."""
-    if reading.by is None and is_new and reading.key_limit:
+    by = list(dict.fromkeys(reading.by or ()))
+    if is_new and not by and reading.key_limit:
         raise InputError("--key-limit needs --by")
     if is_new:
         limit = {"key_limit": reading.key_limit} if reading.key_limit else {}
-        return model if reading.by is None else streamdens.PerKey(model, reading.by, **limit)
-    keyed = inspection.wrapper(model, "PerKey")
-    if reading.by is not None and not (keyed and name_key(keyed.key) == name_key(reading.by)):
-        made = f"--by {keyed.key}" if keyed else "one model for all events"
-        raise InputError(f"{reading.state} was made with {made}, not with --by {reading.by}")
+        return streamdens.PerKey(model, by if len(by) > 1 else by[0], **limit) if by else model
+    keyed, saved = inspection.wrapper(model, "PerKey"), inspection.key_columns(model)
+    if by and set(map(name_key, by)) != set(map(name_key, saved)):
+        made, asked = (" ".join(f"--by {name}" for name in names) for names in (saved, by))
+        made = made or "one model for all events"
+        raise InputError(f"{reading.state} was made with {made}, not with {asked}")
     if keyed and reading.key_limit not in (None, keyed.key_limit):
         raise InputError(f"{reading.state} was made with --key-limit {keyed.key_limit}")
     return model

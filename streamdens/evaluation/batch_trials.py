@@ -12,6 +12,7 @@ from streamdens.compiled.fields import Floats, Ints, Table
 from streamdens.compiled.jit import compiled
 from streamdens.evaluation.scores import LEAST_PROBABILITY, ClassScores
 from streamdens.events.frames import Column, Frame
+from streamdens.events.times import DATES
 
 Columns = Mapping[Hashable, Column]
 
@@ -30,10 +31,10 @@ class BatchTrial:
                 is_empty &= _gaps(columns[name])
         return not is_empty.any() and set(labels).issubset(self._classes)
 
-    def answer(self, columns: Columns, labels: Sequence[Hashable]) -> Table:
+    def answer(self, columns: Columns, labels: Sequence[Hashable], t: Any = None) -> Table:
         """Answer and learn routine events. If any is refused, nothing has changed."""
         y = np.fromiter(labels, object, len(labels))
-        return self._model.test_then_learn_many(Frame.of_columns(columns), y)
+        return self._model.test_then_learn_many(Frame.of_columns(columns), y, t)
 
     def score_each(self, answers: Table, labels: Sequence[Hashable]) -> Iterator[tuple[Any, Any]]:
         """Score the answers one by one, and yield each with its note."""
@@ -84,4 +85,5 @@ def _score_rows(
 
 
 def _gaps(column: Column) -> Any:
+    column = column["seconds"] if column.dtype == DATES else column
     return np.equal(column, np.array(None)) if column.dtype == object else np.isnan(column)

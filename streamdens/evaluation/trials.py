@@ -15,9 +15,10 @@ class Example(NamedTuple):
     x: dict[str, Any]
     y: Any
     w: float
-    t: float | None
+    t: Any
     place: str
-    text: str
+    text: str = ""
+    """The record as it came. It is never saved, since it may hold columns that are ignored."""
 
 
 class Trial:
@@ -26,9 +27,9 @@ class Trial:
     def __init__(self, model: Any, scores: Scores, learning: bool = True) -> None:
         self._model, self._scores, self._learning = model, scores, learning
 
-    def take(self, x: dict[str, Any], y: Any, w: float, t: float | None) -> tuple[Any, Any]:
+    def take(self, x: dict[str, Any], y: Any, w: float, t: Any) -> tuple[Any, Any]:
         """Return the answer and its note. If the event is refused, nothing has changed."""
-        answer = self._model.predict_proba_one(x)
+        answer = self._model.predict_proba_one(x, t)
         if y is not None and self._learning:
             self._model.learn_one(x, y, w, t)
         note = self._scores.note(answer)
@@ -56,8 +57,8 @@ class DelayedTrial:
         self._model, self._scores, self._refuse = model, scores, refuse
         self._held, self._delay = held, delay
 
-    def take(self, x: dict[str, Any], example: Example | None) -> tuple[Any, Any]:
-        answer = self._model.predict_proba_one(x)
+    def take(self, x: dict[str, Any], t: Any, example: Example | None) -> tuple[Any, Any]:
+        answer = self._model.predict_proba_one(x, t)
         note = self._scores.note(answer)
         self.release(keep=self._delay - 1)
         self._held.append(example)
@@ -86,7 +87,7 @@ class JoinedTrial:
         self.repeated = 0
         late_labels._observer = self
 
-    def take(self, id: Hashable, x: dict[str, Any], t: float | None) -> tuple[Any, Any]:
+    def take(self, id: Hashable, x: dict[str, Any], t: Any) -> tuple[Any, Any]:
         self._note = None
         answer = self._late.answer_one(id, x, t)
         self.repeated += self._note is None

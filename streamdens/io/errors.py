@@ -2,9 +2,14 @@
 
 import importlib
 import logging
+import re
 from types import ModuleType
 
 log = logging.getLogger("streamdens")
+
+# The login before a host, and a setting that holds a secret. `Path` leaves a URL only one slash.
+_LOGIN = re.compile(r"""((?<![\w+])[\w+]+:/+|(?<![^\s'"(=]))[^\s'"/:@]*:(?!/)\S*@(?=[\w\[])""")
+_SECRET = re.compile(r"((?:password|secret|token|\.pem|jaas\.config)=)[^&\s]+", re.IGNORECASE)
 
 
 class InputError(Exception):
@@ -21,8 +26,17 @@ class Interrupted(Exception):
 
 def excerpt(value: object, width: int = 60) -> str:
     """Quote a user's value for a message, however long it is."""
-    text = repr(value)
+    text = without_secrets(repr(value)[: width + 1000])
     return text if len(text) <= width else f"{text[:width]}..."
+
+
+def without_secrets(text: str) -> str:
+    """Hide the passwords in any URL that a message quotes.
+
+    >>> without_secrets("no file redis://me:hunter2@db/0?stream=a&password=hunter2")
+    'no file redis://***@db/0?stream=a&password=***'
+    """
+    return _SECRET.sub(r"\1***", _LOGIN.sub(r"\1***@", text))
 
 
 def printable(text: str) -> str:

@@ -22,6 +22,11 @@ _BROKERS: dict[str, Callable[[Address], Source]] = {
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+]+):/")
 
 
+def is_url(source: str) -> bool:
+    """Tell a broker, which always goes on from its saved position, from a file or a pipe."""
+    return bool(_SCHEME.match(source))
+
+
 def open_source(text: str, options: FileOptions, broker_settings: Path | None) -> Source:
     """Open what the user wrote as SOURCE."""
     if not (match := _SCHEME.match(text)):

@@ -13,10 +13,12 @@ from typing import Any
 
 import atomicwrites
 
-from streamdens.io.errors import InputError, excerpt, log, printable
+from streamdens.io import appending
+from streamdens.io.errors import InputError, log, printable
 from streamdens.io.reading.cells import to_number
 
 _FORMATS = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+_SEPARATORS = {"csv": ",", "tsv": "\t"}
 _UNWRITTEN = {
     **dict.fromkeys([".gz", ".bz2", ".xz", ".zip", ".zst"], "not compressed; pipe - into gzip"),
     **dict.fromkeys([".parquet", ".arff", ".xlsx"], "CSV, TSV or JSON Lines"),
@@ -45,6 +47,8 @@ class Output:
         suffix = Path(path).suffix.lower()
         if suffix in _UNWRITTEN:
             raise InputError(f"cannot write {path}: output is {_UNWRITTEN[suffix]}")
+        if chosen_format not in (None, *_FORMATS.values()):
+            raise InputError(f"--output-format is csv or jsonl, not {chosen_format!r}")
         self.path = path
         self.format = chosen_format or _FORMATS.get(suffix)
         self._pending = _Rows()
@@ -52,43 +56,39 @@ class Output:
         self._table: csv.DictWriter[str] | None = None
         self._written = self._kept = 0
 
-    def open(self, default_format: str, append: bool) -> None:
+    def open(self, default_format: str, append: bool, columns: Sequence[str]) -> None:
+        """Open the file. A table that it appends to must have the `columns` that are known."""
         self.format = self.format or default_format
         if self.path == "-":
             self._file = io.FileIO(1, "w", closefd=False)
             return
         if append and os.path.isfile(self.path) and os.path.getsize(self.path):
-            self._continue_file()
+            names = list(map(_inert, columns))
+            if header := appending.prepare(self.path, _SEPARATORS.get(self.format), names):
+                self._start_table(header)
         self._file = io.FileIO(self.path, "a" if append else "w")
 
-    def _continue_file(self) -> None:
-        if cut := _remove_cut_row(self.path, is_table=self.format != "jsonl"):
-            log.warning(f"removed an unfinished row, {excerpt(cut)}, from the end of {self.path}")
-        if self.format != "jsonl":
-            with open(self.path, encoding="utf-8-sig", errors="replace", newline="") as file:
-                if header := next(csv.reader(file, delimiter=self._separator), None):
-                    self._start_table(header)
-
-    @property
-    def _separator(self) -> str:
-        return "\t" if self.format == "tsv" else ","
-
     def _start_table(self, names: Sequence[str]) -> "csv.DictWriter[str]":
+        separator = _SEPARATORS[str(self.format)]
         self._table = csv.DictWriter(
-            self._pending, names, delimiter=self._separator, lineterminator=_Rows.LINE_END
+            self._pending, names, delimiter=separator, lineterminator=_Rows.LINE_END
         )
         return self._table
 
     def expect(self, names: Sequence[str]) -> None:
-        """Give a table its header, unless it has one."""
-        if self.format != "jsonl" and self._table is None:
-            self._start_table([_inert(name) for name in names]).writeheader()
+        """Give a table its header, or check the one that it has."""
+        names = list(map(_inert, names))
+        if self._table:
+            appending.check_header(self.path, list(self._table.fieldnames), names)
+        elif self.format != "jsonl":
+            self._start_table(names).writeheader()
 
     def write(self, row: dict[str, Any]) -> None:
         if self.format == "jsonl":
             self._pending.append(json.dumps(row, ensure_ascii=False) + "\n")
             return
-        self.expect(list(row))
+        if self._table is None:
+            self.expect(list(row))
         assert self._table is not None
         cells = {_inert(name): _inert(value) for name, value in row.items()}
         try:
@@ -148,24 +148,6 @@ class Output:
     def close(self) -> None:
         if self._file is not None:
             self._file.close()
-
-
-def _remove_cut_row(path: str, is_table: bool) -> str:
-    """Remove what a crash left after the last whole row, and give the start of it."""
-    with open(path, "r+b") as file:
-        file.seek(-1, os.SEEK_END)
-        if file.read() == b"\n":
-            return ""
-        file.seek(0)
-        whole = quotes = 0
-        for line in file:
-            quotes += line.count(b'"') if is_table else 0
-            if line.endswith(b"\n") and quotes % 2 == 0:
-                whole = file.tell()
-        file.seek(whole)
-        cut = file.read(200)
-        file.truncate(whole)
-    return cut.decode(errors="replace")
 
 
 def _shown(row: str) -> str:

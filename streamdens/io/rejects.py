@@ -6,6 +6,7 @@ from collections import Counter
 from streamdens.io.errors import InputError, log
 from streamdens.io.output import Output
 
+COLUMNS = ("where", "reason", "event")
 REASON_LIMIT = 100
 # Two reasons are one if they differ only in the values that they quote. A column's name stays.
 _VALUES = re.compile(r"""(^column '[^']*')|'(?:\\.|[^'\\])*'?|"(?:\\.|[^"\\])*"?|-?\d[\d.]*""")
@@ -26,7 +27,7 @@ class Rejects:
         if not self.count:
             log.warning(f"{place}: {reason}. This and later bad events go to {self.output.path}")
         self.count += 1
-        self.output.write({"where": place, "reason": str(reason), "event": text})
+        self.output.write(dict(zip(COLUMNS, (place, str(reason), text), strict=True)))
         kind = _VALUES.sub(r"\1", str(reason))
         if kind not in self._counts and len(self._counts) >= REASON_LIMIT:
             rarest = min(self._counts, key=self._counts.__getitem__)

@@ -29,7 +29,7 @@ class Outline(NamedTuple):
     """The positions of the cells that are usually plain numbers."""
 
 
-class Block(NamedTuple):
+class RecordBatch(NamedTuple):
     """Many records that have the same names, as a column of cells for each name."""
 
     mark: Any
@@ -47,7 +47,6 @@ class Source(ABC):
     position: Any = None
     """How far the run has got, as data that a state file can hold."""
     is_live = True
-    always_resumes = True
     is_stopped = False
     """Whether `stop` has been called."""
     header: Sequence[str] | None = None
@@ -95,15 +94,15 @@ class Source(ABC):
         """How many records after `position` are at hand for `peek_block`."""
         return 0
 
-    def peek_block(self, length: int, outline: Outline) -> Block | None:
+    def peek_block(self, length: int, outline: Outline) -> RecordBatch | None:
         """Show so many of the waiting records, if they are all ordinary and fit the outline."""
         return None
 
-    def advance_block(self, block: Block) -> None:
+    def advance_block(self, block: RecordBatch) -> None:
         """Move `position` past a block that has been dealt with. `records` goes on after it."""
         raise NotImplementedError
 
-    def preview(self) -> list[Fields]:
+    def preview(self) -> list[Record]:
         """Give the first few records without consuming them, where that needs no waiting."""
         return []
 

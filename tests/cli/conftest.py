@@ -52,8 +52,9 @@ def classify(cli):
 
     def run(content, *options, name="events.csv"):
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        usual = ["--target", "label", "--model", "histogram", "--json"]
-        return cli("classify", name, *usual, *options)
+        usual = {"--target": "label", "--model": "histogram"}
+        unset = [each for flag in usual if flag not in options for each in (flag, usual[flag])]
+        return cli("classify", name, "--json", *unset, *options)
 
     return run
 

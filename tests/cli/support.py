@@ -9,7 +9,7 @@ import sys
 import time
 
 import streamdens
-from streamdens.cli.state import load_state
+from streamdens.run.state import load_state
 
 COMMAND = [sys.executable, "-m", "streamdens"]
 # Generous, since a first run may have to compile.

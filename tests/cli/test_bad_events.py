@@ -97,7 +97,7 @@ def test_long_line_is_never_held_whole(classify, cli):
         ("--weight", "-1", "'-1' is not a weight"),
         ("--weight", "", "'' is not a weight"),
         ("--time", "31/01/2024", "write dates as in"),
-        ("--time", "1700000000000", "not milliseconds"),
+        ("--time", "1e30", "no date within the years"),
     ],
 )
 def test_bad_weights_and_times(classify, option, cell, reason):

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import streamdens
-from streamdens.cli import blocks
 from streamdens.io.files import lines
+from streamdens.run import blocks
 
 from .support import (
     as_csv,
@@ -49,7 +49,7 @@ def compare(classify, monkeypatch):
         singly = outcome(math.inf, content, options)
         assert not taken
         assert outcome(1, content, options) == singly
-        return sum(taken) / len(ROWS)
+        return sum(count for count, _ in taken) / len(ROWS)
 
     return run
 
@@ -191,7 +191,7 @@ def test_counts_that_are_no_whole_numbers(compare, monkeypatch):
     run = blocks.Blocks.__init__
 
     def prepare(self, job, parser):
-        job.setting.state.scores["counts"].update(model.class_counts)
+        job.context.state.scores["counts"].update(model.class_counts)
         run(self, job, parser)
 
     monkeypatch.setattr(blocks.Blocks, "__init__", prepare)

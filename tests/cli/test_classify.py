@@ -50,7 +50,8 @@ def test_scores_are_those_of_a_plain_loop(classify, name, delay):
 def test_set_reaches_the_choice_by_record(classify, name, argument, value):
     model = getattr(streamdens, CLASSIFIERS[name])(**{argument: value})
     for _ in range(2):
-        classify(as_csv(ROWS), "--model", name, "--set", f"{argument}={value}", "--state", "model")
+        options = "--set", f"{argument}={value}", "--state", "model", "--from-start"
+        classify(as_csv(ROWS), "--model", name, *options)
         list(predictions(model, ROWS))
     assert saved_bytes("model") == model.to_bytes()
 

@@ -72,7 +72,7 @@ def test_a_row_reaches_a_pipe_at_once_and_is_saved_with_the_state(start, frame):
 def test_a_report_is_saved_before_the_next_event(cli, frame, monkeypatch):
     saved = []
     monkeypatch.setattr(
-        "streamdens.cli.loop.save_state", lambda state, _: saved.append(state.model.n_events)
+        "streamdens.run.checkpoints.save_state", lambda state, _: saved.append(state.model.n_events)
     )
     rows = rows_of(cli("drift", "events.csv", *OPTIONS, "--state", "state").out)
     assert saved == [*(int(row["event"]) for row in rows), 3000]

@@ -148,7 +148,7 @@ def test_options_that_make_no_sense(classify, options, words):
 def test_options_must_agree_with_the_state(classify):
     taught(without(row, "id") for row in ROWS).save("state")
     text = as_csv([row | {"host": "a"} for row in ROWS[:5]])
-    options = *JOIN, "--ignore", "host", "--state", "state"
+    options = *JOIN, "--ignore", "host", "--state", "state", "--from-start"
     assert classify(text, *options, "--wait", 9).summary["unanswered"] == 0
     assert classify(text, *options).code == 0
     classify(text, *options, "--wait", 8).assert_refused("--wait 9, not 8")

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from streamdens.cli.state import locked
 from streamdens.io.errors import InputError
+from streamdens.run.lock import locked
 
 HOLD = """
 from pathlib import Path
-from streamdens.cli.state import locked
+from streamdens.run.lock import locked
 with locked(Path("model")):
     print("held", flush=True)
     input()

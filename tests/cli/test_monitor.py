@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from streamdens.cli import loop
 from streamdens.io.output import Output
+from streamdens.run import checkpoints
 
 from .support import as_csv, as_jsonl
 from .test_pipes import next_line
@@ -81,7 +81,7 @@ class Killed(BaseException):
 @pytest.mark.parametrize("moment", ["before saving", "after saving", "after writing"])
 def test_a_kill_at_any_step_neither_loses_nor_repeats_a_row(cli, monkeypatch, moment, row):
     cli(*MONITOR)
-    expected, saves, save, flush = written(), [], loop.save_state, Output.flush
+    expected, saves, save, flush = written(), [], checkpoints.save_state, Output.flush
 
     def dying_save(*arguments):
         saves.append(moment)
@@ -96,7 +96,7 @@ def test_a_kill_at_any_step_neither_loses_nor_repeats_a_row(cli, monkeypatch, mo
             raise Killed
 
     with monkeypatch.context() as patch:
-        patch.setattr(loop, "save_state", dying_save)
+        patch.setattr(checkpoints, "save_state", dying_save)
         patch.setattr(Output, "flush", dying_flush)
         with pytest.raises(Killed):
             cli(*RESUMED)

@@ -93,7 +93,9 @@ def test_date_format_reads_features(classify, form):
     text = as_csv(dated(lambda day: day.strftime(form)))
     assert classify(text, "--date-format", form, "--state", "model").code == 0
     assert saved_bytes("model") == taught(dated(datetime.timestamp)).to_bytes()
-    classify(text, "--state", "model").assert_refused("column 'at'", "--date-format")
+    classify(text, "--state", "model", "--from-start").assert_refused(
+        "column 'at'", "--date-format"
+    )
 
 
 def test_a_short_format_leaves_numbers_alone(classify):

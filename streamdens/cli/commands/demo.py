@@ -8,11 +8,9 @@ import time
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
-from streamdens.cli import terminal
-from streamdens.cli.job import Figure
+from streamdens.cli import summary, terminal
 from streamdens.cli.models import CLASSIFIERS, Recipe
 from streamdens.cli.options import AsJson
-from streamdens.cli.outcome import cost_figures, print_figures, score_figures
 from streamdens.evaluation.scores import ClassScores
 from streamdens.evaluation.trials import Trial
 
@@ -34,10 +32,9 @@ def demo(as_json: AsJson = False) -> None:
     _warm_up(others, stream)
     results = {name: _evaluate(name, stream) for name in CLASSIFIERS}
     if as_json:
-        values = {name: {key: value for key, value, _ in results[name]} for name in results}
-        print_figures(terminal.stdout, [(name, values[name], None) for name in values], as_json)
+        summary.show(terminal.stdout, results, (), as_json)
         return
-    shown = {name: dict(words for _, _, words in results[name] if words) for name in results}
+    shown = {name: dict(summary.lines_of(results[name])[1:]) for name in results}
     rows = [[name, *texts.values()] for name, texts in shown.items()]
     terminal.print_table(terminal.stdout, rows, header=["model", *shown[rows[0][0]]])
     terminal.stdout.print("\nOn your own events: streamdens classify FILE --target COLUMN")
@@ -71,16 +68,17 @@ def _warming_up_elsewhere(names: Sequence[str]) -> Iterator[None]:
             process.kill()
 
 
-def _evaluate(name: str, stream: Examples) -> list[Figure]:
+def _evaluate(name: str, stream: Examples) -> dict[str, Any]:
     model = Recipe(CLASSIFIERS, name, {}).build()
     started = time.perf_counter()
     scores = _test_then_train(model, stream)
     speed = len(stream) / (time.perf_counter() - started)
-    return [
-        ("events", len(stream), None),
-        *score_figures(scores),
-        *cost_figures(speed, model),
-    ]
+    return {
+        "events": len(stream),
+        **scores,
+        "events_per_second": speed,
+        "model_bytes": model.nbytes,
+    }
 
 
 def _test_then_train(model: Any, stream: Examples) -> dict[str, Any]:

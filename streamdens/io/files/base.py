@@ -4,18 +4,20 @@ import io
 import os
 import stat
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from streamdens.io.errors import BadEvent, InputError, log
-from streamdens.io.source import TOO_LONG, Fields, Records, Source
+from streamdens.io.source import TOO_LONG, Record, Records, Source
 
 PREVIEW_RECORDS = 100
 
 # Takes a message for the user.
 Tell = Callable[[str], None]
+# A count of lines or rows, and a checksum of them.
+Mark = tuple[int, int]
 Marked = TypeVar("Marked", bound=tuple)
 
 
@@ -36,7 +38,6 @@ def is_regular(file: io.FileIO) -> bool:
 class FileSource(Source):
     """A file or a pipe. Its position is a count of lines or rows, and a checksum of them."""
 
-    always_resumes = False
     unit = "line"
 
     def __init__(self, file: io.FileIO, path: str, options: FileOptions) -> None:
@@ -52,20 +53,43 @@ class FileSource(Source):
     def records(self) -> Records:
         return self._read(log.warning)
 
-    def preview(self) -> list[Fields]:
-        sample: list[Fields] = []
-        if self.is_live:
-            return sample
-        start, position, self.position = self._file.tell(), self.position, None
-        with suppress(InputError):  # The run reports it, after the events that come before it.
-            for _, _, fields in islice(filter(None, self._read(lambda _: None)), PREVIEW_RECORDS):
-                if not isinstance(fields, BadEvent):
-                    sample.append(fields)
-                elif str(fields) == TOO_LONG:
-                    break  # Finding the end of that line could take any time.
-        self._file.seek(start)
-        self.position = position
+    def preview(self) -> list[Record]:
+        sample: list[Record] = []
+        if not self.is_live:
+            with self._from_top() as records:
+                for record in islice(records, PREVIEW_RECORDS):
+                    if isinstance(record[2], BadEvent) and str(record[2]) == TOO_LONG:
+                        break  # Finding the end of that line could take any time.
+                    sample.append(record)
         return sample
+
+    def find(self, marks: Collection[Mark]) -> list[Mark]:
+        """Give those marks that a regular file has, in its order."""
+        found: list[Mark] = []
+        if marks:
+            wanted, (last, _) = set(marks), max(marks)
+            with self._from_top() as records:
+                for mark, _, _ in records:
+                    if mark in wanted:
+                        found.append(mark)
+                    if mark[0] >= last:
+                        break
+        return found
+
+    @contextmanager
+    def _from_top(self) -> Iterator[Iterator[Record]]:
+        """Read ahead silently, up to any error: the run reports that when it gets there."""
+
+        def records() -> Iterator[Record]:
+            with suppress(InputError):
+                yield from filter(None, self._read(lambda _: None))
+
+        start, position, self.position = self._file.tell(), self.position, None
+        try:
+            yield records()
+        finally:
+            self._file.seek(start)
+            self.position = position
 
     def _skip_to_position(self, marked: Iterator[Marked | None]) -> Iterator[Marked | None]:
         if self.position is None:
@@ -80,7 +104,7 @@ class FileSource(Source):
             )
         return marked
 
-    def place(self, mark: tuple[int, int]) -> str:
+    def place(self, mark: Mark) -> str:
         return f"{self.unit} {mark[0]}"
 
     def fraction_read(self) -> float | None:

@@ -8,6 +8,7 @@ from itertools import chain, groupby, repeat
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from streamdens.io.files.header import Header
 from streamdens.io.files.quotes import SPACE
@@ -67,8 +68,6 @@ def _cut(texts: list[str], split: Callable[..., Any], separator: str, cuts: int)
 
 def _numbers(texts: list[str], separator: str, width: int) -> Any:
     """Give what `float` would for each cell, as an array for each column."""
-    import numpy as np
-
     if separator != "," and "," in "".join(texts):
         raise ValueError("a cell holds a comma")
     text = f"[{',null,'.join(texts)},null]".replace(separator, ",")  # a null ends each row

@@ -19,7 +19,7 @@ from streamdens.io.files.table import table_records
 from streamdens.io.files.table_blocks import table_columns
 from streamdens.io.files.unnamed import numbered_columns, with_row_names
 from streamdens.io.objects import object_columns, parse_object
-from streamdens.io.source import SIZE_LIMIT, Block, Outline, Records
+from streamdens.io.source import SIZE_LIMIT, Outline, RecordBatch, Records
 
 _JSON_NAME = re.compile(r".*\.(jsonl?|ndjson)(\.(gz|bz2|xz|zip))?", re.IGNORECASE)
 _JSON_START = re.compile(r"\s*(\{|\[\s*([\[{]|$))")
@@ -36,14 +36,14 @@ class TextSource(FileSource):
         is_in_step = self._to_columns and self._lines.mark == self.position  # no line is held
         return self._lines.waiting if is_in_step else 0
 
-    def peek_block(self, length: int, outline: Outline) -> Block | None:
+    def peek_block(self, length: int, outline: Outline) -> RecordBatch | None:
         if not (self._to_columns and (plain := self._lines.peek(length))):
             return None
         mark, texts = plain
         columns = self._to_columns(texts, outline)
-        return Block(mark, columns) if columns else None
+        return RecordBatch(mark, columns) if columns else None
 
-    def advance_block(self, block: Block) -> None:
+    def advance_block(self, block: RecordBatch) -> None:
         self._lines.take_up_to(block.mark)
         self.advance(block.mark)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from streamdens.events import times
 from streamdens.io.reading import cells
 
 
@@ -49,5 +50,10 @@ def _is_numbering(values: list[str]) -> bool:
 
 def _is_series(values: list[str]) -> bool:
     """Wavelengths and days, as names, come in order."""
-    steps = [cells.to_number(text) or cells.to_seconds(text) or 0 for text in values]
+    steps = [_as_number(text) for text in values]
     return len(steps) > 2 and all(low < high for low, high in pairwise(steps))
+
+
+def _as_number(text: str) -> float:
+    date = cells.to_date(text)
+    return times.split(date)[0] if date else cells.to_number(text) or 0

@@ -2,8 +2,9 @@
 
 import math
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 
+from streamdens.events import times
 from streamdens.events.spelling import TRUTH, name_key, normalised
 from streamdens.io.errors import BadEvent, excerpt
 
@@ -79,19 +80,9 @@ def to_number(cell: object, decimal: str = ".") -> float | None:
         return TRUTH.get(text.lower())
 
 
-def to_seconds(cell: object) -> float | None:
-    """Read an ISO 8601 time as Unix seconds. Else give None."""
-    if not (isinstance(cell, str) and _ISO_TIME.fullmatch(cell)):
-        return None
-    try:
-        return seconds_of(datetime.fromisoformat(cell))
-    except ValueError:
-        return None
-
-
-def seconds_of(moment: datetime) -> float:
-    """Give Unix seconds. A moment that names no zone is in UTC."""
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+def to_date(cell: object) -> datetime | None:
+    """Read an ISO 8601 time. Else give None."""
+    return times.parse(cell) if isinstance(cell, str) and _ISO_TIME.fullmatch(cell) else None
 
 
 def looks_like_date(text: str) -> bool:

@@ -1,6 +1,6 @@
 """Which column plays which part."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from streamdens.events.spelling import name_key
@@ -21,20 +21,24 @@ class Columns:
     id: str | None = None
     only: str | None = None
     ignore: Sequence[str] = ()
-    key: str | None = None
+    keys: Sequence[str] = ()
     joins: bool = False
     """Whether labels come as records of their own, which may be all that a file has."""
     is_numeric: bool = False
     """Whether the target is a number, and not a class."""
+    time_feature: str | None = None
+    """A feature that the model takes for the event's time."""
+    optional: Collection[str] = ()
+    """Names that only an earlier run gave, and that a source need not have."""
 
     def required(self, learning: bool) -> list[str]:
         """List the columns that a header must hold. Predicting needs fewer than learning."""
         if self.joins:
             return [str(self.id)]
-        names = [self.only, self.id, self.time, self.key]
+        names = [self.only, self.id, self.time, *self.keys]
         if learning:
             names += [self.target, self.weight, *self.ignore]
-        return [name for name in names if name is not None]
+        return [name for name in names if name is not None and name not in self.optional]
 
 
 class ColumnMap:
@@ -43,13 +47,13 @@ class ColumnMap:
     def __init__(self, names: Sequence[str], columns: Columns, known: Iterable[str]) -> None:
         self.names = names
         self._tidy = [tidy(name) for name in names]
-        self._keys = [name.casefold() for name in self._tidy]
+        self._folded = [name.casefold() for name in self._tidy]
         self._option_keys = [option_key(name) for name in self._tidy]
         self.target = self.find(columns.target)
         self.time = self.find(columns.time)
         self.weight = self.find(OWN_WEIGHT if columns.weight is None else columns.weight)
         self.id = self.find(columns.id)
-        self.key = self.find(columns.key)
+        self.keys = [self.find(name) for name in columns.keys]
         self.features = self._features(columns, known)
 
     def find(self, name: str | None) -> int | None:
@@ -67,14 +71,14 @@ class ColumnMap:
             position = self.find(columns.only)
             return [] if position is None else [(columns.only, position)]
         ignored = map(self.find, [*columns.ignore, OWN_WEIGHT])
-        taken = {self.target, self.time, self.weight, self.id, self.key, *ignored}
+        taken = {self.target, self.time, self.weight, self.id, *self.keys, *ignored}
         present, known = set(self._tidy), list(known)
         respelt = {name_key(name): name for name in known if name not in present}
         exact = present.intersection(known)
         features: dict[str, int] = {}
         for position, name in enumerate(self._tidy):
             if name and position not in taken:
-                feature = name if name in exact else respelt.pop(self._keys[position], name)
+                feature = name if name in exact else respelt.pop(self._folded[position], name)
                 if features.setdefault(feature, position) != position:
                     raise BadEvent(f"there are two columns named {excerpt(name)}")
         return list(features.items())

@@ -5,12 +5,17 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from streamdens.events import times
+from streamdens.events.calendars import Calendar
 from streamdens.io.errors import BadEvent, InputError, excerpt
 from streamdens.io.reading import cells
 
-# The format that says that digits are Unix seconds, even if they could be a date.
-SECONDS = "%s"
-EARLIEST, LATEST = (each.replace(tzinfo=UTC).timestamp() for each in (datetime.min, datetime.max))
+# A datetime, or Unix seconds where the cell was a number.
+Time = datetime | float
+
+# The formats for numbers: Unix time, whatever else it could be; and a spreadsheet's count of days.
+UNIX, SERIAL = "%s", "excel"
+_SERIAL_1970, _SERIAL_2100 = 25_569, 73_051
 
 _YEAR, _MONTH, _DAY = r"(19|20)\d\d", r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
 _DATE_IN_DIGITS = re.compile(
@@ -19,22 +24,57 @@ _DATE_IN_DIGITS = re.compile(
 
 
 class Dates:
-    def __init__(self, date_format: str | None, decimal: str) -> None:
-        self._decimal = decimal
-        self._takes_any_seconds = date_format == SECONDS
-        self.format = None if date_format in (None, SECONDS) else _checked(str(date_format))
+    """What `--date-format` and `--time-zone` say about tidy cells.
 
-    def to_date(self, cell: object) -> float | None:
-        """Read a date in the user's format or in ISO 8601, as Unix seconds. Else give None."""
-        if self.format is None:
-            return cells.to_seconds(cell)
-        text = _digits(cell)
-        with suppress(ValueError):
-            moment = datetime.strptime(text, self.format)
-            # With no separators, strptime has to guess: it takes 2024111 for 1 November.
-            if not text.isdecimal() or moment.strftime(self.format) == text:
-                return cells.seconds_of(moment)
-        return None if self.format.startswith("%Y-%d") else cells.to_seconds(cell)
+    Without a zone a date keeps its own offset, or stays naive. With one, it gets the zone's offset.
+    """
+
+    def __init__(self, date_format: str | None, decimal: str, time_zone: str | None) -> None:
+        self._decimal = decimal
+        self._is_unix, self._is_serial = date_format == UNIX, date_format == SERIAL
+        self.format = None if date_format in (None, UNIX, SERIAL) else _checked(str(date_format))
+        try:
+            self.calendar = Calendar(time_zone)
+        except ValueError as error:
+            raise InputError(f"--time-zone: {error}") from None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every date is ISO 8601, and every number is Unix time."""
+        return not (self.format or self._is_serial)
+
+    def to_date(self, cell: object) -> datetime | None:
+        """Read a date in the user's format or in ISO 8601. Else give None."""
+        date = cells.to_date(cell) if self.format is None else self._in_format(cell, self.format)
+        return self.in_zone(date) if date and self.calendar.zone else date
+
+    def to_time(self, cell: object, counts_seconds: bool = False) -> Time:
+        """Read a date or a number. `counts_seconds` settles the doubt about 20240131 and 45719."""
+        if date := self.to_date(cell):
+            return date
+        number = None if self.format else cells.to_number(cell, self._decimal)
+        if number is None:
+            raise BadEvent(f"{excerpt(cell)} is not a time; {self.advice(cell)}")
+        if not counts_seconds:
+            self._refuse_doubtful(cell)
+        if self._is_serial:
+            seconds = round((number - _SERIAL_1970) * times.DAY, 3)
+        else:
+            seconds = number / times.units_a_second(number)
+        if not times.FIRST_SECOND <= seconds <= times.LAST_SECOND:
+            raise BadEvent(f"{excerpt(cell)} is no date within the years 1 to 9999")
+        t: Time = times.join(seconds) if self._is_serial else seconds
+        return self.in_zone(t) if self.calendar.zone else t
+
+    def to_feature(self, cell: object) -> datetime:
+        """Read a cell of a column of dates, where a number too is given as a date."""
+        t = self.to_time(cell)
+        return t if isinstance(t, datetime) else times.join(t, 0.0)
+
+    def in_zone(self, t: Time) -> datetime:
+        """Give a time as the zone's clocks show it, or else in UTC."""
+        instant, wall = self.calendar.read(t)
+        return times.join(instant, round(wall - instant) if self.calendar.zone else 0.0)
 
     def is_date(self, cell: object) -> bool:
         """Tell a feature's date from its number, which a short format such as %Y might fit."""
@@ -45,34 +85,41 @@ class Dates:
     def could_be_date(self, cell: object) -> bool:
         """Tell whether a number reads like 20240131."""
         text = _digits(cell)
-        if self._takes_any_seconds or not _DATE_IN_DIGITS.fullmatch(text):
+        if self._is_unix or not _DATE_IN_DIGITS.fullmatch(text):
             return False
         return len(text) == 8 or int(text) > time.time()  # Today's Unix seconds have 10 digits.
 
-    def to_time(self, cell: object, counts_seconds: bool = False) -> float:
-        """Read a date or Unix seconds. `counts_seconds` settles the doubt about 20240131."""
-        if (seconds := self.to_date(cell)) is not None:
-            return seconds
-        seconds = None if self.format else cells.to_number(cell, self._decimal)
-        if seconds is None:
-            raise BadEvent(f"{excerpt(cell)} is not a time; {self.advice(cell)}")
-        if not counts_seconds and self.could_be_date(cell):
-            raise BadEvent(
-                f"{excerpt(cell)} could be a date or seconds; pass --date-format, such as "
-                f"%Y%m%d for 20240131, or {SECONDS} for Unix seconds"
-            )
-        if not EARLIEST <= seconds <= LATEST:
-            raise BadEvent(
-                f"{excerpt(cell)} is no date; give Unix seconds, not milliseconds, "
-                "or pass --date-format"
-            )
-        return seconds
+    def could_be_serial(self, cell: object) -> bool:
+        """Tell whether a number that is taken for seconds reads like a spreadsheet's date."""
+        number = cells.to_number(cell, self._decimal) or 0
+        return not (self._is_unix or self._is_serial) and _SERIAL_1970 <= number < _SERIAL_2100
 
     def advice(self, cell: object) -> str:
         if self.format:
             return f"it does not fit --date-format {self.format}"
         advice = cells.number_advice(str(cell), self._decimal)
-        return advice or "give ISO 8601 or Unix seconds, or pass --date-format"
+        return advice or "give ISO 8601 or Unix time, or pass --date-format"
+
+    def _in_format(self, cell: object, date_format: str) -> datetime | None:
+        text = _digits(cell)
+        with suppress(ValueError):
+            date = datetime.strptime(text, date_format)
+            # With no separators, strptime has to guess: it takes 2024111 for 1 November.
+            if not text.isdecimal() or date.strftime(date_format) == text:
+                return date
+        return None if date_format.startswith("%Y-%d") else cells.to_date(cell)
+
+    def _refuse_doubtful(self, cell: object) -> None:
+        if self.could_be_date(cell):
+            raise BadEvent(
+                f"{excerpt(cell)} could be a date or seconds; pass --date-format, such as "
+                f"%Y%m%d for 20240131, or {UNIX} for Unix seconds"
+            )
+        if self.could_be_serial(cell):
+            raise BadEvent(
+                f"{excerpt(cell)} could be a spreadsheet's serial date, which counts days, or "
+                f"seconds; pass --date-format {SERIAL} for the one, or {UNIX} for the other"
+            )
 
 
 def _digits(cell: object) -> str:

@@ -58,7 +58,7 @@ class ColumnKinds:
             if kind and len(self.known) < self.limit:
                 self.known[name] = kind
 
-    def convert(self, name: str, cell: object, is_category: bool) -> float | str | None:
+    def convert(self, name: str, cell: object, is_category: bool) -> object:
         """Give the feature value of a tidy cell, or None for a missing one.
 
         If its file says that it `is_category`, it is one, though it may read 7 or None.
@@ -77,7 +77,7 @@ class ColumnKinds:
         if kind == NUMERIC:
             self.proposed[name] = kind = TIME if self._notation.dates.is_date(cell) else NUMBER
         if kind == TIME:
-            return self._notation.dates.to_time(cell)
+            return self._notation.dates.to_feature(cell)
         if (value := self._notation.to_number(cell)) is None:
             raise self._not_a(kind, name, cell)
         return value
@@ -90,7 +90,7 @@ class ColumnKinds:
             return NUMBER
         return None if self._notation.advice(cell) else TEXT
 
-    def _first_value(self, name: str, cell: object) -> float | str | None:
+    def _first_value(self, name: str, cell: object) -> object:
         kind = self._kind_of(cell)
         if kind is None:
             raise self._not_a(TIME if cells.looks_like_date(str(cell)) else NUMBER, name, cell)

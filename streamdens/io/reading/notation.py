@@ -12,15 +12,19 @@ from streamdens.io.reading.dates import Dates
 
 
 class Notation:
-    """What `--decimal`, `--missing` and `--date-format` say about tidy cells."""
+    """What `--decimal`, `--missing` and the options for dates say about tidy cells."""
 
     def __init__(
-        self, decimal: str = ".", missing: Iterable[str] = (), date_format: str | None = None
+        self,
+        decimal: str = ".",
+        missing: Iterable[str] = (),
+        date_format: str | None = None,
+        time_zone: str | None = None,
     ) -> None:
         self.decimal = decimal
-        self._missing = {cells.tidy(text).casefold() for text in missing}
-        self.missing_numbers = {n for text in self._missing for n in _codes(text, decimal)}
-        self.dates = Dates(date_format, decimal)
+        self.missing = {cells.tidy(text).casefold() for text in missing}
+        self.missing_numbers = {n for text in self.missing for n in _codes(text, decimal)}
+        self.dates = Dates(date_format, decimal, time_zone)
 
     def means_missing(self, cell: object) -> bool:
         """Tell whether the user named this spelling, or this number, as missing.
@@ -28,10 +32,10 @@ class Notation:
         >>> [Notation(missing=["-999"]).means_missing(cell) for cell in ("-999.0", -999, "999")]
         [True, True, False]
         """
-        if not self._missing:
+        if not self.missing:
             return False
         text = str(cell).casefold()
-        if text in self._missing:
+        if text in self.missing:
             return True
         return text not in TRUTH and self.to_number(cell) in self.missing_numbers
 

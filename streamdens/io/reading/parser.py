@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 from streamdens.io.errors import BadEvent, excerpt, log
 from streamdens.io.reading import cells
 from streamdens.io.reading.columns import ColumnMap, Columns
+from streamdens.io.reading.dates import Time
 from streamdens.io.reading.kinds import NUMBER, TEXT, ColumnKinds
 from streamdens.io.reading.labels import LabelSpellings
 from streamdens.io.reading.notation import Notation
 from streamdens.io.reading.times import TimeColumn
-from streamdens.io.source import Fields
+from streamdens.io.source import Fields, Record
 
 # Features, label, weight, time and ID. Building a NamedTuple would cost as much as reading a row.
-Observation = tuple[dict[str, Any], Hashable | None, float, float | None, object]
-Cells = Sequence[Any] | Mapping[int, Any]  # by position
+Observation = tuple[dict[str, Any], Hashable | None, float, Time | None, object]
+ByPosition = Sequence[Any] | Mapping[int, Any]
 
 # How many cells of a column of categories are remembered, and up to what length.
 FAMILIAR_COUNT, FAMILIAR_LENGTH = 256, 64
@@ -36,6 +37,9 @@ class ReadingPlan(NamedTuple):
 class RecordParser:
     """Reads one record after another. Call `settle` when an event has been accepted or refused."""
 
+    EXPECTED_WITHIN = 100
+    """A named column that none of this many records had is worth a message."""
+
     def __init__(
         self,
         columns: Columns,
@@ -43,7 +47,7 @@ class RecordParser:
         labels: LabelSpellings,
         notation: Notation,
         learning: bool,
-        spell_key: Callable[[Any], Any],
+        spell_key: Callable[[tuple[Any, ...]], tuple[Any, ...]],
     ) -> None:
         self.kinds = kinds
         self.labels = labels
@@ -53,17 +57,18 @@ class RecordParser:
         self._notation = notation
         self._codes = notation.missing_numbers
         self._categories: set[str] = set()
-        self._times = TimeColumn(notation)
+        self.times = TimeColumn(notation)
         self._learning = learning
         self._spell_key = spell_key
-        self._has_told_of_unknown_columns = False
+        self._has_told_of_unknown_columns = self._has_told_of_unseen = False
         self._surveyed: dict[str, None] = {}
         self._familiar: dict[str, dict[str, object]] = {}
         self._plans: dict[Sequence[str], ReadingPlan] = {}
         self._follow(())
 
-    def survey(self, declared: Mapping[str, str], sample: Sequence[Fields]) -> None:
+    def survey(self, declared: Mapping[str, str], records: Sequence[Record]) -> None:
         """Settle the kinds of columns from what a file declares, and from its first records."""
+        sample = [fields for _, _, fields in records if not isinstance(fields, BadEvent)]
         self._categories = {name for name in declared if declared[name] == TEXT}
         names = tuple(declared)
         with suppress(BadEvent):  # It is reported when the run gets there.
@@ -71,7 +76,7 @@ class RecordParser:
                 if self._learning:
                     self.kinds.adopt(name, declared[names[at]])
         self.kinds.survey(self._feature_cells(sample))
-        self._times.survey(self._time_cells(sample))
+        self.times.survey(self._time_cells(sample))
         self._surveyed.clear()
         self._forget_plans()
 
@@ -94,14 +99,23 @@ class RecordParser:
                 x[name] = familiar[row[at]]
             except (KeyError, TypeError):
                 x[name] = self._feature(name, row, at)
-        if column_map.key is not None:
-            x[self._columns.key] = self._read(self._to_key, row, column_map.key)  # type: ignore[index]
+        if column_map.keys:
+            self._add_key(x, row)
         y = None if column_map.target is None else self._label(row, column_map.target)
         has_weight = column_map.weight is not None or self._columns.weight is not None
         w = self._weight(row, y) if has_weight else 1.0
         at_time = column_map.time
-        t = None if at_time is None else self._read(self._times.convert, row, at_time)
+        t = None if at_time is None else self._read(self.times.convert, row, at_time)
         return x, y, w, t, None if column_map.id is None else self._read(same, row, column_map.id)
+
+    def key_and_time(self, names: Sequence[str], row: Sequence[Any]) -> tuple[Any, Time | None]:
+        """Read only these. A record without features is a label, whose time does not count."""
+        self._follow(names)
+        found, at = self._column_map, self._time_position
+        key = tuple(place is not None and str(row[place]) for place in found.keys)
+        if at is None or not found.features:
+            return key, None
+        return key, self._read(self.times.convert, row, at)
 
     def settle(self, accepted: bool) -> None:
         """Keep, or forget, what the last event revealed about columns and classes."""
@@ -113,6 +127,18 @@ class RecordParser:
         self.kinds.proposed.clear()
         self.labels.proposed = None
         self.unsettled = False
+
+    def mention_unseen(self) -> None:
+        """JSON has no header, so a mistyped name shows only as a column that never comes."""
+        if not self._has_told_of_unseen:
+            self._has_told_of_unseen = True
+            for name in self.unseen:
+                log.warning(f"no event so far has had a column {name!r}")
+
+    @property
+    def _time_position(self) -> int | None:
+        found = self._column_map
+        return found.find(self._columns.time_feature) if found.time is None else found.time
 
     @property
     def _known_names(self) -> list[str]:
@@ -130,12 +156,16 @@ class RecordParser:
         known, declared = self.kinds.known, self.kinds.declared
         plan = ReadingPlan(ColumnMap(names, self._columns, self._known_names), [], [])
         self.unseen = [name for name in self.unseen if plan.column_map.find(name) is None]
-        features = [pair for pair in plan.column_map.features if self._learning or pair[0] in known]
+        time_feature, features = self._columns.time_feature, plan.column_map.features
+        if not self._learning:
+            features = [pair for pair in features if pair[0] in known or pair[0] == time_feature]
         if plan.column_map.features and not features and not self._has_told_of_unknown_columns:
             self._has_told_of_unknown_columns = True
             log.warning(f"the model has learnt none of the columns {excerpt(list(names))}")
         for name, at in features:
-            if name in declared or known.get(name) == TEXT:
+            if name == time_feature:
+                plan.other.append((name, at, {}))
+            elif name in declared or known.get(name) == TEXT:
                 plan.other.append((name, at, self._familiar.setdefault(name, {})))
             elif known.get(name) == NUMBER and self._notation.decimal == ".":
                 plan.numeric.append((name, at))
@@ -161,10 +191,10 @@ class RecordParser:
         for names, row in sample:
             with suppress(BadEvent):
                 self._follow(names)
-                if (at := self._column_map.time) is not None:
+                if (at := self._time_position) is not None:
                     yield self._read(same, row, at)
 
-    def _read(self, convert: Callable[[Any], Any], row: Cells, at: int) -> Any:
+    def _read(self, convert: Callable[[Any], Any], row: ByPosition, at: int) -> Any:
         """Convert one cell with care, naming its column if that fails."""
         cell = row[at]
         self.unsettled = True
@@ -177,7 +207,7 @@ class RecordParser:
         except BadEvent as error:
             raise BadEvent(f"column {excerpt(self._column_map.names[at])}: {error}") from None
 
-    def _feature(self, name: str, row: Cells, at: int) -> object:
+    def _feature(self, name: str, row: ByPosition, at: int) -> object:
         cell, value = row[at], self._read(partial(self._to_feature, name, at), row, at)
         familiar = self._familiar.get(name)
         is_short_text = isinstance(cell, str) and len(cell) <= FAMILIAR_LENGTH
@@ -195,20 +225,25 @@ class RecordParser:
         if not self._learning or (self._columns.target is not None and y is None):
             return 1.0
         if self._column_map.weight is None:
+            if self._columns.weight in self._columns.optional:
+                return 1.0
             raise BadEvent(f"column {self._columns.weight!r}: the weight is missing")
         return self._read(self._notation.to_weight, row, self._column_map.weight)
 
     def _to_feature(self, name: str, at: int, cell: object) -> object:
         if cell is None or self._notation.means_missing(cell):
             return None
+        if name == self._columns.time_feature:
+            return self.times.convert(cell)
         return self.kinds.convert(name, cell, self._column_map.names[at] in self._categories)
 
+    def _add_key(self, x: dict[str, Any], row: Sequence[Any]) -> None:
+        places = self._column_map.keys
+        key = [None if at is None else self._read(self._to_key, row, at) for at in places]
+        x.update(zip(self._columns.keys, self._spell_key(tuple(key)), strict=True))
+
     def _to_key(self, cell: object) -> object:
-        return (
-            None
-            if cell in (None, "") or self._notation.means_missing(cell)
-            else self._spell_key(cell)
-        )
+        return None if cell in (None, "") or self._notation.means_missing(cell) else cell
 
     def _to_label(self, at: int, cell: Hashable) -> Hashable | None:
         if self._columns.is_numeric:

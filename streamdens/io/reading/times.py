@@ -1,36 +1,74 @@
-"""The column that `--time` names."""
+"""The column that holds each event's time."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
 
+import numpy as np
+
+from streamdens.events import times
 from streamdens.io.reading import cells
+from streamdens.io.reading.dates import Dates, Time
 from streamdens.io.reading.notation import Notation
 
 
 class TimeColumn:
-    """Reads tidy cells as Unix seconds.
+    """Reads tidy cells as times.
 
-    A count of seconds passes through numbers such as 20240131, which are otherwise refused as
-    dates. So the top of a file, or else the first number, decides for the whole column.
+    A count of seconds passes through numbers such as 20240131 and 45719, which are otherwise
+    refused as dates. So the top of a file, or else the first number, decides for the whole column.
     """
 
     def __init__(self, notation: Notation) -> None:
-        self._notation = notation
-        self._counts_seconds: bool | None = None
+        self._notation, self._dates = notation, notation.dates
+        self.counts_seconds: bool | None = None
 
     def survey(self, sample: Iterable[object]) -> None:
-        notation = self._notation
-        numbers = (cell for cell in sample if notation.to_number(cell) is not None)
-        if doubts := [
-            notation.dates.could_be_date(cell) for cell in numbers if not self._is_gap(cell)
-        ]:
-            self._counts_seconds = sum(doubts) <= len(doubts) / 2
+        to_number, dates = self._notation.to_number, self._dates
+        if found := [c for c in sample if to_number(c) is not None and not self._is_gap(c)]:
+            # A count from 0 has at most two thirds of its numbers in the range of serial dates.
+            are_serial = sum(map(dates.could_be_serial, found)) >= 0.9 * len(found)
+            are_dates = sum(map(dates.could_be_date, found)) > len(found) / 2
+            self.counts_seconds = not (are_serial or are_dates)
 
-    def convert(self, cell: object) -> float | None:
+    def convert(self, cell: object) -> Time | None:
         if self._is_gap(cell):
             return None
-        if self._counts_seconds is None:
+        if self.counts_seconds is None:
             self.survey([cell])
-        return self._notation.dates.to_time(cell, bool(self._counts_seconds))
+        return self._dates.to_time(cell, bool(self.counts_seconds))
+
+    def convert_many(self, column: Sequence[Any]) -> Any:
+        """Give `DATES` for cells that are all plain numbers or all plain dates, or else None."""
+        if self._notation.missing or not self._dates.is_plain:
+            return None
+        if self.counts_seconds and self._notation.decimal == ".":
+            with suppress(ValueError, TypeError, OverflowError):
+                return _unix_column(np.fromiter(column, float), self._dates)
+        return iso_column(column, self._dates)
 
     def _is_gap(self, cell: object) -> bool:
         return cells.is_missing_number(cell) or self._notation.means_missing(cell)
+
+
+def iso_column(column: Sequence[Any], dates: Dates) -> Any:
+    """Give `DATES` for cells that are all ISO 8601, or else None."""
+    found: list[Any] = list(map(cells.to_date, column))
+    if not (dates.is_plain and all(found)):
+        return None
+    return _in_zone(np.fromiter(map(times.split, found), times.DATES, len(found)), dates)
+
+
+def _unix_column(numbers: Any, dates: Dates) -> Any:
+    sizes = np.abs(numbers)
+    unit = times.units_a_second(sizes.min())
+    if unit != times.units_a_second(sizes.max()) or not sizes.max() / unit < -times.FIRST_SECOND:
+        return None
+    return _in_zone(times.dates(numbers / unit, 0.0), dates)
+
+
+def _in_zone(column: Any, dates: Dates) -> Any:
+    if not dates.calendar.zone:
+        return column
+    instants, walls = dates.calendar.read_many(column)
+    return times.dates(np.round(instants, 6), np.rint(walls - instants))

@@ -8,11 +8,11 @@ import confluent_kafka
 import pytest
 
 from streamdens.catalog import load_with_notes, save_with_notes
-from streamdens.cli.state import load_state
 from streamdens.io.brokers import kafka_fetcher
 from streamdens.io.brokers.address import parse_address
 from streamdens.io.brokers.kafka import KafkaSource
 from streamdens.io.errors import InputError
+from streamdens.run.state import load_state
 
 from ..servers import END, OPTIONS, STOP, answered, numbered
 from ..support import wait_until
