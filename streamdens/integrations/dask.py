@@ -8,6 +8,9 @@ import dask.dataframe as dd
 import pandas as pd
 from dask.delayed import delayed
 
+from streamdens import inspection
+from streamdens.integrations.dask_text import Kinds, former_kinds, restored
+
 __all__ = ["learn", "predict_proba"]
 
 AnyModel = TypeVar("AnyModel", bound=Any)
@@ -46,8 +49,11 @@ def learn(model: AnyModel, frame: dd.DataFrame, target: Hashable | None = None) 
     """
     _check_frame(frame)
     _check_target(model, frame, target)
+    kinds = former_kinds(frame, _nominal(model))
     # `map_partitions` fuses learning with reading, so rows are never handed to another worker.
-    learnt = frame.map_partitions(_learn_partition, model.clone(), target, meta=(None, object))
+    learnt = frame.map_partitions(
+        _learn_partition, model.clone(), target, kinds, meta=(None, object)
+    )
     level = learnt.to_delayed()
     while len(level) > 1:
         groups = [level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN)]
@@ -72,10 +78,14 @@ def predict_proba(model: Any, frame: dd.DataFrame) -> dd.DataFrame:
     _check_frame(frame)
     if not hasattr(model, "classes_"):
         raise TypeError(f"predict_proba needs a classifier, not {type(model).__name__}")
-    snapshot = copy.deepcopy(model)
+    details = copy.deepcopy(model), former_kinds(frame, _nominal(model))
     return frame.map_partitions(
-        _predict_partition, snapshot, meta=_predict_partition(frame._meta, snapshot)
+        _predict_partition, *details, meta=_predict_partition(frame._meta, *details)
     )
+
+
+def _nominal(model: Any) -> Any:
+    return inspection.innermost(model)._known_features().nominal_attributes
 
 
 def _check_frame(frame: object) -> None:
@@ -93,12 +103,14 @@ def _check_target(model: Any, frame: dd.DataFrame, target: Hashable | None) -> N
         raise ValueError(f"{kind} learns without a target; drop column {target!r} from the frame")
 
 
-def _learn_partition(rows: pd.DataFrame, empty: Any, target: Hashable | None) -> pd.Series:
-    model = empty.clone()
+def _learn_partition(
+    rows: pd.DataFrame, empty: Any, target: Hashable | None, kinds: Kinds
+) -> pd.Series:
+    model, rows = empty.clone(), restored(rows, kinds)
     if target is None:
         model.learn_many(rows)
     else:
-        model.learn_many(rows.drop(columns=[target]), rows[target])
+        model.learn_many(X=rows.drop(columns=[target]), y=rows[target])
     return _boxed(model)
 
 
@@ -115,6 +127,7 @@ def _boxed(model: Any) -> pd.Series:
     return pd.Series([model], dtype=object)
 
 
-def _predict_partition(rows: pd.DataFrame, model: Any) -> pd.DataFrame:
+def _predict_partition(rows: pd.DataFrame, model: Any, kinds: Kinds) -> pd.DataFrame:
+    rows = restored(rows, kinds)
     # Queries fill a model's caches, so threads must not share one.
     return copy.deepcopy(model).predict_proba_many(rows, n_jobs=1)  # Dask fills the cores
