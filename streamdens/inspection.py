@@ -106,8 +106,9 @@ def feature_speller(usual: Iterable[Hashable], own: Iterable[Hashable]) -> Calla
 
 
 def label_speller(usual: Iterable[Hashable]) -> Callable[[Any], Any]:
-    by_key = {label_key(label): label for label in usual}
-    return lambda label: by_key.get(label_key(label), label)
+    by_text = {str(label): label for label in usual}
+    by_key = {label_key(label): label for label in by_text.values()}
+    return lambda label: by_text.get(str(label), by_key.get(label_key(label), label))
 
 
 def respell(model: Model, feature: Callable[[Any], Any], label: Callable[[Any], Any]) -> None:

@@ -19,6 +19,7 @@ class Positives:
     def __init__(self, label: Hashable, threshold: float, riskiest: Riskiest | None) -> None:
         self._key, self._threshold, self._riskiest = label_key(label), threshold, riskiest
         self._label: Hashable = label  # as the stream spells it, once that is known
+        self._text = str(label)
         self.is_met = False
         self._bins = Counter[int](), Counter[int]()  # of the others' risks, and the positives'
         self._flagged = [0, 0]
@@ -56,7 +57,8 @@ class Positives:
         }
 
     def _is_positive(self, label: Hashable) -> bool:
-        if not self.is_met and label_key(label) == self._key:
+        # A file may declare both 1.1 and 1.10, so the exact spelling takes over when it comes.
+        if label == self._text or (not self.is_met and label_key(label) == self._key):
             self._label, self.is_met = label, True
         return self.is_met and label == self._label
 

@@ -48,6 +48,7 @@ class ReadingOptions:
             decimal=self.decimal,
             has_header=not self.no_header,
             may_grow=may_grow,
+            is_unused=columns.is_unused,
         )
         settings = None if self.broker_settings is None else Path(self.broker_settings)
         return open_source(os.fspath(source), options, settings)

@@ -12,7 +12,7 @@ TOO_LONG = "it is longer than the limit of 1 MiB"
 # How long a source may block before it yields None.
 POLL_SECONDS = 0.2
 
-# The names of a record's columns, and its cells.
+# The names of a record's columns, and its cells. A list of cells, unlike a tuple, holds no object.
 Fields = tuple[Sequence[str], Sequence[Any]]
 # One row of a source: a mark of the source's own that says where it is; its text; and either its
 # fields, or the reason why it has none. Building a NamedTuple would cost as much as reading a row.

@@ -7,6 +7,7 @@ from pathlib import Path
 from streamdens import inspection
 from streamdens.io.errors import InputError, log
 from streamdens.io.reading.cells import option_key
+from streamdens.io.reading.kinds import merge_kinds
 from streamdens.run.lock import locked
 from streamdens.run.resuming import FILE_LIMIT
 from streamdens.run.state import State, load_state, save_state
@@ -44,8 +45,8 @@ def _check_output(output: Path, files: Sequence[Path]) -> None:
 
 def _absorb(merged: State, state: State) -> None:
     _respell(state, merged)
+    merged.kinds = merge_kinds(merged.kinds, state.kinds)
     merged.model.merge(state.model)
-    merged.kinds = state.kinds | merged.kinds
     merged.labels += [y for y in state.labels if y not in merged.labels]
     merged.positions |= state.positions
     merged.files = list(dict.fromkeys([*merged.files, *state.files]))[-FILE_LIMIT:]

@@ -48,6 +48,7 @@ def assign_roles(
         ignore=ignore,
         keys=inspection.key_columns(state.model),
         time_feature=arguments.get("time_feature"),
+        infinity_is_gap=not job.needs_target,
         optional={*left_out, *unasked} - {*options.ignore},
     )
     return columns, replace(options, time_zone=roles["time_zone"])

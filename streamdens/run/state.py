@@ -14,7 +14,7 @@ from streamdens.evaluation.trials import Example
 from streamdens.io.errors import InputError
 from streamdens.io.files.base import Mark
 from streamdens.io.positions import from_notes, to_notes
-from streamdens.io.reading.kinds import NUMBER, NUMERIC, TEXT, TIME, ColumnKind
+from streamdens.io.reading.kinds import NUMERIC, TEXT, ColumnKind, is_kind
 from streamdens.run.foreign import Foreign
 from streamdens.storage.container import PICKLE_MAGIC, write_atomically
 
@@ -96,7 +96,7 @@ def _from_notes(model: Any, notes: Any, path: Path) -> State:
             raise InputError(f"cannot load {path}: a newer streamdens wrote it; upgrade")
         case {"version": 1, "kinds": dict(kinds), "labels": list(labels), "held": list(held)} if (
             (positions := from_notes(notes)) is not None
-            and all(map(_is_kind, kinds.values()))
+            and all(map(is_kind, kinds.values()))
             and all(isinstance(label, Hashable) for label in labels)
             and all(map(_is_held, held))
             and all(is_sound(notes[name]) for name, is_sound in _OPTIONAL.items() if name in notes)
@@ -106,10 +106,6 @@ def _from_notes(model: Any, notes: Any, path: Path) -> State:
             more.setdefault("files", [(None, positions["file"])] if "file" in positions else [])
             return State(model, positions, kinds, labels, examples, **more)
     raise InputError(f"cannot load {path}: its notes on the run are not those of this command")
-
-
-def _is_kind(kind: object) -> bool:
-    return isinstance(kind, int) or kind in (NUMBER, NUMERIC, TEXT, TIME)
 
 
 def _is_held(example: object) -> bool:

@@ -42,7 +42,7 @@ FORMS = {
     "comments": as_arff(ROWS, ending=" % it's fine\n%\n\n"),
     "a long preface": "% Donated, 1988\n" * 300 + as_arff(ROWS),
     "a preface in latin-1": b"% Jos\xe9\n" + as_arff(ROWS).encode(),
-    "quotes": as_arff(ROWS).replace("cat", "'cat'").replace("dog", '"dog"').replace("?", "'?'"),
+    "quotes": as_arff(ROWS).replace("cat", "'cat'").replace("dog", '"dog"'),
     "windows": "\ufeff" + as_arff(ROWS).replace("\n", "\r\n"),
     "gzip": gzip.compress(as_arff(ROWS).encode()),
 }
@@ -161,3 +161,46 @@ def test_bad_row_costs_only_itself(classify, row, reason):
 )
 def test_bad_declarations(classify, old, new, words):
     classify(HEADER.replace(old, new)).assert_refused(words)
+
+
+def small(attribute, *rows, labels="a"):
+    top = f"@relation r\n@attribute x {attribute}\n@attribute label {{{labels}}}\n@data\n"
+    return top + "".join(f"{row}\n" for row in rows)
+
+
+@pytest.mark.parametrize("space", "\u3000\u2003\u2028\x85")
+@pytest.mark.parametrize("ending", ["", " % a comment"])
+def test_only_ascii_is_white_space(classify, space, ending):
+    word = f"east{space}gate"
+    classify(small(f"{{{word},west}}", f"{word}\1a{ending}"), "--state", "model")
+    assert saved_bytes("model") == taught([{"x": word, "label": "a"}]).to_bytes()
+
+
+@pytest.mark.parametrize("pair", [("1.1", "1.10"), ("1", "1.0"), ("true", "TRUE"), ("a", "a ")])
+def test_declared_values_that_are_alike_stay_apart_across_a_restart(classify, pair):
+    declared, rows = ",".join(map(repr, pair)), [f"{each!r},{each!r}" for each in pair]
+    for part in rows[:1], rows[::-1], rows:
+        classify(small(f"{{{declared}}}", *part, labels=declared), "--state", "m", "--from-start")
+    expected = [{"x": pair[at], "label": pair[at]} for at in (0, 1, 0, 0, 1)]
+    assert saved_bytes("m") == taught(expected).to_bytes()
+
+
+def test_the_positive_class_is_the_one_that_is_spelt_so(classify):
+    text = small("real", "0,1.1", *["1,1.10", "0,1.1", "0,1.1"] * 20, labels="1.1,1.10")
+    result = classify(text, "--positive", "1.10", "--output", "-")
+    flags = [row["flag"] for row in csv.DictReader(io.StringIO(result.out))]
+    assert flags[-3:] == ["1", "0", "0"]
+
+
+def test_declared_classes_still_match_those_of_python(classify):
+    taught([{"x": 1, "label": 1.0}]).save("model")
+    classify(small("real", "2,1", labels="0,1"), "--state", "model")
+    assert streamdens.load("model").class_counts == {1.0: 2}
+
+
+def test_a_quoted_question_mark_is_text(classify):
+    classify(small("string", "'?',a", "?,a", r"'\101\f',a"), "--state", "model")
+    expected = [{"x": x, "label": "a"} for x in ("?", None, "A")]
+    assert saved_bytes("model") == taught(expected).to_bytes()
+    for attribute in "real", "{b}", "date":
+        classify(small(attribute, "'?',a")).assert_refused("line 5", "a quoted '?' is text")

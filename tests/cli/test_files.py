@@ -116,8 +116,8 @@ def test_text_never_turns_numbers_into_categories(classify, row, cell):
 @pytest.mark.parametrize(
     "dress",
     [
-        *("{} kg", "{}ms", "{}%", "€{}", "({})", "1,00{}", "3{}/01/2024"),
-        *("USD {}", "SEK {}.50", "R$ {}", "'{}.5", '="{}.5"', "{}.5D+00", "<={}"),
+        *("({})", "1,00{}", "3{}/01/2024"),
+        *("USD {}", "SEK {}.50", "'{}.5", '="{}.5"', "{}.5D+00", "<={}"),
     ],
 )
 def test_a_whole_column_of_dressed_numbers_is_refused(classify, dress):
@@ -194,7 +194,6 @@ def test_labels_that_look_alike_are_mentioned(classify):
         (CLEAN.replace("label", "kind"), "no column 'label'; line 1 has ['mass', 'length'"),
         (as_jsonl(ROWS).replace("label", "kind"), "no event had a column 'label'"),
         (CLEAN.replace("length", "mass"), "two columns named 'mass'"),
-        (f"{HEADER}\nkg,mm,,\n{BODY}", "line 2: column 'mass': 'kg' is not a number"),
         (CLEAN + "Total,5,,\n", "line 152: it is a row of totals"),
         (gzip.compress(CLEAN.encode())[:-40], "gzip data is damaged"),
         ('[{"x": 1, "label": "a"}]', "one object for each event"),

@@ -5,7 +5,7 @@ MOA writes after each. So the tokens are read here, by the rules of Weka's own r
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from itertools import islice
@@ -17,15 +17,20 @@ from streamdens.io.files.lines import Line
 from streamdens.io.files.lookahead import Lookahead
 from streamdens.io.reading.columns import OWN_WEIGHT
 from streamdens.io.reading.kinds import NUMBER, TEXT, TIME
+from streamdens.io.reading.labels import kept_apart
 from streamdens.io.source import SIZE_LIMIT, Fields, Records
 
 HEADER_LIMIT = 16 * SIZE_LIMIT
 
 _QUOTED = re.compile(r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+\"""")
-# Commas are white space. A quote that never closes takes the rest of the line, to be noticed.
-_TOKEN = re.compile(_QUOTED.pattern + r"""|[^\s,'"%{}]+|[{}]|[%'"].*""")
+# White space is the comma, and ASCII up to the space. Unicode's other spaces are letters.
+_WORD = re.compile(r"[^\0- ,]+")
+# A quote that never closes takes the rest of the line, to be noticed.
+_TOKEN = re.compile(_QUOTED.pattern + r"""|[^\0- ,'"%{}]+|[{}]|[%'"].*""")
+_BLANK = "".join(map(chr, range(ord(" ") + 1)))
 _SYNTAX = re.compile(r"""['"%{}]""")
-_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_ESCAPE = re.compile(r"\\(?:([0-3][0-7]{0,2}|[4-7][0-7]?)|(.))")
+_ESCAPED = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 _JAVA_FIELD = re.compile(r"'[^']*'|([A-Za-z])\1*|%")
 _STRPTIME_FIELDS = dict(
     pair.split("=")
@@ -42,7 +47,8 @@ class Attribute(NamedTuple):
     kind: str
     omitted: str | None
     """The value that a sparse row leaves out."""
-    values: frozenset[str] | None = None
+    values: Mapping[str, str] | None = None
+    """The cell that each declared value gives."""
     date_format: str | None = None
 
 
@@ -51,7 +57,7 @@ def is_arff(lines: Lookahead) -> bool:
     count = 0
     for _, text, _ in islice(lines.peek(), SEARCHED_LINES):
         if not _is_comment(text):
-            return text.lower().split()[0] in ("@relation", "@attribute")
+            return _keyword(text) in ("@relation", "@attribute")
         count += 1
     return count == SEARCHED_LINES
 
@@ -63,7 +69,7 @@ def read_attributes(lines: Iterator[Line]) -> list[Attribute]:
     for (number, _), text, fault in lines:
         if _is_comment(text):
             continue
-        keyword, size = text.lower().split()[0], size + len(text)
+        keyword, size = _keyword(text), size + len(text)
         try:
             if fault or size > HEADER_LIMIT:
                 raise fault or BadEvent("the declarations are longer than the limit of 16 MiB")
@@ -95,12 +101,17 @@ def arff_records(lines: Iterator[Line | None], attributes: Sequence[Attribute]) 
 
 
 def _is_comment(text: str) -> bool:
-    return text.lstrip()[:1] in ("", "%")
+    return text.lstrip(_BLANK)[:1] in ("", "%")
+
+
+def _keyword(text: str) -> str:
+    word = _WORD.search(text)
+    return word[0].lower() if word else ""
 
 
 def _tokens(text: str) -> list[str]:
     if not _SYNTAX.search(text):
-        return text.replace(",", " ").split()
+        return text.replace(",", " ").split() if text.isprintable() else _WORD.findall(text)
     tokens = _TOKEN.findall(text)
     if tokens[-1][0] in "'\"" and not _QUOTED.fullmatch(tokens[-1]):
         raise BadEvent("its quotes do not pair up")
@@ -110,7 +121,12 @@ def _tokens(text: str) -> list[str]:
 def _unquoted(token: str) -> str:
     if token[0] not in "'\"":
         return token
-    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])
+    return _ESCAPE.sub(_unescaped, token[1:-1])
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    octal, letter = match.groups()
+    return chr(int(octal, 8)) if octal else _ESCAPED.get(letter, letter)
 
 
 def _attribute(tokens: list[str]) -> Attribute:
@@ -125,8 +141,8 @@ def _attribute(tokens: list[str]) -> Attribute:
             pattern = _strptime_format(_unquoted(rest[0])) if rest else None
             return Attribute(name, TIME, "1970-01-01", date_format=pattern)
         case "{" if "}" in rest:
-            values = [_unquoted(token) for token in rest[: rest.index("}")]]
-            return Attribute(name, TEXT, next(iter(values), None), frozenset(values))
+            values = kept_apart(_unquoted(token) for token in rest[: rest.index("}")])
+            return Attribute(name, TEXT, next(iter(values.values()), None), values)
     raise BadEvent(
         f"cannot read the attribute {excerpt(' '.join(tokens))}; "
         "its type must be numeric, string, date or a {list of values}"
@@ -171,11 +187,15 @@ def _sparse_row(tokens: list[str], attributes: Sequence[Attribute]) -> list[str 
 
 
 def _cell(token: str, attribute: Attribute) -> str | None:
-    name, _, _, values, date_format = attribute
-    text = _unquoted(token)
-    if text == "?" and (token == "?" or "?" not in (values or ())):
+    name, kind, _, values, date_format = attribute
+    if token == "?":
         return None
-    if values is not None and text not in values:
+    text = _unquoted(token)
+    if text == "?" and (kind != TEXT if values is None else text not in values):
+        raise BadEvent(f"column {excerpt(name)}: a quoted '?' is text; write a missing value as ?")
+    if values is not None:
+        if text in values:
+            return values[text]
         raise BadEvent(f"column {excerpt(name)}: {excerpt(text)} is not among its declared values")
     if date_format:
         with suppress(ValueError, re.error):

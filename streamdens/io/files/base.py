@@ -29,6 +29,8 @@ class FileOptions(NamedTuple):
     has_header: bool
     may_grow: bool
     """Whether a later run will go on where this one ends."""
+    is_unused: Callable[[str], bool] = lambda _: False
+    """Tells whether nothing is read from a column."""
 
 
 def is_regular(file: io.FileIO) -> bool:

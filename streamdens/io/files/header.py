@@ -10,7 +10,14 @@ from streamdens.io.errors import InputError, excerpt
 from streamdens.io.files.base import Tell
 from streamdens.io.files.lookahead import Lookahead
 from streamdens.io.files.quotes import SPACE, split_first_row, split_line
-from streamdens.io.files.values import could_be_event, is_event, is_number, is_value
+from streamdens.io.files.values import (
+    could_be_event,
+    is_event,
+    is_measurement,
+    is_number,
+    is_unit,
+    is_value,
+)
 from streamdens.io.reading import cells
 
 # A table of one column gets the first, which leaves a decimal comma in its cell.
@@ -19,6 +26,8 @@ SEARCHED_LINES = 50
 NO_HEADER = "pass --no-header, and name the columns 1, 2, 3 and so on"
 # As R's write.table gives them.
 _QUOTED_NAMES = re.compile(r'"[^"]*"( "[^"]*")+ *')
+# The first line of a Campbell logger's table has eight cells, however many the header has.
+_LOGGER_TITLE = re.compile(r'"?TOA5"?[,;\t]')
 
 
 class Header(NamedTuple):
@@ -29,6 +38,8 @@ class Header(NamedTuple):
     """How many cells the header has, with empty ones at its end. 0 if the file has no header."""
     span: range = range(0)
     """Where its lines are among those that were looked at."""
+    notes: frozenset[str] = frozenset()
+    """The titles above it and the units below it, which come again where files were joined."""
 
     @property
     def has_row_names(self) -> bool:
@@ -57,7 +68,8 @@ def find_header(lines: Lookahead, wanted: Sequence[str], tell: Tell) -> Header:
     if could_be_event(header.names, wanted):
         tell(f"line {header.line} is taken for the header; if it is an event, {NO_HEADER}")
     lines.drop(header.span.stop)
-    return header
+    titles = [text for _, text in above if _width(header) > 1]
+    return header._replace(notes=frozenset(titles))
 
 
 def require_columns(wanted: Sequence[str], names: Sequence[str], holder: str) -> None:
@@ -74,7 +86,7 @@ def filled_lines(lines: Lookahead, start: int = 0) -> Iterator[tuple[int, str]]:
             raise InputError(
                 f"line {number} is not text; if it is UTF-16, pass --encoding utf-16-le"
             )
-        if text.strip():
+        if text.strip() and not _LOGGER_TITLE.match(text):
             yield start + index, text
 
 
@@ -86,13 +98,17 @@ def _search(lines: Lookahead, wanted: Sequence[str], passed: list[Header]) -> He
         widest = max(fitting or readings, key=_width)
         if lone and index < lone.span.stop:
             continue
-        if lone and (is_number(text.strip()) or (wanted and not fitting)):
+        if lone and (_is_below_name(cells.tidy(text).strip('"')) or (wanted and not fitting)):
             return lone
         if fitting and _width(widest) > 1:
             return widest if wanted else _past_titles(widest, lines)
         lone = widest if _width(widest) == 1 and (fitting or not wanted) else None
         passed.append(widest)
     return lone if wanted else None
+
+
+def _is_below_name(text: str) -> bool:
+    return is_unit(text) or (is_measurement(text) and not cells.looks_like_date(text))
 
 
 def _search_spaced(lines: Lookahead, wanted: Sequence[str]) -> Header | None:

@@ -1,16 +1,18 @@
 """Parquet files, read by pyarrow a batch at a time."""
 
+import base64
 import io
 import json
 import re
 import zlib
-from datetime import timedelta
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from streamdens.io.errors import BadEvent, InputError, import_extra
 from streamdens.io.files.base import FileSource, Tell, is_regular
 from streamdens.io.files.compression import PARQUET
 from streamdens.io.files.header import require_columns
+from streamdens.io.reading.cells import option_key
 from streamdens.io.reading.kinds import TEXT
 from streamdens.io.source import SIZE_LIMIT, TOO_LONG, Records
 
@@ -29,6 +31,16 @@ def is_parquet(file: io.FileIO) -> bool:
     return bool(re.match(PARQUET, start))
 
 
+class Leaf(NamedTuple):
+    """A column, or a field of a struct, which is named as in `data.value`."""
+
+    name: str
+    path: tuple[int, ...]
+    declared: Any
+    """Its type as it was written."""
+    is_used: bool
+
+
 class ParquetSource(FileSource):
     """Each row is given as JSON would give it, which is also the text of its checksum."""
 
@@ -38,59 +50,110 @@ class ParquetSource(FileSource):
     def _read(self, tell: Tell) -> Records:
         parquet = import_extra("pyarrow.parquet", "'streamdens[parquet]'")
         self._arrow = arrow = import_extra("pyarrow", "pyarrow")
+        self._failures = arrow.ArrowException, OSError, ValueError, OverflowError
         try:
             file = parquet.ParquetFile(
                 self._file,
                 buffer_size=BUFFER_BYTES,
                 pre_buffer=False,
                 page_checksum_verification=True,
+                coerce_int96_timestamp_unit="us",  # Nanoseconds reach only from 1677 to 2262.
             )
-            schema = file.schema_arrow
-        except (arrow.ArrowException, OSError) as error:
+            schema = self._written_schema(file)
+            categories = _pandas_categories(schema)
+        except self._failures as error:
             raise InputError(f"cannot read {self.name} as Parquet: {error}") from error
-        self.header = names = tuple("" if _INDEX.fullmatch(name) else name for name in schema.names)
-        self.kinds = {each.name: TEXT for each in schema if arrow.types.is_dictionary(each.type)}
-        require_columns(self._options.wanted, names, self.name)
-        return self._skip_to_position(self._rows(file, names))
+        self._leaves = leaves = list(self._leaves_of(schema, "", ()))
+        self.header = tuple(leaf.name for leaf in leaves)
+        categories += [leaf.name for leaf in leaves if arrow.types.is_dictionary(leaf.declared)]
+        self.kinds = {name: TEXT for name in self.header if name in categories}
+        # The keys of a map show only in the rows.
+        maps = tuple(f"{option_key(x.name)}." for x in leaves if arrow.types.is_map(x.declared))
+        wanted = [name for name in self._options.wanted if not option_key(name).startswith(maps)]
+        require_columns(wanted, self.header, self.name)
+        return self._skip_to_position(self._rows(file, tuple(map(_name, schema.names))))
+
+    def _written_schema(self, file: Any) -> Any:
+        """pyarrow restores only dictionaries of text, and the zones of times that are not INT96."""
+        read, stored = file.schema_arrow, (file.metadata.metadata or {}).get(b"ARROW:schema")
+        if stored is None:
+            return read
+        written = self._arrow.ipc.read_schema(self._arrow.py_buffer(base64.b64decode(stored)))
+        return written if written.names == read.names else read
+
+    def _leaves_of(self, fields: Any, prefix: str, path: tuple[int, ...]) -> Iterator[Leaf]:
+        for at, field in enumerate(fields):
+            name = prefix + _name(field.name)
+            is_used = not self._options.is_unused(name)
+            if is_used and self._arrow.types.is_struct(field.type):
+                yield from self._leaves_of(field.type, f"{name}.", (*path, at))
+            else:
+                yield Leaf(name, (*path, at), field.type, is_used)
 
     def _rows(self, file: Any, names: tuple[str, ...]) -> Records:
         batches = file.iter_batches(_batch_size(file.metadata), use_threads=False)
-        number = checksum = 0
+        header, number, checksum = tuple(leaf.name for leaf in self._leaves), 0, 0
         while True:
             yield None
             self.check_stop()
             try:
                 if (batch := next(batches, None)) is None:
                     return
-                columns = [self._cells(column) for column in batch.columns]
-            except (self._arrow.ArrowException, OSError, ValueError, OverflowError) as error:
+                values, cells = self._columns(batch)
+            except self._failures as error:
                 raise InputError(f"cannot read {self.name} after row {number}: {error}") from error
             self._fraction = number / max(file.metadata.num_rows, 1)
-            for row in zip(*columns, strict=True):
-                text = json.dumps(dict(zip(names, row, strict=True)))
+            for whole, row in zip(zip(*values, strict=True), zip(*cells, strict=True), strict=True):
+                text = json.dumps(dict(zip(names, whole, strict=True)))
                 number, checksum = number + 1, zlib.crc32(text.encode(), checksum)
+                if len(text) > SIZE_LIMIT:
+                    used = zip(self._leaves, row, strict=True)
+                    text = json.dumps({leaf.name: cell for leaf, cell in used if leaf.is_used})
                 if len(text) > SIZE_LIMIT:
                     yield (number, checksum), text[:200], BadEvent(TOO_LONG)
                 else:
-                    yield (number, checksum), text, (names, row)
+                    yield (number, checksum), text, (header, row)
 
-    def _cells(self, column: Any) -> list[Any]:
-        arrow, kind, types = self._arrow, column.type, self._arrow.types
-        if types.is_dictionary(kind):
-            return self._cells(column.dictionary_decode())
-        if types.is_floating(kind):
-            return [x if x == x else None for x in column.cast(arrow.float64()).to_pylist()]
-        if types.is_timestamp(kind):
-            # The values are in UTC whatever the zone, and Python's times end at microseconds.
-            times = column.cast(arrow.timestamp("us"), safe=False).cast(arrow.string()).to_pylist()
-            zone = "Z" if kind.tz else ""
-            return [time and time.removesuffix(".000000") + zone for time in times]
-        if types.is_integer(kind) or kind in (arrow.bool_(), arrow.string(), arrow.large_string()):
-            return column.to_pylist()
-        return json.loads(json.dumps(column.to_pylist(), default=_plain))
+    def _columns(self, batch: Any) -> tuple[list[list[Any]], list[list[Any]]]:
+        """Give the values of each of the file's columns, and the cells of each leaf."""
+        from streamdens.io.files.arrow_cells import as_cells, as_json
+
+        def values_of(column: Any, is_needed: bool) -> list[Any]:
+            try:
+                return as_json(column)
+            except self._failures:
+                if is_needed:
+                    raise
+                return [None] * len(column)
+
+        needed = {leaf.path for leaf in self._leaves if leaf.is_used}
+        values = [values_of(column, (at,) in needed) for at, column in enumerate(batch.columns)]
+        cells = []
+        for _, (at, *inner), declared, is_used in self._leaves:
+            column = batch.column(at)
+            for field in inner:
+                column = column.flatten()[field]
+            own = values_of(column, is_used) if inner else values[at]
+            cells.append(as_cells(column, declared, own) if is_used else own)
+        return values, cells
 
     def fraction_read(self) -> float:
         return self._fraction
+
+
+def _name(name: str) -> str:
+    return "" if _INDEX.fullmatch(name) else name
+
+
+def _pandas_categories(schema: Any) -> list[str]:
+    """fastparquet marks its categorical columns only in the notes that it leaves for pandas."""
+    match schema.pandas_metadata:
+        case {"columns": list(columns)}:
+            described = (each for each in columns if isinstance(each, dict))
+            return [
+                str(c.get("field_name")) for c in described if c.get("pandas_type") == "categorical"
+            ]
+    return []
 
 
 def _batch_size(metadata: Any) -> int:
@@ -98,10 +161,3 @@ def _batch_size(metadata: Any) -> int:
     row_bytes = max((each.total_byte_size // max(each.num_rows, 1) for each in groups), default=0)
     limits = BATCH_ROWS, BATCH_CELLS // max(metadata.num_columns, 1), BATCH_BYTES // (row_bytes + 1)
     return max(min(limits), 1)
-
-
-def _plain(value: object) -> object:
-    """Give JSON a value for a type that it lacks. Dates and decimals read well as text."""
-    if isinstance(value, timedelta):
-        return value.total_seconds()
-    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)

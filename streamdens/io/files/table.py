@@ -26,7 +26,7 @@ def table_records(
     repeated_header = None if all(map(is_value, filter(None, names))) else list(names)
     if repeated_header and header.has_row_names:
         del repeated_header[0]
-    ahead, has_told = Lookahead(lines), False
+    ahead, notes, has_told = Lookahead(lines), header.notes, False
     for line in ahead:
         if line is None:
             yield None
@@ -34,6 +34,8 @@ def table_records(
         mark, text, fault = line
         if fault:
             yield mark, text, fault
+            continue
+        if notes and text in notes:
             continue
         if '"' not in text:
             row = text.split(separator)

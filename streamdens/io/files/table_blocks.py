@@ -26,6 +26,8 @@ def table_columns(header: Header, texts: list[str], outline: Outline) -> list[An
     has_quotes = '"' in "".join(texts)
     if "" in texts or (has_quotes and (header.has_row_names or header.separator == SPACE)):
         return None
+    if header.notes and not header.notes.isdisjoint(texts):
+        return None
     if has_quotes:
         columns = _split_quoted(texts, header)
     else:

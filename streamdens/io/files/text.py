@@ -17,6 +17,7 @@ from streamdens.io.files.lines import Line, Lines, Unfinished, read_size
 from streamdens.io.files.lookahead import Lookahead
 from streamdens.io.files.table import table_records
 from streamdens.io.files.table_blocks import table_columns
+from streamdens.io.files.unit_rows import without_unit_rows
 from streamdens.io.files.unnamed import numbered_columns, with_row_names
 from streamdens.io.objects import object_columns, parse_object
 from streamdens.io.source import SIZE_LIMIT, Outline, RecordBatch, Records
@@ -90,6 +91,7 @@ class TextSource(FileSource):
 
     def _rows(self, header: Header, ahead: Lookahead, tell: Tell) -> Iterator[Records]:
         if self._options.has_header:
+            header = without_unit_rows(header, ahead, self.is_live, tell)
             header = with_row_names(header, ahead, self.is_live, tell)
             self.header = header.names
         lines = self._skip_to_position(iter(ahead))

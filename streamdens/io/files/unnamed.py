@@ -14,7 +14,7 @@ from streamdens.io.files.header import (
 )
 from streamdens.io.files.lookahead import Lookahead
 from streamdens.io.files.quotes import SPACE, from_r, split_first_row, split_line
-from streamdens.io.files.values import is_number, is_value
+from streamdens.io.files.values import is_number, is_unit, is_value
 
 _QUOTED_ROW_NAME = re.compile(r'"[^"]*"([ ,;|])\S')
 
@@ -26,8 +26,9 @@ def numbered_columns(lines: Lookahead, options: FileOptions) -> Header:
     rows = {mark: split_first_row(lines.peek(index), mark)[0] for mark in SEPARATORS + SPACE}
     if options.decimal == "," and '"' not in text:
         del rows[","]
-    if not any(map(is_number, rows[SPACE])) and '"' not in text:
-        del rows[SPACE]  # They are the spaces in a name, or between a date and its time.
+    has_unit = len(rows[SPACE]) == 2 and is_unit(rows[SPACE][1])
+    if (has_unit or not any(map(is_number, rows[SPACE]))) and '"' not in text:
+        del rows[SPACE]  # They are the spaces in a name, before a unit, or before a time of day.
     split = [mark for mark in rows if len(rows[mark]) > 1]
     separator = max(split, key=lambda mark: _fitness(rows[mark], mark), default=SEPARATORS[0])
     names = tuple(str(n + 1) for n in range(len(rows[separator])))

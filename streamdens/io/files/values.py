@@ -1,10 +1,16 @@
 """Tells a row of values from a row of names, which may be numbers too, such as years."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
 from streamdens.events import times
-from streamdens.io.reading import cells
+from streamdens.io.reading import cells, units
+
+# Brackets, a degree, a short ratio, a date's pattern, or the words of Campbell's loggers.
+_UNIT = re.compile(
+    r"\(.+\)|\[.+\]|(?i:°|deg).{0,9}|[^\W\d]{1,4}/[\w^]{1,4}|(?i:yy|hh:|dd\W).+|TS|RN|UTC"
+)
 
 
 def is_number(text: str) -> bool:
@@ -14,6 +20,18 @@ def is_number(text: str) -> bool:
 def is_value(text: str) -> bool:
     text = text.strip()
     return is_number(text) or cells.looks_like_date(text)
+
+
+def is_measurement(text: str) -> bool:
+    """Tell whether a tidy cell is a value, with or without a unit. As a name, 95% is no value."""
+    quantities = (units.to_quantity(text, decimal) for decimal in ".,")
+    return is_value(text) or any(each and not each.could_be_code for each in quantities)
+
+
+def is_unit(text: str) -> bool:
+    """Tell whether a tidy cell can hardly be anything but a unit. A lone letter can."""
+    is_letter = len(text) == 1 and text.isalpha()
+    return bool(_UNIT.fullmatch(text)) or (units.is_symbol(text) and not is_letter)
 
 
 def is_event(row: Sequence[str], above: Sequence[Sequence[str]], wanted: Sequence[str]) -> bool:

@@ -69,7 +69,7 @@ def to_number(cell: object, decimal: str = ".") -> float | None:
             return math.inf
     if not isinstance(cell, str):
         return None
-    text = cell.replace("−", "-").replace("．", ".")
+    text = cell.replace("−", "-").replace("．", ".").replace("∞", "inf")
     if decimal == "," and _COMMA_NUMBER.fullmatch(text):
         text = text.replace(".", "").replace(" ", "").replace(",", ".")
     elif decimal == "," and "." in text:
@@ -98,5 +98,5 @@ def number_advice(text: str, decimal: str) -> str | None:
     if looks_like_date(text):
         return "write dates as in 2024-01-31T12:00:00, or pass --date-format, such as %d/%m/%Y"
     if _DRESSED_NUMBER.fullmatch(text.replace("−", "-")):
-        return "write plain numbers, without units, brackets or thousands separators"
+        return "write plain numbers, without brackets, bounds or thousands separators"
     return None

@@ -30,6 +30,8 @@ class Columns:
     """A feature that the model takes for the event's time."""
     optional: Collection[str] = ()
     """Names that only an earlier run gave, and that a source need not have."""
+    infinity_is_gap: bool = False
+    """Whether an infinite feature is missing, as where a metric was divided by 0, and not bad."""
 
     def required(self, learning: bool) -> list[str]:
         """List the columns that a header must hold. Predicting needs fewer than learning."""
@@ -39,6 +41,22 @@ class Columns:
         if learning:
             names += [self.target, self.weight, *self.ignore]
         return [name for name in names if name is not None and name not in self.optional]
+
+    def stays_whole(self, name: str) -> bool:
+        """Tell whether an object is not flattened: it is unused, or was named by mistake."""
+        return option_key(name) in self._named or self.is_unused(name)
+
+    @property
+    def _named(self) -> list[str]:
+        names = self.target, self.time, self.weight, self.id, self.only, *self.keys
+        return [option_key(name) for name in names if name is not None]
+
+    def is_unused(self, name: str) -> bool:
+        """Tell whether nothing is read from a column, nor from within it."""
+        key = option_key(name)
+        if self.only is None and not any(key == option_key(each) for each in self.ignore):
+            return False
+        return not any(f"{each}.".startswith(f"{key}.") for each in self._named)
 
 
 class ColumnMap:
@@ -65,12 +83,19 @@ class ColumnMap:
         key = option_key(name)
         return self._option_keys.index(key) if key in self._option_keys else None
 
+    def find_all(self, name: str) -> list[int]:
+        """Find a column, or failing that the members of an object of that name."""
+        if (position := self.find(name)) is not None:
+            return [position]
+        prefix = f"{option_key(name)}."
+        return [at for at, key in enumerate(self._option_keys) if key.startswith(prefix)]
+
     def _features(self, columns: Columns, known: Iterable[str]) -> list[tuple[str, int]]:
         """Pair each feature's position with its name, spelt as the model knows it."""
         if columns.only is not None:
             position = self.find(columns.only)
             return [] if position is None else [(columns.only, position)]
-        ignored = map(self.find, [*columns.ignore, OWN_WEIGHT])
+        ignored = [at for name in [*columns.ignore, OWN_WEIGHT] for at in self.find_all(name)]
         taken = {self.target, self.time, self.weight, self.id, *self.keys, *ignored}
         present, known = set(self._tidy), list(known)
         respelt = {name_key(name): name for name in known if name not in present}

@@ -4,13 +4,16 @@ A model takes any text for a category, and keeps to what it first sees. So one s
 top of a column of numbers would spoil the model without a sign. That is caught here.
 """
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from streamdens.events.spelling import TRUTH
 from streamdens.io.errors import BadEvent, excerpt, log
 from streamdens.io.reading import cells
+from streamdens.io.reading.measures import Measures, commonest_unit
 from streamdens.io.reading.notation import Notation
+from streamdens.io.reading.symbols import PLAIN
 
 NUMBER, TIME, TEXT = "number", "time", "text"
 # A numeric feature of a model that was taught in Python: a number or a time, as its cells show.
@@ -18,6 +21,36 @@ NUMERIC = "numeric"
 # A column that opens with text is on trial, and its kind is the count of texts that it has shown.
 ColumnKind = str | int
 TRIAL_LENGTH = 20
+# A column with a unit is of a kind such as "number in B".
+_IN_UNIT = f"{NUMBER} in "
+# The name under which the kind of a numeric target is kept.
+TARGET = "{target}"
+
+
+def is_kind(kind: object) -> bool:
+    return isinstance(kind, int) or kind in (NUMERIC, TEXT, TIME) or unit_of(kind) is not None
+
+
+def unit_of(kind: object) -> str | None:
+    """Give None unless it is a kind of number."""
+    if isinstance(kind, str) and kind.startswith(_IN_UNIT):
+        return kind.removeprefix(_IN_UNIT)
+    return PLAIN if kind == NUMBER else None
+
+
+def merge_kinds(
+    first: dict[str, ColumnKind], second: dict[str, ColumnKind]
+) -> dict[str, ColumnKind]:
+    """Give the kinds of two runs together, unless their numbers are in different units."""
+    for name, kind in first.items():
+        units = unit_of(kind), unit_of(second.get(name))
+        if None not in units and len(set(units)) > 1:
+            raise ValueError(
+                f"{_called(name)} is a {second[name]} in one, and a {kind} in the other"
+            )
+    return second | {
+        name: kind for name, kind in first.items() if kind != NUMERIC or name not in second
+    }
 
 
 class ColumnKinds:
@@ -40,22 +73,25 @@ class ColumnKinds:
         self._notation = notation
         self.limit = limit
         self._takes_categories = takes_categories
+        self._measures = Measures(notation)
         self._mixed: set[str] = set()
+        self._opening_codes: dict[str, str] = {}
 
     def adopt(self, name: str, kind: str) -> None:
         """Give a new column the kind that its file declares."""
-        if len(self.known) < self.limit:
+        if self._has_room:
             self.known.setdefault(name, kind)
 
-    def survey(self, sample: Iterable[tuple[str, object]]) -> None:
+    def survey(self, sample: Iterable[tuple[str, object]], has_keys: bool) -> None:
         """Give each new column the kind of most of its cells in a sample."""
-        votes: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
+        columns: defaultdict[str, list[object]] = defaultdict(list)
         for name, cell in sample:
-            if name not in self.known and not cells.is_missing_number(cell):
-                votes[name][self._kind_of(cell)] += 1
-        for name, counts in votes.items():
-            kind = max([NUMBER, TIME, None, TEXT], key=counts.__getitem__)
-            if kind and len(self.known) < self.limit:
+            if self.known.get(name) in (None, NUMERIC) and not cells.is_missing_number(cell):
+                columns[name].append(cell)
+        for name, column in columns.items():
+            is_known = name in self.known or name == TARGET
+            kind = self._kind_of(column, is_known, has_keys)
+            if kind and (is_known or self._has_room) and (name, kind) != (TARGET, TIME):
                 self.known[name] = kind
 
     def convert(self, name: str, cell: object, is_category: bool) -> object:
@@ -64,7 +100,7 @@ class ColumnKinds:
         If its file says that it `is_category`, it is one, though it may read 7 or None.
         """
         kind = self.known.get(name)
-        if is_category and kind == TEXT:
+        if is_category and kind == TEXT and (isinstance(cell, str) or name not in self.declared):
             return str(cell)
         if name in self.declared:
             return _declared_category(cell)
@@ -72,36 +108,72 @@ class ColumnKinds:
             return None if cells.is_missing(cell) else self._category(name, cell, kind)
         if cells.is_missing_number(cell):
             return None
+        if kind in (None, NUMERIC) and math.isinf(number := self._notation.to_number(cell) or 0):
+            return number  # It says nothing of the column's unit.
         if kind is None:
-            return self._first_value(name, cell)
+            kind = self._first_kind(name, cell)
+            if kind == TEXT:
+                return str(cell)
         if kind == NUMERIC:
-            self.proposed[name] = kind = TIME if self._notation.dates.is_date(cell) else NUMBER
+            self.proposed[name] = kind = self._kind_of([cell], is_numeric=True) or NUMBER
         if kind == TIME:
             return self._notation.dates.to_feature(cell)
-        if (value := self._notation.to_number(cell)) is None:
-            raise self._not_a(kind, name, cell)
-        return value
+        if (quantity := self._measures.to_quantity(cell)) is None:
+            raise self._not_a(NUMBER, name, cell)
+        return self._measures.convert(_called(name), cell, quantity, unit_of(kind) or PLAIN)
 
-    def _kind_of(self, cell: object) -> str | None:
-        """Give None for text that was meant as a number or a date but cannot be read as one."""
-        if self._notation.dates.is_date(cell):
-            return TIME
-        if self._notation.to_number(cell) is not None:
-            return NUMBER
-        return None if self._notation.advice(cell) else TEXT
+    def to_target(self, cell: object) -> float | None:
+        """Read the number that is to be predicted, or give None for a missing one."""
+        kind, notation = self.known.get(TARGET), self._notation
+        if notation.means_missing(cell) or cells.is_missing_number(cell):
+            return None
+        target = notation.to_number(cell) if kind == NUMBER else None
+        if target is None and (quantity := self._measures.to_quantity(cell)):
+            if kind is None:
+                self.proposed[TARGET] = kind = _kind_in(quantity.unit)
+            target = self._measures.convert(_called(TARGET), cell, quantity, unit_of(kind) or PLAIN)
+            if target is None:
+                return None
+        if target is None or not math.isfinite(target):
+            advice = notation.advice(cell) or "leave a missing target empty, or pass --missing"
+            raise BadEvent(f"{excerpt(cell)} is not a finite number; {advice}")
+        return target
 
-    def _first_value(self, name: str, cell: object) -> object:
-        kind = self._kind_of(cell)
+    @property
+    def _has_room(self) -> bool:
+        return len(self.known) + len(self.proposed) - (TARGET in self.known) < self.limit
+
+    def _kind_of(
+        self, column: Sequence[object], is_numeric: bool, has_keys: bool = False
+    ) -> str | None:
+        """Give the kind of most cells, or None if they are numbers or dates that cannot be read."""
+        votes: Counter[str | None] = Counter()
+        quantities = []
+        for cell in column:
+            if self._notation.dates.is_date(cell):
+                votes[TIME] += 1
+            elif quantity := self._measures.to_quantity(cell):
+                quantities.append(quantity)
+            elif not is_numeric:
+                votes[None if self._notation.advice(cell) else TEXT] += 1
+        unit, numbers = commonest_unit(quantities, has_keys)
+        votes[NUMBER] = len(quantities) if is_numeric else numbers
+        votes[TEXT] += len(quantities) - votes[NUMBER]
+        kind = max([NUMBER, TIME, None, TEXT], key=votes.__getitem__)
+        return None if not votes[kind] else _kind_in(unit) if kind == NUMBER else kind
+
+    def _first_kind(self, name: str, cell: object) -> str:
+        quantity = self._measures.to_quantity(cell)
+        # Nothing is numbered 0B, but a count of bytes starts there.
+        kind = self._kind_of([cell], is_numeric=bool(quantity and quantity.written == 0))
         if kind is None:
             raise self._not_a(TIME if cells.looks_like_date(str(cell)) else NUMBER, name, cell)
-        if len(self.known) + len(self.proposed) >= self.limit:
+        if not self._has_room:
             raise BadEvent(f"it is one column past feature_limit={self.limit}")
+        if kind == TEXT and quantity and len(self._opening_codes) < self.limit:
+            self._opening_codes[name] = quantity.unit
         self.proposed[name] = 1 if kind == TEXT else kind
-        if kind == TEXT:
-            return str(cell)
-        return (
-            self._notation.dates.to_date(cell) if kind == TIME else self._notation.to_number(cell)
-        )
+        return kind
 
     def _category(self, name: str, cell: object, kind: ColumnKind) -> str:
         text = str(cell)
@@ -117,14 +189,32 @@ class ColumnKinds:
                     f"column {name!r} holds text, so numbers such as {text} are categories too"
                 )
         if isinstance(kind, int):
+            self._refuse_measurement(name, cell)
             self.proposed[name] = kind + 1 if kind + 1 < TRIAL_LENGTH else TEXT
         return text
+
+    def _refuse_measurement(self, name: str, cell: object) -> None:
+        """Notice that a live column which opened with 512B holds sizes, when 1.2kB comes."""
+        quantity = name in self._opening_codes and self._measures.to_quantity(cell)
+        if quantity and not quantity.could_be_code and self._opening_codes[name] in quantity.values:
+            raise BadEvent(
+                f"{excerpt(cell)} is a measurement, but the column began with a code; write a "
+                f"space before each unit, or pass --set nominal_attributes={name}"
+            )
 
     def _not_a(self, kind: str, name: str, cell: object) -> BadEvent:
         advice = self._notation.advice(cell) or "leave a missing value empty, or pass --missing"
         if self._takes_categories:
             advice += f" (for a column of categories, pass --set nominal_attributes={name})"
         return BadEvent(f"{excerpt(cell)} is not a {kind}; {advice}")
+
+
+def _kind_in(unit: str) -> str:
+    return NUMBER if unit == PLAIN else _IN_UNIT + unit
+
+
+def _called(name: str) -> str:
+    return "the target" if name == TARGET else f"column {excerpt(name)}"
 
 
 def _declared_category(cell: object) -> float | str | None:

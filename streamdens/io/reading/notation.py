@@ -51,16 +51,6 @@ class Notation:
             raise BadEvent(f"{excerpt(cell)} is not a weight, since --missing names it")
         return weight
 
-    def to_target(self, cell: object) -> float | None:
-        """Read the number that is to be predicted, or give None for a missing one."""
-        if self.means_missing(cell) or cells.is_missing_number(cell):
-            return None
-        target = self.to_number(cell)
-        if target is None or not math.isfinite(target):
-            advice = self.advice(cell) or "leave a missing target empty, or pass --missing"
-            raise BadEvent(f"{excerpt(cell)} is not a finite number; {advice}")
-        return target
-
     def advice(self, cell: object) -> str | None:
         """Say how to mend text that was meant as a number or a date. Plain text gives None."""
         if self.dates.format and cells.looks_like_date(str(cell)):

@@ -1,16 +1,18 @@
 """Turns records into events."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from streamdens.io.errors import BadEvent, excerpt, log
 from streamdens.io.reading import cells
 from streamdens.io.reading.columns import ColumnMap, Columns
 from streamdens.io.reading.dates import Time
-from streamdens.io.reading.kinds import NUMBER, TEXT, ColumnKinds
-from streamdens.io.reading.labels import LabelSpellings
+from streamdens.io.reading.kinds import NUMBER, TARGET, TEXT, ColumnKinds
+from streamdens.io.reading.labels import LabelSpellings, Verbatim
+from streamdens.io.reading.nesting import flatten
 from streamdens.io.reading.notation import Notation
 from streamdens.io.reading.times import TimeColumn
 from streamdens.io.source import Fields, Record
@@ -22,6 +24,7 @@ ByPosition = Sequence[Any] | Mapping[int, Any]
 # How many cells of a column of categories are remembered, and up to what length.
 FAMILIAR_COUNT, FAMILIAR_LENGTH = 256, 64
 PLAN_COUNT = 256
+INFINITIES = frozenset([math.inf, -math.inf])
 
 
 class ReadingPlan(NamedTuple):
@@ -55,7 +58,9 @@ class RecordParser:
         self.unsettled = False
         self._columns = columns
         self._notation = notation
-        self._codes = notation.missing_numbers
+        self._gaps = INFINITIES if columns.infinity_is_gap else frozenset()
+        self._codes = notation.missing_numbers | self._gaps
+        self._stays_whole = lru_cache(PLAN_COUNT)(columns.stays_whole)
         self._categories: set[str] = set()
         self.times = TimeColumn(notation)
         self._learning = learning
@@ -75,12 +80,15 @@ class RecordParser:
             for name, at in ColumnMap(names, self._columns, self._known_names).features:
                 if self._learning:
                     self.kinds.adopt(name, declared[names[at]])
-        self.kinds.survey(self._feature_cells(sample))
+        sample = list(self._flat(sample))
+        self.kinds.survey(self._feature_cells(sample), has_keys=bool(self._columns.keys))
         self.times.survey(self._time_cells(sample))
         self._surveyed.clear()
         self._forget_plans()
 
     def parse(self, names: Sequence[str], row: Sequence[Any]) -> Observation:
+        if type(row) is not list and dict in map(type, row):
+            names, row = flatten(names, row, self._stays_whole)
         if names is not self._column_map.names and names != self._column_map.names:
             self._follow(names)
         column_map = self._column_map
@@ -155,7 +163,7 @@ class RecordParser:
     def _make_plan(self, names: Sequence[str]) -> ReadingPlan:
         known, declared = self.kinds.known, self.kinds.declared
         plan = ReadingPlan(ColumnMap(names, self._columns, self._known_names), [], [])
-        self.unseen = [name for name in self.unseen if plan.column_map.find(name) is None]
+        self.unseen = [name for name in self.unseen if not self._is_among(name, plan.column_map)]
         time_feature, features = self._columns.time_feature, plan.column_map.features
         if not self._learning:
             features = [pair for pair in features if pair[0] in known or pair[0] == time_feature]
@@ -173,9 +181,22 @@ class RecordParser:
                 plan.other.append((name, at, {}))
         return plan
 
+    def _is_among(self, name: str, found: ColumnMap) -> bool:
+        is_ignored = name in self._columns.ignore
+        return bool(found.find_all(name)) if is_ignored else found.find(name) is not None
+
     def _forget_plans(self) -> None:
         self._plans.clear()
         self._follow(())
+
+    def _flat(self, sample: Sequence[Fields]) -> Iterator[Fields]:
+        for names, row in sample:
+            with suppress(BadEvent):  # It is reported when the run gets there.
+                yield (
+                    flatten(names, row, self._stays_whole)
+                    if dict in map(type, row)
+                    else (names, row)
+                )
 
     def _feature_cells(self, sample: Sequence[Fields]) -> Iterator[tuple[str, object]]:
         for names, row in sample:
@@ -186,6 +207,8 @@ class RecordParser:
                         self._surveyed[name] = None
                     if not self._notation.means_missing(cell := self._read(same, row, at)):
                         yield name, cell
+                if self._columns.is_numeric and (target := self._column_map.target) is not None:
+                    yield TARGET, self._read(same, row, target)
 
     def _time_cells(self, sample: Sequence[Fields]) -> Iterator[object]:
         for names, row in sample:
@@ -200,9 +223,12 @@ class RecordParser:
         self.unsettled = True
         try:
             if isinstance(cell, str):
-                return convert(cells.tidy(cell))
-            if isinstance(cell, list | dict):
-                raise BadEvent("it holds a list or an object; flatten it, or pass --ignore")
+                return convert(str(cell) if type(cell) is Verbatim else cells.tidy(cell))
+            if isinstance(cell, list):
+                raise BadEvent("it holds a list; give each item a name, or pass --ignore")
+            if isinstance(cell, dict):
+                member = f"{self._column_map.names[at]}.{next(iter(cell), 'NAME')}"
+                raise BadEvent(f"it holds an object; name a member, such as {excerpt(member)}")
             return convert(cell)
         except BadEvent as error:
             raise BadEvent(f"column {excerpt(self._column_map.names[at])}: {error}") from None
@@ -219,7 +245,7 @@ class RecordParser:
         try:
             return self.labels.by_spelling[row[at]]
         except (KeyError, TypeError):
-            return self._read(partial(self._to_label, at), row, at)
+            return self._read(partial(self._to_label, at, type(row[at]) is Verbatim), row, at)
 
     def _weight(self, row: Sequence[Any], y: Hashable | None) -> float:
         if not self._learning or (self._columns.target is not None and y is None):
@@ -235,7 +261,8 @@ class RecordParser:
             return None
         if name == self._columns.time_feature:
             return self.times.convert(cell)
-        return self.kinds.convert(name, cell, self._column_map.names[at] in self._categories)
+        value = self.kinds.convert(name, cell, self._column_map.names[at] in self._categories)
+        return None if value in self._gaps else value
 
     def _add_key(self, x: dict[str, Any], row: Sequence[Any]) -> None:
         places = self._column_map.keys
@@ -245,13 +272,13 @@ class RecordParser:
     def _to_key(self, cell: object) -> object:
         return None if cell in (None, "") or self._notation.means_missing(cell) else cell
 
-    def _to_label(self, at: int, cell: Hashable) -> Hashable | None:
+    def _to_label(self, at: int, is_verbatim: bool, cell: Hashable) -> Hashable | None:
         if self._columns.is_numeric:
-            return self._notation.to_target(cell)
+            return self.kinds.to_target(cell)
         is_declared = cell is not None and self._column_map.names[at] in self._categories
         if self._notation.means_missing(cell) or (cells.is_missing(cell) and not is_declared):
             return None
-        return self.labels.convert(cell)
+        return self.labels.convert(cell, is_verbatim)
 
 
 def same(cell: object) -> object:
