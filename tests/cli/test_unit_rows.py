@@ -49,7 +49,9 @@ def test_a_campbell_table_and_several_joined(folder, width, options):
     assert events(top, **options) == []
 
 
-@pytest.mark.parametrize("text", ["depth\n(m)\n1.5\n2\n", "Dive 3\ndepth\ncm\n1.5\n2\n"])
+@pytest.mark.parametrize(
+    "text", ["depth\n(m)\n1.5\n2\n", "depth\n150 cm\n2 m\n", "Dive 3\ndepth\ncm\n1.5\n2\n"]
+)
 def test_one_column(folder, text):
     assert events(text) == [({"depth": 1.5}, None), ({"depth": 2}, None)]
 
@@ -96,3 +98,10 @@ def test_a_pipe_waits_for_the_first_event_only_after_units(start):
     process = start(*command.split())
     process.send("size,label\nm,s\n")
     assert "prediction" in process.stdout.readline()
+
+
+@pytest.mark.parametrize(
+    "title", ["Pets\n(in May)\n", "Pets\n3 May\n", "Pets\n2024-01-31\n", "Pets\n"]
+)
+def test_a_title_is_no_column_with_a_unit(folder, title):
+    assert events(f"{title}degree,n\n1,2\n") == [({"degree": 1, "n": 2}, None)]

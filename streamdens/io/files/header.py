@@ -19,6 +19,7 @@ from streamdens.io.files.values import (
     is_value,
 )
 from streamdens.io.reading import cells
+from streamdens.io.reading.units import is_symbol
 
 # A table of one column gets the first, which leaves a decimal comma in its cell.
 SEPARATORS = "\t;,|"
@@ -98,8 +99,11 @@ def _search(lines: Lookahead, wanted: Sequence[str], passed: list[Header]) -> He
         widest = max(fitting or readings, key=_width)
         if lone and index < lone.span.stop:
             continue
-        if lone and (_is_below_name(cells.tidy(text).strip('"')) or (wanted and not fitting)):
+        cell = cells.tidy(text).strip('"')
+        if lone and (_is_lone_number(cell) or (wanted and not fitting)):
             return lone
+        if lone and _width(widest) == 1 and not fitting and is_unit(cell):
+            continue
         if fitting and _width(widest) > 1:
             return widest if wanted else _past_titles(widest, lines)
         lone = widest if _width(widest) == 1 and (fitting or not wanted) else None
@@ -107,8 +111,11 @@ def _search(lines: Lookahead, wanted: Sequence[str], passed: list[Header]) -> He
     return lone if wanted else None
 
 
-def _is_below_name(text: str) -> bool:
-    return is_unit(text) or (is_measurement(text) and not cells.looks_like_date(text))
+def _is_lone_number(text: str) -> bool:
+    """Tell 7 and 980 MiB from a title's next line, such as a date or "3 sensors"."""
+    if is_value(text):
+        return is_number(text)
+    return is_measurement(text) and (SPACE not in text or is_symbol(text.split()[-1]))
 
 
 def _search_spaced(lines: Lookahead, wanted: Sequence[str]) -> Header | None:
