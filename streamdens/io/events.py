@@ -6,6 +6,7 @@ from typing import Any
 
 from streamdens.io.errors import BadEvent, InputError
 from streamdens.io.options import ReadingOptions, StrPath
+from streamdens.io.order import OrderCheck
 from streamdens.io.reading.columns import Columns
 from streamdens.io.reading.kinds import ColumnKinds
 from streamdens.io.reading.labels import LabelSpellings
@@ -28,7 +29,8 @@ def read(
 
     An event is `(x, y)`. With `time` or `weight` it is `(x, y, {"t": t, "w": w})`, which river's
     `evaluate` passes on to the model. Missing features are left out of `x`, and a missing target is
-    None. A bad event raises `InputError`, with its place.
+    None. A bad event raises `InputError`, with its place. With `time`, a file that has its newest
+    row first is read from its end.
 
     Parameters
     ----------
@@ -68,6 +70,8 @@ def read(
 
 
 def _observations(source: Source, parser: RecordParser) -> Iterator[Any]:
+    order = OrderCheck(source, parser, is_wanted=True)
+    order.arrange()
     sample, records = source.preview(), source.records()
     parser.survey(source.kinds, sample)
     count = 0
@@ -76,6 +80,8 @@ def _observations(source: Source, parser: RecordParser) -> Iterator[Any]:
             if isinstance(fields, BadEvent):
                 raise fields
             event = parser.parse(*fields)
+            if order.is_open:
+                order.take(fields)
         except BadEvent as reason:
             raise InputError(f"{source.place(mark)}: {reason}") from None
         parser.settle(accepted=True)

@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from streamdens.io.errors import BadEvent, InputError
-from streamdens.io.files.base import FileSource
+from streamdens.io.order import OrderCheck
 from streamdens.io.output import Output
 from streamdens.io.reading.blocks import BlockParser
-from streamdens.io.reading.order import OrderCheck
 from streamdens.io.source import Record
 from streamdens.run.blocks import Blocks
 from streamdens.run.checkpoints import Checkpoints
@@ -38,9 +37,7 @@ class Feeder:
         self._job, self._context, self._parser = job, job.context, parser
         self._source, self._rejects = job.context.source, job.context.rejects
         self.files = LearntFiles(self._source, job.context.state, job.context.learning)
-        # A broker's partitions and a program's threads may mix their times in any way.
-        has_order = job.needs_order and isinstance(self._source, FileSource)
-        self.order = OrderCheck(self._source.name, job.context.columns, has_order)
+        self.order = OrderCheck(self._source, parser, job.needs_order)
         self._checkpoints, self._output = checkpoints, output
         self._blocks, self._has_taken_block = Blocks(job, parser), False
         self._saved = self._refused = 0
@@ -68,7 +65,7 @@ class Feeder:
                 raise fields
             event = parser.parse(*fields)
             if self.order.is_open:
-                self.order.take(*parser.key_and_time(*fields))
+                self.order.take(fields)
             rows = self._job.handle(event, record)
         except (ValueError, TypeError) as reason:
             parser.settle(accepted=False)

@@ -38,8 +38,6 @@ class Job(ABC):
     columns = Columns()
     """The roles that it gives to columns itself, such as the target."""
     needs_target = False
-    needs_order = True
-    """Whether its results depend on the events coming oldest first."""
     announces = False
     """Whether its rows are rare, must go out at once, and must come exactly once."""
     copies_columns = False
@@ -51,6 +49,8 @@ class Job(ABC):
     def start(self, context: Context) -> None:
         """Take the model, or raise `InputError` if it does not suit."""
         self.context, self.model = context, context.state.model
+        self.needs_order = context.learning
+        """Whether its results depend on the events coming oldest first."""
         self.other_records = 0
         """How many of the records that it has handled were no events."""
 
@@ -65,6 +65,10 @@ class Job(ABC):
     def finish(self) -> Sequence[Row]:
         """Give the rows, and log the messages, that belong to the end of a run."""
         return ()
+
+    def obstacle_to_reordering(self) -> str | None:
+        """Say what the user must do before its rows can come in another order than the source's."""
+        return None
 
     def output_columns(self) -> list[str]:
         return []

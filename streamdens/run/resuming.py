@@ -22,16 +22,17 @@ class LearntFiles:
         """Move the file's position past what was learnt from it, unless it has one already."""
         if not (self._file and sample):
             return
-        file, self._first = self._file, sample[0][0]
+        file, (count, checksum) = self._file, sample[0][0]
+        self._first = count, checksum
         if file.position:
             self._replaced = [file.position]
             return
-        alike = {last: first for first, last in self._state.files if first in (None, self._first)}
+        alike = {end: first for first, end in self._state.files if first in (None, self._first)}
         self._replaced = file.find(alike)
         if self._replaced and not from_start:
-            file.position = self._replaced[-1]
+            file.advance(last := self._replaced[-1])
             log.warning(
-                f"{file.name} has been learnt up to {file.place(file.position)}, so going on after "
+                f"{file.name} has been learnt up to {file.place(last)}, so going on after "
                 "it; pass --from-start to learn it again"
             )
         elif any(alike.values()) and not from_start:

@@ -12,8 +12,8 @@ from streamdens.io import rejects as rejected
 from streamdens.io.errors import BadEvent, InputError, Interrupted
 from streamdens.io.opening import is_url
 from streamdens.io.options import ReadingOptions, StrPath
+from streamdens.io.order import NewestFirst
 from streamdens.io.output import Output
-from streamdens.io.reading.order import NewestFirst
 from streamdens.io.source import Records
 from streamdens.run import setup
 from streamdens.run.checkpoints import Checkpoints
@@ -205,13 +205,13 @@ class Runner:
     def _open(self) -> Records:
         """Open the outputs only once the source proves readable, so a mistake erases nothing."""
         job, source, feeder = self._job, self._source, self._feeder
+        feeder.order.arrange(job.obstacle_to_reordering())
         sample = source.preview()
         feeder.files.find_start(sample, self._from_start)
         feeder.starts_file = not source.is_live and source.position is None
         records = source.records()
         self._parser.survey(source.kinds, sample)
         check_header(job.context)
-        feeder.order.preview(self._parser, sample)
         goes_on = self._resumes or source.is_live or source.position is not None
         append = goes_on and not self._is_new
         self._checkpoints.can_replay = bool(source.key) and (self._resumes or not source.is_live)

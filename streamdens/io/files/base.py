@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from streamdens.io.errors import BadEvent, InputError, log
+from streamdens.io.files.reversal import Reversal, ReversedMark
 from streamdens.io.source import TOO_LONG, Record, Records, Source
 
 PREVIEW_RECORDS = 100
@@ -47,18 +48,33 @@ class FileSource(Source):
         self.is_live = not is_regular(file)
         self._file = file
         self._options = options
+        self._reversal: Reversal | None = None
 
     @abstractmethod
     def _read(self, tell: Tell) -> Records:
         """Read from the top, and yield the records that come after `position`."""
 
     def records(self) -> Records:
+        if self._reversal:
+            return self._skip_to_position(iter(self._reversal))
         return self._read(log.warning)
+
+    def reverse(self) -> None:
+        """Read a regular file from its end from now on."""
+        position, self.position = self.position, None
+        self._options = self._options._replace(may_grow=False)  # its last line is its oldest
+        try:
+            self._reversal = Reversal(filter(None, self._read(log.warning)))
+        finally:
+            self.position = position
+
+    def advance(self, mark: Mark) -> None:
+        self.position = tuple(mark)
 
     def preview(self) -> list[Record]:
         sample: list[Record] = []
         if not self.is_live:
-            with self._from_top() as records:
+            with self.from_top() as records:
                 for record in islice(records, PREVIEW_RECORDS):
                     if isinstance(record[2], BadEvent) and str(record[2]) == TOO_LONG:
                         break  # Finding the end of that line could take any time.
@@ -70,7 +86,7 @@ class FileSource(Source):
         found: list[Mark] = []
         if marks:
             wanted, (last, _) = set(marks), max(marks)
-            with self._from_top() as records:
+            with self.from_top() as records:
                 for mark, _, _ in records:
                     if mark in wanted:
                         found.append(mark)
@@ -79,12 +95,12 @@ class FileSource(Source):
         return found
 
     @contextmanager
-    def _from_top(self) -> Iterator[Iterator[Record]]:
+    def from_top(self) -> Iterator[Iterator[Record]]:
         """Read ahead silently, up to any error: the run reports that when it gets there."""
 
         def records() -> Iterator[Record]:
             with suppress(InputError):
-                yield from filter(None, self._read(lambda _: None))
+                yield from filter(None, self._reversal or self._read(lambda _: None))
 
         start, position, self.position = self._file.tell(), self.position, None
         try:
@@ -107,12 +123,16 @@ class FileSource(Source):
         return marked
 
     def place(self, mark: Mark) -> str:
-        return f"{self.unit} {mark[0]}"
+        return f"{self.unit} {mark.number if isinstance(mark, ReversedMark) else mark[0]}"
 
     def fraction_read(self) -> float | None:
+        if self._reversal:
+            return self._reversal.fraction_read
         if self.is_live:
             return None
         return self._file.tell() / max(os.fstat(self._file.fileno()).st_size, 1)
 
     def close(self) -> None:
         self._file.close()
+        if self._reversal:
+            self._reversal.close()

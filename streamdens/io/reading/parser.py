@@ -73,17 +73,20 @@ class RecordParser:
 
     def survey(self, declared: Mapping[str, str], records: Sequence[Record]) -> None:
         """Settle the kinds of columns from what a file declares, and from its first records."""
-        sample = [fields for _, _, fields in records if not isinstance(fields, BadEvent)]
+        sample = self._sample(records)
         self._categories = {name for name in declared if declared[name] == TEXT}
         names = tuple(declared)
         with suppress(BadEvent):  # It is reported when the run gets there.
             for name, at in ColumnMap(names, self._columns, self._known_names).features:
                 if self._learning:
                     self.kinds.adopt(name, declared[names[at]])
-        sample = list(self._flat(sample))
         self.kinds.survey(self._feature_cells(sample), has_keys=bool(self._columns.keys))
-        self.times.survey(self._time_cells(sample))
+        self.survey_times(records)
         self._surveyed.clear()
+        self._forget_plans()
+
+    def survey_times(self, records: Sequence[Record]) -> None:
+        self.times.survey(self._time_cells(self._sample(records)))
         self._forget_plans()
 
     def parse(self, names: Sequence[str], row: Sequence[Any]) -> Observation:
@@ -118,6 +121,7 @@ class RecordParser:
 
     def key_and_time(self, names: Sequence[str], row: Sequence[Any]) -> tuple[Any, Time | None]:
         """Read only these. A record without features is a label, whose time does not count."""
+        names, row = self._flat(names, row)
         self._follow(names)
         found, at = self._column_map, self._time_position
         key = tuple(place is not None and str(row[place]) for place in found.keys)
@@ -142,6 +146,10 @@ class RecordParser:
             self._has_told_of_unseen = True
             for name in self.unseen:
                 log.warning(f"no event so far has had a column {name!r}")
+
+    @property
+    def has_times(self) -> bool:
+        return bool(self._columns.time or self._columns.time_feature)
 
     @property
     def _time_position(self) -> int | None:
@@ -189,14 +197,15 @@ class RecordParser:
         self._plans.clear()
         self._follow(())
 
-    def _flat(self, sample: Sequence[Fields]) -> Iterator[Fields]:
-        for names, row in sample:
+    def _flat(self, names: Sequence[str], row: Sequence[Any]) -> Fields:
+        return flatten(names, row, self._stays_whole) if dict in map(type, row) else (names, row)
+
+    def _sample(self, records: Sequence[Record]) -> list[Fields]:
+        sample = []
+        for _, _, fields in records:
             with suppress(BadEvent):  # It is reported when the run gets there.
-                yield (
-                    flatten(names, row, self._stays_whole)
-                    if dict in map(type, row)
-                    else (names, row)
-                )
+                sample += [] if isinstance(fields, BadEvent) else [self._flat(*fields)]
+        return sample
 
     def _feature_cells(self, sample: Sequence[Fields]) -> Iterator[tuple[str, object]]:
         for names, row in sample:

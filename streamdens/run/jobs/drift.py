@@ -27,7 +27,7 @@ class DriftDetection(Job):
         copied = (*columns.keys, columns.id, columns.time)
         self._copied = [name for name in dict.fromkeys(copied) if name is not None]
         self._own = [unused_name(name, self._copied) for name in COLUMNS]
-        self._changes = 0
+        self._changes, self.needs_order = 0, True
 
     def handle(self, event: Observation, record: Record) -> Sequence[Row]:
         x, _, _, t, id = event

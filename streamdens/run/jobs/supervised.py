@@ -79,6 +79,10 @@ class Supervision(Job):
         self._unlabelled += y is None
         return (self._row(event_id, answer, note),) if self.context.wants_rows else ()
 
+    def obstacle_to_reordering(self) -> str | None:
+        is_matched_by_order = self.context.wants_rows and self._id is None
+        return "pass --id, so that answers can come in that order" if is_matched_by_order else None
+
     def output_columns(self) -> list[str]:
         return list(self._with_id(None, self.describe(None, None, in_full=False)))
 

@@ -1,0 +1,74 @@
+"""Sees to it that events come oldest first: a file is turned round, and a pipe is refused."""
+
+from collections.abc import Hashable
+from contextlib import suppress
+
+from streamdens.events import times
+from streamdens.io.errors import BadEvent, InputError, log
+from streamdens.io.files.base import FileSource
+from streamdens.io.reading.parser import RecordParser
+from streamdens.io.source import TOO_LONG, Fields, Source
+
+# Shuffled times go back in about half of their steps, and in 16 of 20 once in 100,000 files.
+JUDGED_STEPS, FEWEST_STEPS, BACKWARD_SHARE = 20, 4, 0.8
+JUDGED_RECORDS = 50_000
+
+
+class NewestFirst(InputError):
+    """A source whose times run backwards."""
+
+
+class OrderCheck:
+    """Tells whether a source's first steps in time, within each key, nearly all go back."""
+
+    def __init__(self, source: Source, parser: RecordParser, is_wanted: bool) -> None:
+        # A broker's partitions and a program's threads may mix their times in any way.
+        self.is_open = is_wanted and parser.has_times and isinstance(source, FileSource)
+        """Whether it needs to `take` more records."""
+        self._source, self._parser = source, parser
+        self._latest: dict[Hashable, float] = {}
+        self._records = self._steps = self._backward = 0
+
+    def arrange(self, obstacle: str | None = None) -> None:
+        """Judge a regular file in advance. If need be, reverse it, or refuse with `obstacle`."""
+        source = self._source
+        if not self.is_open or source.is_live or not isinstance(source, FileSource):
+            return
+        self._parser.survey_times(source.preview())
+        try:
+            with source.from_top() as records:
+                for _, _, fields in records:
+                    if not isinstance(fields, BadEvent):
+                        with suppress(BadEvent):  # It is reported when the run gets there.
+                            self.take(fields)
+                    elif str(fields) == TOO_LONG:
+                        break  # Finding the end of that line could take any time.
+                    if not self.is_open:
+                        break
+            self.close()
+        except NewestFirst as refusal:
+            if obstacle:
+                raise NewestFirst(f"{refusal}, or {obstacle}") from None
+            log.warning(f"{source.name} has its newest row first, so it is read from its end")
+            source.reverse()
+
+    def take(self, fields: Fields) -> None:
+        self._records += 1
+        key, t = self._parser.key_and_time(*fields)
+        if t is not None:
+            seconds = t if isinstance(t, float) else times.split(t)[0]
+            before, self._latest[key] = self._latest.get(key, seconds), seconds
+            self._steps += seconds != before
+            self._backward += seconds < before
+        if self._steps == JUDGED_STEPS or self._records == JUDGED_RECORDS:
+            self.close()
+
+    def close(self) -> None:
+        """Judge by the records so far."""
+        self.is_open, self._latest = False, {}
+        if self._steps >= FEWEST_STEPS and self._backward >= BACKWARD_SHARE * self._steps:
+            raise NewestFirst(
+                f"{self._source.name} has its newest row first: its time goes back in "
+                f"{self._backward} of the first {self._steps} steps. Each event is judged by those "
+                "before it, so sort the rows by time, oldest first"
+            )
