@@ -41,7 +41,11 @@ def test_snippets(page, tmp_path, monkeypatch):
 
 
 def test_no_snippet_escapes_being_run():
-    assert [page.name for page in PAGES if "```python" in page.read_text("utf-8")] == []
+    """The one that needs a broker is run by tests/cli/test_programs.py."""
+    found = [
+        page.name for page in PAGES for _ in re.findall(r"```py(?!con)", page.read_text("utf-8"))
+    ]
+    assert found == ["programs.md"]
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda p: p.name)

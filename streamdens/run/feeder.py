@@ -54,7 +54,7 @@ class Feeder:
         return (self.read - count) / max(time.monotonic() - since, 1e-9)
 
     def take(self, record: Record) -> Sequence[Row]:
-        """Deal with one record, and then with any others that can follow it in blocks."""
+        """Deal with one record and give its rows. Records that are waiting may follow in blocks."""
         parser = self._parser
         rows: Sequence[Row] = ()
         mark, text, fields = self.record = record

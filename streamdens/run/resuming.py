@@ -12,7 +12,7 @@ class LearntFiles:
     """Keeps a state's list of the files that it has learnt, each known by its content."""
 
     def __init__(self, source: Source, state: State, learning: bool) -> None:
-        is_known = learning and source.key and not source.is_live
+        is_known = learning and not source.is_live
         self._file = source if is_known and isinstance(source, FileSource) else None
         self._state = state
         self._first: Mark | None = None

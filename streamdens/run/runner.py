@@ -15,7 +15,7 @@ from streamdens.io.options import ReadingOptions, StrPath
 from streamdens.io.order import NewestFirst
 from streamdens.io.output import Output
 from streamdens.io.source import Records
-from streamdens.run import setup
+from streamdens.run import startup
 from streamdens.run.checkpoints import Checkpoints
 from streamdens.run.feeder import Feeder
 from streamdens.run.job import Context, Job, Row
@@ -79,11 +79,12 @@ class Runner:
             None if state is None else Path(state),
         )
         file = None if output is None or callable(output) else os.fspath(output)
-        setup.check_start(name, path, resume, from_start, no_learn)
-        setup.check_files(name, path, file, rejects, reading.broker_settings)
+        startup.check_start(name, path, resume, from_start, no_learn)
+        startup.check_files(name, path, file, rejects, reading.broker_settings)
         self._output = None if file is None else Output(file, output_format)
         bad = rejected.Rejects(None if rejects is None else os.fspath(rejects))
         self._from_start, self._resumes = from_start, resume or is_url(name or "")
+        self._has_begun = False
         saved_to = path if learning or self._resumes else None
         with ExitStack() as stack:
             if saved_to:
@@ -99,7 +100,7 @@ class Runner:
                 opened.resume(found.positions)
             wants_rows = output is not None or name is None
             job.start(Context(opened, columns, notation.dates, found, bad, learning, wants_rows))
-            self._job, self._parser = job, setup.make_parser(job.context, notation)
+            self._job, self._parser = job, startup.make_parser(job.context, notation)
             outputs = [stack.enter_context(closing(o)) for o in (bad.output, self._output) if o]
             self._checkpoints = Checkpoints(found, saved_to, outputs, checkpoint_every)
             sink = output if callable(output) else self._output
@@ -197,7 +198,7 @@ class Runner:
             return
         is_between_records = isinstance(error, InputError | BadEvent | BrokenPipeError)
         with resources:
-            if error is None:
+            if error is None and self._has_begun:
                 self._feeder.finish()
             elif is_between_records and not isinstance(error, NewestFirst):
                 self._feeder.abandon()
@@ -214,13 +215,14 @@ class Runner:
         check_header(job.context)
         goes_on = self._resumes or source.is_live or source.position is not None
         append = goes_on and not self._is_new
-        self._checkpoints.can_replay = bool(source.key) and (self._resumes or not source.is_live)
+        self._checkpoints.can_replay = self._resumes or not source.is_live
         if output := job.context.rejects.output:
             output.open("jsonl", append, rejected.COLUMNS)
         if output := self._output:
             output.open("csv" if source.header else "jsonl", append, job.output_columns())
             job.context.is_table = output.format != "jsonl"
-            records = setup.with_header(output, job, records)
+            records = startup.with_header(output, job, records)
             if job.announces and job.context.learning:
                 self._checkpoints.open_outbox(output)
+        self._has_begun = True
         return records

@@ -6,7 +6,9 @@ import json
 import math
 import random
 import signal
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -101,10 +103,42 @@ def test_each_option(compare, options):
 
 @pytest.mark.parametrize(
     "options",
-    ["--label-delay 5", "--weight length", "--by coat", "--time length --set half_life=1s"],
+    ["--label-delay 5", "--weight length", "--by coat"],
 )
 def test_options_that_blocks_cannot_serve(compare, options):
     assert compare(as_csv(ROWS), *FILES, *options.split()) == 0
+
+
+SPELLINGS = {
+    "seconds": datetime.timestamp,
+    "nanoseconds": lambda t: int(t.timestamp()) * 10**9,
+    "offsets": lambda t: t.astimezone(ZoneInfo("Europe/Berlin")).isoformat(),
+    "naive": lambda t: f"{t:%Y-%m-%d %H:%M:%S}",
+    "format": lambda t: f"{t:%d/%m/%Y %H:%M}",
+}
+
+
+@pytest.mark.parametrize(
+    ("spelling", "options"),
+    [
+        ("seconds", "--time at --set half_life=1d"),
+        ("nanoseconds", "--time at --time-zone Europe/Berlin --output out.csv"),
+        ("nanoseconds", "--set time_feature=at --set half_life=1d"),
+        ("offsets", "--time at --set half_life=1d"),
+        ("offsets", "--time at --model adaptive --output out.csv"),
+        ("offsets", "--model adaptive --output out.csv"),
+        ("naive", "--time-zone Europe/Berlin"),
+        ("format", "--time at --date-format %d/%m/%Y_%H:%M --set half_life=1d"),
+    ],
+)
+def test_times_and_dates(compare, spelling, options):
+    """They cross a change to summer time, with a gap, a date in 2099 and one from the past."""
+    times = [datetime(2025, 3, 20, tzinfo=UTC) + timedelta(minutes=7 * n) for n in range(len(ROWS))]
+    times[1000], times[2000] = times[0].replace(year=2099), times[0].replace(year=2001)
+    rows = [row | {"at": SPELLINGS[spelling](t)} for row, t in zip(ROWS, times, strict=True)]
+    rows[3000]["at"] = ""
+    options = [each.replace("Y_", "Y ") for each in options.split()]
+    assert compare(as_csv(rows), *FILES, *options) > 0.7
 
 
 ODD_ROWS = [
@@ -113,7 +147,14 @@ ODD_ROWS = [
     *("1,2,curly,dog", "1,2,long,fox", '1,2,"lo\nng",dog', '1,2,"long,dog', "1,2,\udcff,dog"),
     *("\ufeff1,2,long,dog", "1_0,−2,long, dog", "true,1e200,long,dog", "1\0,2,long,dog"),
     *("1,2,long\ndog,1,2,long,dog", "null,+.5,long,dog", "1e999,2,long,dog", "nan,01,long,dog"),
-    *("1,2],[3,4,long,dog", "1,2,3,long,dog\n1,long,dog"),
+    *(
+        "1,2],[3,4,long,dog",
+        "1,2,#long,dog",
+        "1#,2,long,dog",
+        "0x1,\u20032,long,dog",
+        "١,2,long\0,dog",
+        "1,2,3,long,dog\n1,long,dog",
+    ),
 ]
 ODD_OBJECTS = [
     *("", "[1]", "{", '{"label": "dog"}', '{"mass": 1, "label": "dog", "tail": 2}'),

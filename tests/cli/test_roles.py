@@ -1,5 +1,6 @@
 """A state remembers its columns' roles, and the files that it has learnt."""
 
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 import streamdens
 from streamdens.catalog import load_with_notes, save_with_notes
 
-from .support import as_csv, as_jsonl, events_saved, make_rows, saved_bytes, taught
+from .support import COMMAND, as_csv, as_jsonl, events_saved, make_rows, saved_bytes, taught
 
 PLAIN = make_rows(90)
 ROWS = [
@@ -102,6 +103,14 @@ def test_earlier_files_are_known_too_under_any_name(classify):
         for n, day in enumerate(days):
             summary = classify(as_csv(day), *STATE, name=f"{turn}-{n}.csv").summary
             assert summary["events"] == (0 if turn else 30)
+    assert saved_bytes("model") == taught(PLAIN).to_bytes()
+
+
+def test_a_file_that_the_shell_redirects_is_known_too(classify):
+    classify(as_csv(PLAIN[:30]), *STATE)
+    Path("events.csv").write_text(as_csv(PLAIN), "utf-8")
+    with open("events.csv") as file:
+        subprocess.run([*COMMAND, "classify", "-", *STATE], stdin=file, check=True)
     assert saved_bytes("model") == taught(PLAIN).to_bytes()
 
 
