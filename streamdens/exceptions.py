@@ -29,7 +29,7 @@ class StreamdensWarning(UserWarning):
 
 
 class UnknownFeaturesWarning(StreamdensWarning):
-    """A query has values only for features that the model has never learnt."""
+    """Most or all of a query's names are not those of the model's features."""
 
 
 class UnnamedColumnsWarning(StreamdensWarning):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import functools
 import warnings
 from collections.abc import Callable
@@ -45,9 +46,16 @@ def _exercise_forms(cls: Any) -> None:
             _exercise(cls(**arguments))
         if hasattr(cls, "pdf"):
             _exercise(catalog.DensityDetector(cls()))
+        if "half_life" in taken:
+            _exercise_times(cls(half_life=dt.timedelta(days=1)))
+        if "label_delay" in taken:
+            _exercise_times(cls())
 
 
 def _exercise(model: Any) -> None:
+    if hasattr(model, "forecast"):
+        _exercise_forecaster(model)
+        return
     values = np.random.default_rng(0).normal(size=_EVENTS)
     rows, other = Frame.of_columns({"x": values}), model.clone()
     targets = [(values > 0) * 1.0] if model._supervised else []
@@ -69,6 +77,21 @@ def _exercise(model: Any) -> None:
     if targets:
         catalog.LateLabels(model).answer_one(0, {"x": 0.5})
     catalog.from_bytes(model.to_bytes())
+
+
+def _exercise_forecaster(model: Any) -> None:
+    for hour in range(50):
+        model.learn_one(hour % 24, {"x": hour % 5}, t=3600 * hour)
+    model.forecast(1)
+    model.forecast_proba(2)
+
+
+def _exercise_times(model: Any) -> None:
+    """Reach the code that only dates, or only a half-life in time, need."""
+    dates = np.arange(3).astype("M8[D]")
+    learn_many = functools.partial(model.learn_many, Frame.of_columns({"x": dates}), t=dates)
+    learn_many(*[np.ones(3)] * model._supervised)
+    _ask(model, ("predict_one",), {"x": dates[0]})
 
 
 def _ask(model: Any, questions: tuple[str, ...], argument: Any) -> None:

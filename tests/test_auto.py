@@ -73,15 +73,15 @@ def test_the_record_needs_no_questions(case):
     hits(asked, events)
     batch.learn_many(pd.DataFrame(xs), list(ys))
     assert asked.to_bytes() == teach(case(), events).to_bytes() == batch.to_bytes()
-    assert asked._summary.record.mistakes.all()
+    assert asked._summary.selector.mistakes.all()
 
 
 @each(AUTO)
 def test_a_merge_adds_the_records_and_a_clone_has_none(case):
     mine, theirs = teach(case(), halves(300, 0)), teach(case(), squares(300, 1))
-    both = mine._summary.record.mistakes + theirs._summary.record.mistakes
+    both = mine._summary.selector.mistakes + theirs._summary.selector.mistakes
     mine.merge(theirs)
-    np.testing.assert_allclose(mine._summary.record.mistakes, both)
+    np.testing.assert_allclose(mine._summary.selector.mistakes, both)
     assert mine.clone().to_bytes() == case().to_bytes()
     with pytest.raises(ValueError, match="differ in"):
         mine.merge(case.cls())

@@ -8,6 +8,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import streamdens as sd
@@ -21,6 +22,7 @@ from tests.cases import (
     each,
     is_sound,
     learn,
+    learn_many,
     takes_one_feature,
     teach,
 )
@@ -76,11 +78,14 @@ def test_all_spellings_of_a_gap_are_alike(case, gap):
 )
 def test_all_kinds_of_number_are_alike(case, spell):
     values = np.random.default_rng(0).integers(50, size=40).tolist()
-    floats = teach(case(), (({"a": float(v)}, v % 2) for v in values))
-    assert teach(case(), (({"a": spell(v)}, v % 2) for v in values)).to_bytes() == floats.to_bytes()
+    first = [({"a": 1.0}, 1)]  # or an adaptive model would take the dates by their calendar
+    floats = teach(case(), first + [({"a": float(v)}, v % 2) for v in values])
+    spelt = teach(case(), first + [({"a": spell(v)}, v % 2) for v in values])
+    assert spelt.to_bytes() == floats.to_bytes()
 
 
 @each(CASES)
+@pytest.mark.filterwarnings("ignore::streamdens.exceptions.UnknownFeaturesWarning")
 def test_a_feature_never_learnt_is_ignored(case):
     model = case.trained()
     assert ask(model, {"a": 1.0, "never": "seen", "nor": [1]}) == ask(model, {"a": 1.0})
@@ -179,6 +184,10 @@ def test_bad_input_is_named_and_changes_nothing(case):
         if not details and len(x) == 1 and case.takes_queries:
             with pytest.raises(error, match=message):
                 ask(model, x)
+        if "t" in details and case.takes_queries:
+            for asked in model, case():
+                with pytest.raises(error, match=message):
+                    ask(asked, x, **details)
     assert model.to_bytes() == before
 
 
@@ -253,6 +262,61 @@ def test_nominal_numbers_are_categories(case):
         assert numbers.predict_proba_one({"zip": float(c)}) == text.predict_proba_one(
             {"zip": str(c)}
         )
+
+
+SEVERAL = [case for case in DEFAULTS if case.cls is not sd.BinnedParzenDensity]
+CODES = np.random.default_rng(0).integers(8, size=60)
+GAPPED = np.where(np.arange(60) % 7 == 3, np.nan, CODES)
+INTERVALS = [None if code != code else "(-1, 3]" if code <= 3 else "(3, 9]" for code in GAPPED]
+
+
+@each(SEVERAL)
+@pytest.mark.parametrize(
+    ("frame", "texts"),
+    [
+        (pd.DataFrame({"a": pd.Categorical(CODES)}), CODES.astype(str)),
+        (pd.DataFrame({"a": pd.Categorical(CODES + 0.5)}), (CODES + 0.5).astype(str)),
+        (pd.DataFrame({"a": pd.cut(GAPPED, [-1, 3, 9])}), INTERVALS),
+        (pl.DataFrame({"a": INTERVALS}, {"a": pl.Categorical}), INTERVALS),
+        (pl.DataFrame({"a": INTERVALS}, {"a": pl.Enum(["(3, 9]", "(-1, 3]"])}), INTERVALS),
+    ],
+)
+def test_a_categorical_column_is_categories(case, frame, texts):
+    model, labels = case(), (CODES % 2).tolist()
+    learn_many(model, frame, labels)
+    spelt = teach(case(), zip(({"a": text} for text in texts), labels, strict=True))
+    assert model.to_bytes() == spelt.to_bytes()
+
+
+@each(CLASSIFIERS)
+def test_an_interval_in_an_event_is_a_category(case):
+    frame, labels = pd.DataFrame({"a": pd.cut(GAPPED, [-1, 3, 9])}), (CODES > 3).tolist()
+    whole = case()
+    whole.learn_many(frame, labels)
+    for events in frame.to_dict("records"), [row for _, row in frame.iterrows()]:
+        assert teach(case(), zip(events, labels, strict=True)).to_bytes() == whole.to_bytes()
+    assert whole.predict_one({"a": pd.Interval(3.0, 9.0)}) is True
+
+
+def test_a_categorical_column_behind_a_key_and_for_a_numeric_feature():
+    frame = pd.DataFrame({"a": pd.Categorical(CODES), "host": "h"})
+    keyed, plain = sd.PerKey(sd.KNNClassifier(), key="host"), sd.KNNClassifier()
+    keyed.learn_many(frame, CODES % 2)
+    assert keyed["h"]._known_features().nominal == [True]
+    plain.learn_many(pd.DataFrame({"a": CODES}), CODES % 2)
+    assert plain.predict_proba_many(frame).equals(
+        plain.predict_proba_many(frame.astype({"a": int}))
+    )
+
+
+@pytest.mark.parametrize("kind", [pl.Int128, pl.UInt128])
+def test_the_longest_integers_of_polars(kind):
+    values, (long, plain) = [1, None, 10**30, 7], (sd.KNNClassifier() for _ in range(2))
+    counts = pl.Series([1, 2, 1, 2], dtype=kind)
+    long.learn_many(pl.DataFrame({"a": pl.Series(values, dtype=kind)}), counts, w=counts, t=counts)
+    for value, count in zip(values, counts, strict=True):
+        plain.learn_one({"a": value}, count, w=count)
+    assert long.to_bytes() == plain.to_bytes()
 
 
 @each(DEFAULTS)

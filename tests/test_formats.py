@@ -24,15 +24,20 @@ SAVED = sorted([*FIXTURES.glob("format-*/*.model"), *FIXTURES.glob("format-*/[A-
 # These tune themselves, or gave wrong answers, and no longer answer as that format's release did.
 IMPROVED_SINCE = {
     "format-1": {
-        (f"DensityDetector{form}", moment)
-        for form in ("", "-binned", "-parzen")
-        for moment in ("answers", "after_learning")
-    }
-    | {
         (f"AdaptiveClassifier{form}", "after_learning")
         for form in ("", "-empty", "-filling", "-label_delay", "-no_recency")
     }
 }
+
+# A score of format 1 was a rank by one distance, and is now a smoothed rank by two. By how much it
+# may differ, as it is loaded and after more learning:
+RANKS_MOVE = {"answers": 0.002, "after_learning": 0.06}
+
+
+def as_recorded(path, moment, old):
+    if path.parent.name == "format-1" and path.stem.startswith("DensityDetector"):
+        return pytest.approx(old, abs=RANKS_MOVE[moment])
+    return pytest.approx(old, rel=1e-6)
 
 
 def declared(state, prefix=""):
@@ -85,7 +90,7 @@ def test_a_saved_model_answers_and_goes_on_as_it_did(path):
             if (path.stem, moment) in IMPROVED_SINCE.get(path.parent.name, ()):
                 assert is_sound(answer)
             else:
-                assert answer == pytest.approx(old, rel=1e-6)
+                assert answer == as_recorded(path, moment, old)
 
 
 @each([case for case in DEFAULTS if case.cls.__name__ in schemas(1)])
@@ -93,8 +98,7 @@ def test_the_first_fixtures_keep_their_own_answers(case):
     path = FIXTURES / "format-1" / case.cls.__name__
     model = sd.load(path.with_suffix(".model"))
     for x, expected in json.loads(path.with_suffix(".json").read_text()):
-        if (path.stem, "answers") not in IMPROVED_SINCE["format-1"]:
-            assert ask(model, x) == pytest.approx(expected, rel=1e-6)
+        assert ask(model, x) == as_recorded(path, "answers", expected)
 
 
 def test_pickles_of_the_parts_for_river_go_on():

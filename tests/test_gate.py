@@ -115,10 +115,21 @@ def test_a_class_that_is_taken_back_lends_nobody_its_number(case, monkeypatch):
 def test_a_way_that_was_read_before_a_merge_leads_nowhere(case):
     model = running(case)
     model.predict_proba_one(EVENT)
-    gate, predict = model._short_prediction
+    gate, predict = model._gate, model._predictor.predict_event
     assert predict(EVENT, gate)
     model.merge(running(case))
     assert predict(EVENT, gate) == {}
+
+
+@each(CLASSIFIERS)
+def test_a_call_within_another_leaves_the_gate_closed(case):
+    model = running(case)
+    with model._lock:
+        model._recover()
+        hits(model, blobs(5))
+        assert not model._gate
+    model.predict_proba_one(EVENT)
+    assert model._gate
 
 
 def test_a_key_that_runs_python_is_read_under_the_lock():

@@ -46,6 +46,45 @@ def test_ordinary_queries_and_new_features_are_silent(case):
         assert "wholly new" in model.features
 
 
+NAMES = [f"f{j}" for j in range(14)]
+SEVERAL = [
+    case for case in DEFAULTS if case.takes_queries and case.cls is not sd.BinnedParzenDensity
+]
+
+
+def taught_many_names(model):
+    for i, row in enumerate(np.random.default_rng(0).normal(size=(20, 14)).tolist()):
+        learn(model, dict(zip(NAMES, row, strict=True)), "xy"[i % 2])
+    return model
+
+
+@each(SEVERAL)
+@pytest.mark.parametrize("mistyped", [8, 13])
+@pytest.mark.parametrize("way", ["one", "many"])
+def test_a_query_with_most_names_mistyped(case, mistyped, way):
+    model = taught_many_names(case())
+    x = dict.fromkeys([*map(str.upper, NAMES[:mistyped]), *NAMES[mistyped:]], 0.5)
+    query = (lambda: ask(model, x)) if way == "one" else lambda: ask_many(model, pd.DataFrame([x]))
+    assert "'F0'" in only_warning(UnknownFeaturesWarning, query)
+
+
+def test_mistyped_names_behind_the_wrappers():
+    x = dict.fromkeys([*map(str.upper, NAMES[1:]), NAMES[0]], 0.5)
+    late, ids = sd.LateLabels(taught_many_names(sd.KNNClassifier())), iter(range(9))
+    only_warning(UnknownFeaturesWarning, lambda: late.answer_one(next(ids), x))
+    keyed = sd.PerKey(sd.KNNClassifier(), key="host")
+    keyed.learn_one(dict.fromkeys([*NAMES, "host"], 1), "x")
+    only_warning(UnknownFeaturesWarning, lambda: keyed.predict_one(x | {"host": 1}))
+
+
+@each(SEVERAL)
+def test_extra_columns_and_subsets_of_the_features_are_silent(case):
+    model, extras = taught_many_names(case()), [f"id{j}" for j in range(30)]
+    for names in [*NAMES, *extras], NAMES[:1], [*NAMES[:3], "id", "source"]:
+        ask(model, dict.fromkeys(names, 0.5))
+        ask_many(model, pd.DataFrame([dict.fromkeys(names, 0.5)]))
+
+
 def test_unknown_words_are_ordinary_where_absent_means_zero():
     model = sd.KNNClassifier(absent="zero")
     model.learn_one({"spam": 1}, "a")
@@ -65,7 +104,7 @@ def test_an_array_for_named_features(case):
 
 @each(DEFAULTS, taking="half_life")
 @pytest.mark.parametrize("way", ["one", "many"])
-def test_a_time_far_in_the_future(case, way):
+def test_a_time_far_in_the_past(case, way):
     model, noon = case(half_life=HOUR), dt.datetime(2024, 5, 1, 12)
 
     def teach(times):
@@ -76,8 +115,9 @@ def test_a_time_far_in_the_future(case, way):
             learn(model, {0: 1.0}, "x", t=t)
 
     teach([noon, noon - 10 * HOUR, noon + 1000 * HOUR])  # a late event, and a long silence
-    times = [dt.datetime(2042, 5, 1), noon + 1001 * HOUR]
-    assert "2042-05-01 00:00:00" in only_warning(StaleEventWarning, lambda: teach(times))
+    teach([dt.datetime(2042, 5, 1), noon + 1001 * HOUR])  # a wrong date makes nothing stale
+    times = [noon + 1002 * HOUR, noon]
+    assert "2024-05-01 12:00:00" in only_warning(StaleEventWarning, lambda: teach(times))
 
 
 def test_a_warning_that_is_made_an_error_changes_nothing():

@@ -10,15 +10,16 @@ from streamdens.adaptive.head import Head
 from streamdens.adaptive.memory import Memory
 from streamdens.adaptive.neighborhood import Neighborhood
 from streamdens.base.arguments import with_arguments
-from streamdens.base.options import ManyFeatures
+from streamdens.base.options import Dated, ManyFeatures
 from streamdens.base.transactions import exclusive
 from streamdens.events import arguments
+from streamdens.events.features import named_parts
 from streamdens.summaries.clock import Clock
 from streamdens.summaries.last_query import LastQuery
 
 
 @with_arguments
-class Adaptive(ManyFeatures):
+class Adaptive(Dated, ManyFeatures):
     """An estimator whose summary is a head on a neighbourhood."""
 
     recency: bool = True
@@ -44,6 +45,10 @@ class Adaptive(ManyFeatures):
     @property
     @exclusive
     def feature_weights(self) -> dict[Hashable, float]:
-        """How much each feature counts in a distance, as learnt so far. The weights sum to 1."""
+        """How much each feature counts in a distance, as learnt so far. The weights sum to 1.
+
+        A date `"at"` has two: `"at (time of day)"` and `"at (day of week)"`.
+        """
         weights = self._summary.neighborhood.feature_weights()
-        return dict(zip(self._features.names, weights.tolist(), strict=True))
+        parts = named_parts(self._summary.layout)
+        return {part: float(weights[columns].sum()) for part, _, columns in parts}

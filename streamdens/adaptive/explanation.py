@@ -9,7 +9,8 @@ import numpy as np
 from streamdens.adaptive.neighborhood import Neighborhood
 from streamdens.base.tables import MOST_LINES, table
 from streamdens.compiled.fields import Floats
-from streamdens.events.features import Event
+from streamdens.events.features import Event, named_parts
+from streamdens.events.times import is_date
 from streamdens.events.values import show
 
 _NEIGHBORS_SHOWN = 5
@@ -31,20 +32,22 @@ def neighbors_table(
 
 def features_table(near: Neighborhood, x: Event) -> str:
     """List the features by weight, each with how far it lies from the neighbours, in spreads."""
-    names, weights, shares = near.layout.names, near.feature_weights(), near.weights[: near.count]
+    by_column, shares = near.feature_weights(), near.weights[: near.count]
     apart = near.differences[:, : near.count] @ shares / shares.sum()
-    return table(
-        ["feature", "value", "weight", "from neighbours"],
-        [
-            [
-                show(names[j]),
-                show(x.get(names[j])),
-                f"{weights[j]:.1%}",
-                f"{apart[j]:.3f}" if near.search.weights[j] else "unused",
-            ]
-            for j in highest(weights, MOST_LINES)
-        ],
-    )
+    parts = named_parts(near.layout)
+    weights = np.array([by_column[columns].sum() for _, _, columns in parts])
+
+    def line(i: int) -> list[str]:
+        part, name, columns = parts[i]
+        value = x.get(name)
+        distance = (
+            f"{apart[columns].mean():.3f}" if near.search.weights[columns].any() else "unused"
+        )
+        shown = str(value) if is_date(value) else show(value)
+        return [show(part), shown, f"{weights[i]:.1%}", distance]
+
+    header = ["feature", "value", "weight", "from neighbours"]
+    return table(header, list(map(line, highest(weights, MOST_LINES))))
 
 
 def highest(values: Floats, n: int) -> list[int]:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from streamdens.compiled.fields import Floats, Singles, Table
-from streamdens.compiled.jit import fused
+from streamdens.compiled.fields import Table
 
 # Correlations take memory and time with the square of the features, so wider streams go without.
 MOST_CORRELATED = 128
@@ -48,9 +47,3 @@ def _correlations(lines: Table, misfits: Table, ridge: float) -> Table:
     correlations = covariances / np.outer(spreads, spreads)
     np.fill_diagonal(correlations, 1 + ridge)
     return correlations
-
-
-@fused
-def add_multiple(line: Floats | Singles, factor: float | np.float32, out: Floats | Singles) -> None:
-    for i in range(len(out)):
-        out[i] += factor * line[i]

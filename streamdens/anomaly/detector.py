@@ -27,6 +27,7 @@ from streamdens.events import arguments
 from streamdens.events.features import Event, Features
 from streamdens.events.frames import Frame
 from streamdens.events.reader import IN_ROW
+from streamdens.summaries.clock import Clock
 from streamdens.summaries.last_query import LastQuery
 from streamdens.summaries.store import Store
 
@@ -89,7 +90,7 @@ class DensityDetector(Composite, ManyFeatures, Forgetting, Unsupervised, base.An
     def _make_summary(self) -> Scorer:
         capacity = arguments.count("capacity", self.capacity)
         return Scorer(
-            clock=self._make_clock(),
+            clock=Clock(self.half_life, tolerance=0.0),  # a monitor asks its pace
             skips_empty=self._skips_empty,
             store=Store(capacity, ring=0, seed=self._seed),
             remoteness=Remoteness(capacity=capacity),
@@ -101,6 +102,8 @@ class DensityDetector(Composite, ManyFeatures, Forgetting, Unsupervised, base.An
 
     def score_one(self, x: Event | float, t: Any = None) -> float:
         """Return a score from 0 to 1, or 0.0 before anything is learnt. Higher is more unusual."""
+        if t is not None:
+            self._check_time(t)
         with self._lock:
             if self._undo is not None or self._unfinished is not None:
                 self._recover()
@@ -134,7 +137,7 @@ class DensityDetector(Composite, ManyFeatures, Forgetting, Unsupervised, base.An
 
         The shares add up to 1. A feature that is missing, or was never learnt, is left out.
         """
-        self.score_one(x)
+        self.score_one(x, t)
         if not self.n_events:
             return {}
         return causes(self._features, self._summary.row, self._summary.by_feature())
@@ -142,7 +145,7 @@ class DensityDetector(Composite, ManyFeatures, Forgetting, Unsupervised, base.An
     @exclusive
     def debug_one(self, x: Event | float, t: Any = None) -> str:
         """Return a report of the features that set `x` apart from the events most like it."""
-        score = self.score_one(x)
+        score = self.score_one(x, t)
         if not self.n_events:
             return "The detector has learnt nothing yet."
         parts, medians = self._summary.by_feature(), self._summary.store.scale.median

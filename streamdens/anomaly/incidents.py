@@ -8,11 +8,11 @@ import numbers
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from streamdens.events.values import event_time
+from streamdens.events import times
 
 Moment = dt.datetime | float | int
 
-_HOUR, _DAY, _WEEK = 3600, 86_400, 604_800
+_HOUR = 3600
 OFTEN, _WITHIN = 5, 20_000  # incidents, and events
 
 
@@ -44,7 +44,7 @@ class Onset(NamedTuple):
     """When an incident began."""
 
     number: int
-    seconds: float | None
+    seconds: float | None  # None if it has no time that is believed
 
     @classmethod
     def checked(cls, saved: Any) -> Onset:
@@ -56,14 +56,11 @@ class Onset(NamedTuple):
 
 def as_moment(t: Any) -> Moment:
     """Return a valid time as a datetime or a number, whichever it was, in a type that is saved."""
-    if isinstance(t, dt.datetime):
-        return dt.datetime.fromisoformat(t.isoformat())
-    if isinstance(t, numbers.Integral):
-        return int(t)
-    seconds = event_time("t", t)
-    if isinstance(t, numbers.Number):
-        return seconds
-    return dt.datetime(1970, 1, 1) + dt.timedelta(seconds=seconds)
+    if isinstance(t, (dt.datetime, str)):
+        return dt.datetime.fromisoformat(t if isinstance(t, str) else t.isoformat())
+    if times.is_date(t):
+        return times.join(*times.split(t))
+    return int(t) if isinstance(t, numbers.Integral) else float(t)
 
 
 def is_routine(onset: Onset, earlier: Sequence[Onset]) -> bool:
@@ -73,5 +70,5 @@ def is_routine(onset: Onset, earlier: Sequence[Onset]) -> bool:
         abs(onset.seconds - each.seconds - period) <= _HOUR
         for each in earlier
         if onset.seconds is not None and each.seconds is not None
-        for period in (_DAY, _WEEK)
+        for period in (times.DAY, times.WEEK)
     )

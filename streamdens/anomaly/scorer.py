@@ -53,9 +53,12 @@ class Scorer(Stored):
         if self.store.size:
             first, second = self._measures()
             self.ranks.add_both(first, second, weight)
-        self.last_query.is_valid = False
         is_due = self.store.add(self.row, label, weight, time)
         return is_due or self.clock.events % RECENT == 0
+
+    @inner
+    def on_change(self) -> None:
+        self.last_query.is_valid = False
 
     @method
     def score_event(self, x: Object) -> float:
@@ -128,4 +131,3 @@ class Scorer(Stored):
         self.remoteness.fit(self.store)
         self.whitened.refresh(self.store)
         self.ranks.match_scales(int(_COMPARABLE * self.clock.events), self.whitened.is_fitted)
-        self.last_query.is_valid = False

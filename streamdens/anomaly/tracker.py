@@ -11,7 +11,7 @@ from streamdens.anomaly.detector import DensityDetector
 from streamdens.anomaly.incidents import OFTEN, Incident, Onset, as_moment, is_routine
 from streamdens.anomaly.series.detector import SeriesDetector
 from streamdens.events import arguments
-from streamdens.events.values import event_time, is_missing
+from streamdens.events.values import is_missing
 from streamdens.storage import Snapshot, Stack
 
 Detector = SeriesDetector | DensityDetector
@@ -82,9 +82,11 @@ class Tracker:
         """Score an event that is about to be learnt, so new features alone are no mistake."""
         known = self.reference._features
         if isinstance(x, dict) and known.absent is None and not x.keys() <= known.columns.keys():
-            values = (value for name, value in x.items() if name in known.columns)
-            if all(map(is_missing, values)):
+            own = {name: value for name, value in x.items() if name in known.columns}
+            if all(map(is_missing, own.values())):
                 return 0.0
+            if 2 * len(own) < len(x):  # as a query, it could pass for one with mistyped names
+                x, t = own, self.time_of(x, t)
         return self.reference.score_one(x, t)
 
     def is_ordinary(self, score: float) -> bool:
@@ -100,7 +102,12 @@ class Tracker:
         if self.n_events() == number:  # it has no weight, or no values
             return
         time = self.time_of(x, t)
-        now = Onset(number, None if time is None else event_time("t", time))
+        pace = self.detector._summary.clock.pace
+        is_doubted = time is not None and pace.was_doubted
+        calendar = self.detector._features.calendar
+        now = Onset(number, None if time is None or is_doubted else calendar.read(time)[0])
+        if self.incident and (self._onset.seconds is None or pace.set_back):
+            self._onset = self._onset._replace(seconds=now.seconds)
         if score > self._levels.holds:
             moment = number if time is None else as_moment(time)
             incident = self.incident or Incident(moment, moment, 0, -1.0, {})
@@ -110,7 +117,8 @@ class Tracker:
                 incident = dataclasses.replace(incident, peak=score, causes=normal.causes_one(x, t))
             self._severe += score > self._levels.severe
             events = number + 1 - self._onset.number
-            self.incident = dataclasses.replace(incident, last=moment, events=events)
+            last = incident.last if is_doubted else moment
+            self.incident = dataclasses.replace(incident, last=last, events=events)
         if isinstance(normal, SeriesDetector):
             normal.learn_one(x, w, t)
         self._close_if_due(now)
@@ -129,13 +137,16 @@ class Tracker:
 
     def _has_outlasted_span(self, now: Onset) -> bool:
         if self.needs_time:
-            return (now.seconds or 0.0) - (self._onset.seconds or 0.0) >= self._span
+            start, end = self._onset.seconds, now.seconds
+            return start is not None and end is not None and end - start >= self._span
         return now.number - self._onset.number >= self._span
 
     def _forget_unless_routine(self) -> None:
         if not is_routine(self._onset, self._earlier):
-            count = self.n_events()
+            count, pace = self.n_events(), self.detector._summary.clock.pace
+            values = pace.values()  # time has not gone back
             self.detector._restore(self.reference._take_snapshot())
+            pace.set_values(values)
             self._uncounted = count - self.detector.n_events
         self._earlier = (*self._earlier, self._onset)[-OFTEN:]
 

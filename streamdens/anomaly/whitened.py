@@ -7,13 +7,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from streamdens.anomaly.correlation import (
-    MOST_CORRELATED,
-    add_multiple,
-    correlated,
-    whitening_matrix,
-)
-from streamdens.compiled.arithmetic import clip, dot, fill
+from streamdens.anomaly.correlation import MOST_CORRELATED, correlated, whitening_matrix
+from streamdens.compiled.arithmetic import add_multiple, clip, dot, fill
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Singles, Table, cached, fixed, part, saved
 from streamdens.compiled.jit import compiled, fused
@@ -111,7 +106,7 @@ class Whitened(State):
         for gap in range(gaps):
             fill(along, 0.0)
             for j in range(len(row)):
-                add_multiple(self.points[j], np.float32(self.free[gap, j]), along)
+                add_multiple(along, np.float32(self.free[gap, j]), self.points[j])
             for i in range(len(squares)):
                 rest = squares[i] - along[i] * along[i]
                 squares[i] = rest if rest > 0 else 0.0
@@ -136,13 +131,13 @@ class Whitened(State):
         for j in range(len(row)):
             if self.matrix[j, j] and math.isnan(row[j]):
                 fill(self.free[gaps], 0.0)
-                add_multiple(self.matrix[j], 1.0, self.free[gaps])
+                add_multiple(self.free[gaps], 1.0, self.matrix[j])
                 _take_out(self.free, gaps, self.free[gaps])
                 _normalise(self.free[gaps])
                 gaps += 1
             elif self.matrix[j, j]:
                 z = clip((row[j] - scale.mean[j]) / scale.spread[j], -_FARTHEST, _FARTHEST)
-                add_multiple(self.matrix[j], z, self.point)
+                add_multiple(self.point, z, self.matrix[j])
         _take_out(self.free, gaps, self.point)
         return gaps
 
@@ -177,7 +172,7 @@ def _add_squares(line: Singles, x: float, out: Singles) -> None:
 def _take_out(basis: Table, count: int, vector: Floats) -> None:
     """Leave the part of a vector that is at right angles to the first lines of a basis."""
     for k in range(count):
-        add_multiple(basis[k], -dot(basis[k], vector), vector)
+        add_multiple(vector, -dot(basis[k], vector), basis[k])
 
 
 @compiled

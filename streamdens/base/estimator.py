@@ -9,6 +9,7 @@ import numpy as np
 from streamdens.base.arguments import with_arguments
 from streamdens.base.queries import Queried
 from streamdens.base.transactions import Steps
+from streamdens.events.features import Kind
 from streamdens.events.values import show
 from streamdens.storage import Snapshot
 
@@ -33,11 +34,15 @@ class Estimator(Queried):
         snapshot.nominal = list(self._features.nominal)
         snapshot.labels = list(self._classes.names)
         snapshot.arrays = self._summary.export(self._summary.clock.events)
+        if self._features.takes_dates:
+            snapshot.values["dates"] = [kind == Kind.DATE for kind in self._features.kinds.values()]
         return snapshot
 
     def _restore(self, snapshot: Snapshot) -> None:
         self._features, self._classes = self._make_features(), self._make_classes()
-        features = dict(zip(snapshot.features, map(bool, snapshot.nominal), strict=True))
+        dates = snapshot.values.get("dates", [False] * len(snapshot.features))
+        listed = zip(snapshot.features, snapshot.nominal, dates, strict=True)
+        features = {name: Kind.DATE if date else bool(nominal) for name, nominal, date in listed}
         labels = self._classes.newcomers(snapshot.labels)
         if len(features) != len(snapshot.features) or len(labels) != len(snapshot.labels):
             raise ValueError("a feature or a class is listed twice")
@@ -65,19 +70,23 @@ class Estimator(Queried):
     def _meet(self, other: Self) -> None:
         """Make room for the features and classes that only `other` has."""
         mine, new = self._features, {}
-        for name, nominal in zip(other._features.names, other._features.nominal, strict=True):
+        for name, kind in other._features.kinds.items():
             if name not in mine.columns:
-                new[name] = nominal
-            elif mine.nominal[mine.columns[name]] != nominal:
+                new[name] = kind
+            elif mine.kinds[name] != kind:
+                kinds = sorted([kind, mine.kinds[name]])
+                first, second = (("numeric", "nominal", "a date")[each] for each in kinds)
+                advice = ". List it in nominal_attributes" * (Kind.DATE not in kinds)
                 raise ValueError(
-                    f"cannot merge: feature {show(name)} is numeric in one model and nominal in "
-                    "the other. List it in nominal_attributes"
+                    f"cannot merge: feature {show(name)} is {first} in one model and {second} in "
+                    f"the other{advice}"
                 )
         new_labels = self._classes.newcomers(other._classes.names)
         self._check_room(new)
         self._admit(new, new_labels)
 
     def _line_up_with(self, other: Self) -> None:
-        features = np.array([self._features.columns[name] for name in other._features.names], int)
+        spans = map(self._features.columns_of, other._features.names)
+        features = np.array([j for span in spans for j in span], int)
         classes = np.array([self._classes.index[label] for label in other._classes.names], int)
         self._summary.reorder(other._layout(self._summary.clock.events), features, classes)

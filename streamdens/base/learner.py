@@ -17,7 +17,8 @@ from streamdens.events import arguments
 from streamdens.events.classes import Classes
 from streamdens.events.features import Event, Features
 from streamdens.events.reader import IN_ROW
-from streamdens.events.values import HEAVIEST, event_weight, show_time
+from streamdens.events.times import NO_TIME, show_time
+from streamdens.events.values import HEAVIEST, event_weight
 from streamdens.exceptions import StaleEventWarning
 from streamdens.summaries.summary import READ_EVENT, Summary
 
@@ -41,6 +42,7 @@ class Learner(Model):
         self._features = self._make_features()
         self._classes = self._make_classes()
         self._summary = self._make_summary()
+        self._summary.reader.has_zone = self._features.calendar.zone is not None
         self._summary.resize(Layout())
         self._attach()
 
@@ -57,6 +59,7 @@ class Learner(Model):
         """Catch up with the features and classes, which have changed."""
 
     def _time_options(self) -> dict[str, Any]:
+        """Return the arguments of `Features` that concern times. Each group adds its own."""
         return {}
 
     @property
@@ -95,7 +98,7 @@ class Learner(Model):
             self._lock.acquire()
             if self._undo is not None:
                 self._recover()
-            time, spare_keys = 0.0, 0
+            time, spare_keys = NO_TIME, 0
             if t is not None or self._features.is_timed:
                 time, spare_keys = self._features.time_of(x, t)
                 self._check_age(time)
@@ -121,10 +124,11 @@ class Learner(Model):
     def _maintain_after_learning(self) -> None:
         """Do what an event that was learnt without the lock has made due, unless that is done."""
         with self._lock:
-            if self._undo is None and self._summary.only_needs_repeatable_refresh():
+            super()._recover()
+            if self._summary.only_needs_repeatable_refresh():
                 self._refresh_without_copy()
             else:
-                self._recover()
+                self._maintain()
 
     def _finish(self, label: Any, w: float, time: float) -> None:
         if self._summary.only_needs_repeatable_refresh():
@@ -162,7 +166,6 @@ class Learner(Model):
             self._warn_of_stale(time, clock.newest)
 
     def _warn_of_stale(self, time: float, newest: float) -> None:
-        """After one event with a wrong date in the future, all others are stale."""
         if newest - time > _STALE * self._summary.clock.half_life:
             self._warn_once(
                 StaleEventWarning,
@@ -170,24 +173,19 @@ class Learner(Model):
                 f"{show_time(time)} counts for almost nothing",
             )
 
-    def _check_room(self, new: Mapping[Hashable, bool]) -> None:
-        """Raise unless the model can take these features, each with whether it is nominal."""
+    def _check_room(self, new: Mapping[Hashable, int]) -> None:
+        """Raise unless the model can take these features, each with its kind."""
         self._features.check_room(new)
-        names, nominal = (*self._features.names, *new), (*self._features.nominal, *new.values())
-        self._summary.check_layout(Layout(names, nominal))
+        self._summary.check_layout(self._features.layout(new))
 
-    def _admit(
-        self, new_features: Mapping[Hashable, bool], new_labels: list[Any], coming: int = 0
-    ) -> None:
-        """Take new features and classes, and make room for so many events that are sure to come."""
+    def _admit(self, new_features: Mapping[Hashable, int], new_labels: list[Any]) -> None:
         if not new_features and not new_labels:
             return
         self._features.admit(new_features)
         self._classes.admit(new_labels)
-        self._summary.resize(self._layout(self._summary.clock.events + coming))
+        self._summary.resize(self._layout(self._summary.clock.events))
         self._attach()
 
     def _layout(self, events: int) -> Layout:
-        features = self._features
-        columns = tuple(features.names), tuple(features.nominal), tuple(features.defaults)
-        return Layout(*columns, classes=len(self._classes.names)).with_room_after(events)
+        layout = self._features.layout()._replace(classes=len(self._classes.names))
+        return layout.with_room_after(events)

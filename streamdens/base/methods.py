@@ -19,7 +19,7 @@ from streamdens.smoothing.tuning import TunedParzen
 from streamdens.smoothing.window import Window
 from streamdens.summaries.axis_rules import AxisRules
 from streamdens.summaries.histogram import Histogram
-from streamdens.summaries.record import NoRecord, Record
+from streamdens.summaries.selector import NoSelector, Selector
 
 Bins = int | Sequence[float] | Literal["integer"]
 _DENSITY_BINS = 20
@@ -73,13 +73,15 @@ class ParzenMethod(Storing):
     _summary: Parzen = dataclasses.field(init=False)
 
     def _make_summary(self) -> Parzen:
-        return self._make_parzen(TunedParzen, self.bandwidth, NoRecord())
+        return self._make_parzen(TunedParzen, self.bandwidth, NoSelector())
 
-    def _make_parzen(self, if_tuned: type[Parzen], rule: Any, record: NoRecord | Record) -> Parzen:
+    def _make_parzen(
+        self, if_tuned: type[Parzen], rule: Any, selector: NoSelector | Selector
+    ) -> Parzen:
         bandwidth = Bandwidth(rule, self.bandwidth_factor)
         return (if_tuned if bandwidth.is_tuned else Parzen)(
             **self._stored_parts(),
-            record=record,
+            selector=selector,
             window=Window(self.kernel),
             bandwidth=bandwidth,
             supervised=self._supervised,
@@ -101,12 +103,12 @@ class KNNMethod(Storing):
     _summary: Ball = dataclasses.field(init=False)
 
     def _make_summary(self) -> Ball:
-        return self._make_ball(Ball, self.k, NoRecord())
+        return self._make_ball(Ball, self.k, NoSelector())
 
-    def _make_ball(self, kind: type[Ball], k: Any, record: NoRecord | Record) -> Ball:
+    def _make_ball(self, kind: type[Ball], k: Any, selector: NoSelector | Selector) -> Ball:
         ball = kind(
             **self._stored_parts(),
-            record=record,
+            selector=selector,
             index=make_index(arguments.one_of("index", self.index, INDICES), self.capacity),
             nearest=Shortlist(capacity=self.capacity),
             k=0 if k is None else arguments.count("k", k),

@@ -15,17 +15,43 @@ from streamdens.summaries.store import Store
 
 
 @with_arguments
-class Forgetting(Estimator):
-    """Takes a half-life, in events or in time."""
+class Timed(Estimator):
+    """Takes an event's time from one of its keys."""
 
-    half_life: float | dt.timedelta | None = None
     time_feature: Hashable | None = None
 
     def _time_options(self) -> dict[str, Any]:
         if not isinstance(self.time_feature, Hashable):
             arguments.refuse("time_feature", self.time_feature, "a feature's name")
-        is_timed = isinstance(self.half_life, dt.timedelta)
-        return {"time_feature": self.time_feature, "needs_time": is_timed}
+        return super()._time_options() | {"time_feature": self.time_feature}
+
+
+@with_arguments
+class Zoned(Estimator):
+    """Has a calendar, and takes the zone of its wall clock."""
+
+    time_zone: str | None = None
+
+    def _time_options(self) -> dict[str, Any]:
+        return super()._time_options() | {"time_zone": self.time_zone}
+
+
+@with_arguments
+class Dated(Zoned):
+    """Takes a date among the features as its time of day and its day of the week."""
+
+    def _time_options(self) -> dict[str, Any]:
+        return super()._time_options() | {"takes_dates": True}
+
+
+@with_arguments
+class Forgetting(Timed):
+    """Takes a half-life, in events or in time."""
+
+    half_life: float | dt.timedelta | None = None
+
+    def _time_options(self) -> dict[str, Any]:
+        return super()._time_options() | {"needs_time": isinstance(self.half_life, dt.timedelta)}
 
     def _make_clock(self) -> Clock:
         return Clock(self.half_life)

@@ -26,27 +26,40 @@ from streamdens.exceptions import UnknownFeaturesWarning
 class Queried(BatchLearner):
     """A learner that reads queries, and warns of one that cannot mean what it says."""
 
+    def _check_time(self, t: Any) -> None:
+        """Refuse a query's time just as an event's. Only a series has a use for it."""
+        self._features.calendar.read(t)
+
     def _write_query(self, x: Event, is_query: bool = True) -> None:
         """Read a query in Python, for compiled code to take when it is passed IN_ROW."""
         self._maintain()
-        row = self._summary.row[:] = self._features.known_values(x)
-        if is_query and all(map(math.isnan, row)):
-            self._warn_of_unknown([name for name, value in x.items() if not is_missing(value)])
+        features = self._features
+        row = self._summary.row[:] = features.known_values(x)
+        if is_query and (others := [name for name, _ in x.items() if name not in features.columns]):
+            given = [name for name in others if not is_missing(x[name])]
+            self._warn_of_unknown(given, len(x) - len(others), all(map(math.isnan, row)))
 
     def _query_rows(self, frame: Frame) -> Rows:
         rows = Rows(frame, self._features)
-        can_be_empty = self._features.absent is None and frame.length
-        if can_be_empty and all(np.isnan(column).all() for column in rows.columns.values()):
-            self._warn_of_unknown(frame.columns)
+        if frame.length and len(rows.columns) < len(frame.columns):
+            is_empty = all(np.isnan(column).all() for column in rows.columns.values())
+            self._warn_of_unknown(frame.columns, len(rows.columns), is_empty)
         return rows
 
-    def _warn_of_unknown(self, names: Iterable[Hashable]) -> None:
-        """Take the names in a query that has no value for any feature."""
-        if self._features.names and (unknown := list(filter(self._features.is_new, names))):
+    def _warn_of_unknown(self, names: Iterable[Hashable], known: int, is_empty: bool) -> None:
+        """Warn if a query has no value for any feature, or has most features under other names.
+
+        Extra columns alone, such as IDs, are ordinary, and so are absent features alone.
+        """
+        features = self._features
+        if features.absent is not None or UnknownFeaturesWarning in self._warned:
+            return
+        unknown, absent = list(filter(features.is_new, names)), len(features.names) - known
+        if features.names and unknown and (is_empty or min(len(unknown), absent) > known):
             self._warn_once(
                 UnknownFeaturesWarning,
-                f"the query has only {show(unknown)}, but the model's features are "
-                f"{show(self._features.names)}: the answer ignores it",
+                f"the query has {'only ' * is_empty}{show(unknown)}, but the model's features are "
+                f"{show(features.names)}: the answer ignores what it has not learnt",
             )
 
     def _logpdf_one(self, x: Event, label: int | None, is_query: bool = True) -> float:

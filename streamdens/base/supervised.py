@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import abc
-import math
 from collections.abc import Sequence
 from typing import Any, Self
 
 from streamdens.base.arguments import with_arguments
 from streamdens.base.estimator import Estimator
 from streamdens.events.features import Event
+from streamdens.events.times import NO_TIME
 
 
 @with_arguments
@@ -31,10 +31,10 @@ class Supervised(Estimator):
         return self._features.is_timed
 
     def _check_event(self, x: Event, t: Any) -> float:
-        """Raise unless `x` could be learnt now. Return its time, or NaN."""
+        """Raise unless `x` could be learnt now. Return its time, or NO_TIME."""
         if self._undo is not None:
             self._recover()
-        features, time, spare_keys = self._features, math.nan, 0
+        features, time, spare_keys = self._features, NO_TIME, 0
         if t is not None or features.is_timed:
             time, spare_keys = features.time_of(x, t)
         if not self._summary.is_ordinary(x, spare_keys):
@@ -54,12 +54,12 @@ class Supervised(Estimator):
             pass
         return bool(self._classes.newcomers([*coming, y]))
 
-    def _answer(self, x: Event, is_checked: bool) -> tuple[Any, bytes]:
+    def _answer(self, x: Event, is_checked: bool, time: float = NO_TIME) -> tuple[Any, bytes]:
         """Answer the stream's next event, and return the ticket that `_learn` takes with it."""
         answer = self._predict_under_lock(x)
-        if not (ticket := self._summary.issue_ticket(is_checked)):
+        if not (ticket := self._summary.issue_ticket(is_checked, time)):
             self._check_features(x)
-            ticket = self._summary.issue_ticket(True)
+            ticket = self._summary.issue_ticket(True, time)
         return answer, ticket
 
     def _predict_under_lock(self, x: Event) -> Any:

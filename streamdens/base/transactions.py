@@ -36,7 +36,10 @@ def exclusive(method: Guarded) -> Guarded:
 
 
 class Transactional:
-    """Take `_lock` by `with`, or within a `try`: an interrupt can come straight after `acquire`."""
+    """Take `_lock` by `with`, or within a `try`: an interrupt can come straight after `acquire`.
+
+    Then call `_recover` first of all, unless `_undo` is None.
+    """
 
     def _start_transactions(self) -> None:
         own_keys(self)
@@ -50,11 +53,15 @@ class Transactional:
         self._gate: Gate = []
         self._is_changing = False
 
-    def _open_gate(self) -> Gate:
-        """Return a gate that is open until the next transaction. The caller holds the lock."""
-        if not self._gate and self._undo is None:
-            self._gate = [self._lock]
-        return self._gate
+    def _open_gate(self) -> None:
+        """Let compiled calls go without the lock, until a thread takes it.
+
+        Only the outermost holder of the lock may call this, and as its last step. Every holder
+        begins by running any steps in `_undo`, so that is where the gate's closing is left.
+        """
+        if self._undo is None:
+            self._undo = [self._close_gate]
+            self._gate = [True]
 
     def _close_gate(self) -> None:
         self._gate.clear()

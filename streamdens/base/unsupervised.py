@@ -33,7 +33,7 @@ class Unsupervised(Estimator):
         w
             How many events it counts for.
         t
-            Its time, as a datetime or Unix seconds. Only a half-life in time needs it.
+            Its time: a datetime, ISO 8601 or Unix seconds. Only a half-life in time needs it.
         """
         if type(x) is float and len(names := self._features.names) == 1:
             self._learn({names[0]: x}, 0, w, t)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 from collections.abc import Hashable
 from typing import Any
 
@@ -15,12 +16,13 @@ from streamdens.base.supervised import Supervised
 from streamdens.base.transactions import exclusive
 from streamdens.classifiers.predictor import Predictor
 from streamdens.compiled.fields import Table
-from streamdens.compiled.locks import HAS_GIL, UNLOCKED, Gate
+from streamdens.compiled.locks import HAS_GIL, UNLOCKED
 from streamdens.events import arguments
 from streamdens.events.classes import Classes
 from streamdens.events.features import Event
 from streamdens.events.frames import Frame, as_labels
 from streamdens.events.reader import IN_ROW
+from streamdens.events.times import NO_TIME
 from streamdens.events.values import HEAVIEST, is_plain
 from streamdens.summaries.summary import MAINTAIN
 
@@ -42,16 +44,17 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         return Predictor(summary=self._summary)
 
     def _attach(self) -> None:
-        self._close_gate()
-        # The ways around the lock: each is a gate, and what is true as long as that is open.
-        self._short_learning: tuple[Gate, Any, Any] = [], None, None
-        self._short_prediction: tuple[Gate, Any] = [], None
         self._labels = tuple(self._classes.names)
         predictor = self._make_predictor()
         predictor.prepare(self._labels)
         self._predictor = predictor
         # Hashing any other label runs Python code, and so lets other threads run.
-        self._can_skip_lock = HAS_GIL and all(map(is_plain, self._labels))
+        self._can_skip_lock = (
+            HAS_GIL
+            and bool(self._labels)
+            and not self._features.is_timed
+            and all(map(is_plain, self._labels))
+        )
 
     @property
     @exclusive
@@ -78,38 +81,41 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         w
             How many events it counts for.
         t
-            Its time, as a datetime or Unix seconds. Only a half-life in time needs it.
+            Its time: a datetime, ISO 8601 or Unix seconds. Only a half-life in time needs it.
         """
-        gate, learn, index = self._short_learning
-        if gate and t is None and type(w) is float and 0.0 < w <= HEAVIEST:
+        if (gate := self._gate) and type(w) is float and 0.0 < w <= HEAVIEST:
+            if t is not None and type(t) is not dt.datetime:
+                self._check_time(t)
             try:
-                label = index[y]
+                label = self._classes.index[y]
             except (KeyError, TypeError):
                 pass
             else:
-                left_to_do = learn(x, 0, label, w, 0.0, b"", gate)
+                left_to_do = self._summary.learn_event(x, 0, label, w, NO_TIME, b"", gate)
                 if not left_to_do:
                     return
                 if left_to_do == MAINTAIN:
                     self._maintain_after_learning()
                     return
         self._learn(x, y, w, t)
-        if not gate and self._can_skip_lock and not self._features.is_timed:
-            with self._lock:
-                if self._labels and self._can_skip_lock:
-                    learn = self._summary.learn_event
-                    self._short_learning = self._open_gate(), learn, self._classes.index
+        self._open_gate_if_free()
 
     def predict_proba_one(self, x: Event, t: Any = None) -> dict[Any, float]:  # type: ignore[override]
-        """Return the probability of every class seen so far."""
-        gate, predict = self._short_prediction
-        if gate and (posterior := predict(x, gate)):
+        """Return the probability of every class seen so far. `t` is checked, as in `learn_one`."""
+        if t is not None and type(t) is not dt.datetime:
+            self._check_time(t)
+        if (gate := self._gate) and (posterior := self._predictor.predict_event(x, gate)):
             return posterior
         with self._lock:
             posterior = self._predict_under_lock(x)
-            if not gate and posterior and self._can_skip_lock:
-                self._short_prediction = self._open_gate(), self._predictor.predict_event
-            return posterior
+        self._open_gate_if_free()
+        return posterior
+
+    def _open_gate_if_free(self) -> None:
+        if self._can_skip_lock and not self._lock._is_owned():  # type: ignore[attr-defined]
+            with self._lock:
+                if self._can_skip_lock:
+                    self._open_gate()
 
     def _predict_under_lock(self, x: Event) -> dict[Any, float]:
         if self._undo is not None:
@@ -124,7 +130,7 @@ class Classifier(Supervised, base.MiniBatchClassifier):
 
     def predict_one(self, x: Event, t: Any = None) -> Any:  # type: ignore[override]
         """Return the most probable class, or None before anything is learnt."""
-        posterior = self.predict_proba_one(x)
+        posterior = self.predict_proba_one(x, t)
         return max(posterior, key=posterior.__getitem__) if posterior else None
 
     def learn_many(self, X: Any, y: Any, w: Any = None, t: Any = None) -> None:
@@ -150,14 +156,13 @@ class Classifier(Supervised, base.MiniBatchClassifier):
 
         def learn(span: slice, block: Block) -> None:
             if span.start == asked:
-                return self._learn_block(span, block)
-            (_, labels, weights, times), out, i = block, result[span], -1
-            while (i := self._predictor.test_then_learn_rows(*block, i + 1, out)) < len(labels):
-                self._finish(labels[i], weights[i], times[i])
-            return None
+                self._learn_block(span, block)
+            else:
+                test_then_learn, out = self._predictor.test_then_learn_rows, result[span]
+                self._run_block(block, lambda start: test_then_learn(*block, start, out))
 
         for stage in batch.stages():
-            if stage.new_features or stage.new_labels:
+            if stage.brings_new:
                 asked = stage.start
                 for span, rows in batch.blocks(asked, asked + bool(self._labels)):
                     self._predictor.predict_block(rows, result[span])

@@ -11,7 +11,7 @@ from streamdens.classifiers.bayes import BayesClassifier, BayesRule
 from streamdens.classifiers.ties import NearerWins
 from streamdens.events import arguments
 from streamdens.neighbors.ball import Ball
-from streamdens.summaries.record import KS, Record
+from streamdens.summaries.selector import KS, Selector
 
 
 @with_arguments
@@ -48,10 +48,10 @@ class KNNClassifier(KNNMethod, BayesClassifier):
 
     def _make_summary(self) -> Ball:
         if not isinstance(self.k, str):
-            return self._make_ball(Ball, self.k, Record(candidates=0))
+            return self._make_ball(Ball, self.k, Selector(candidates=0))
         if self.k != "auto":
             arguments.refuse("k", self.k, 'a whole number, None or "auto"')
-        return self._make_ball(AutoBall, None, Record(candidates=len(KS)))
+        return self._make_ball(AutoBall, None, Selector(candidates=len(KS)))
 
     def _choose_rule(self) -> type[BayesRule]:
         return NearerWins

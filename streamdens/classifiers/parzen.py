@@ -13,7 +13,7 @@ from streamdens.classifiers.ties import NearerWins
 from streamdens.events import arguments
 from streamdens.smoothing.parzen import Parzen
 from streamdens.smoothing.tuning import TunedParzen
-from streamdens.summaries.record import FACTORS, Record
+from streamdens.summaries.selector import FACTORS, Selector
 
 
 @with_arguments
@@ -52,10 +52,10 @@ class ParzenClassifier(ParzenMethod, BayesClassifier):
 
     def _make_summary(self) -> Parzen:
         if isinstance(self.bandwidth, str) and self.bandwidth == "record":
-            return self._make_parzen(AutoParzen, "auto", Record(candidates=len(FACTORS)))
+            return self._make_parzen(AutoParzen, "auto", Selector(candidates=len(FACTORS)))
         if isinstance(self.bandwidth, str):
             arguments.one_of("bandwidth", self.bandwidth, ("auto", "record", "scott", "sqrt"))
-        return self._make_parzen(TunedParzen, self.bandwidth, Record(candidates=0))
+        return self._make_parzen(TunedParzen, self.bandwidth, Selector(candidates=0))
 
     def _choose_rule(self) -> type[BayesRule]:
         return NearerWins

@@ -83,7 +83,9 @@ def dot(values: Floats, others: Floats) -> float:
 
 
 @fused
-def add_multiple(values: Floats, multiple: float, others: Floats) -> None:
+def add_multiple(
+    values: Floats | Singles, multiple: float | np.float32, others: Floats | Singles
+) -> None:
     for i in range(len(values)):
         values[i] += multiple * others[i]
 

@@ -24,6 +24,8 @@ class Density(Unsupervised):
 
     def predict_proba_one(self, x: Event | float, t: Any = None) -> float:
         """Return the density at `x`, or 0.0 before anything is learnt."""
+        if t is not None:
+            self._check_time(t)
         log_density = self._logpdf_one(x if type(x) is dict else self._as_event(x), 0)
         return math.exp(min(log_density, _LARGEST_LOG))
 
@@ -56,11 +58,11 @@ class Density(Unsupervised):
         logs = np.empty(batch.length)
 
         def learn(span: slice, block: Block) -> None:
-            (_, labels, weights, times), i = block, -1
-            summary.catch_up()
-            while (i := summary.test_then_learn_rows(*block, i + 1, logs[span])) < len(labels):
-                self._atomically(summary.finish, labels[i], weights[i], times[i])
+            def learn_from(start: int) -> int:
                 summary.catch_up()
+                return summary.test_then_learn_rows(*block, start, logs[span])
+
+            self._run_block(block, learn_from)
 
         for stage in batch.stages():
             # A stage's first row is asked about before its new features have columns.

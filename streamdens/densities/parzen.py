@@ -8,7 +8,7 @@ from streamdens.base.arguments import with_arguments
 from streamdens.base.methods import ParzenMethod
 from streamdens.compiled.fields import Floats, Table
 from streamdens.densities.distribution import Distribution
-from streamdens.smoothing.mixture import Mixture
+from streamdens.smoothing.mixture import KernelMixture
 from streamdens.smoothing.parzen import Parzen
 from streamdens.summaries.knots import Knots
 from streamdens.summaries.sketch import QuantileSketch
@@ -69,9 +69,9 @@ class ParzenDensity(ParzenMethod, Distribution):
     def _quantile(self, levels: Floats) -> Floats:
         return self._mixture().quantile(levels)
 
-    def _mixture(self) -> Mixture:
+    def _mixture(self) -> KernelMixture:
         centres, weights, widths = self._summary.mixture()
-        return Mixture(self._summary.window.kernel, centres[0], weights, widths[0])
+        return KernelMixture(self._summary.window.kernel, centres[0], weights, widths[0])
 
     def _sample(self, n: int, rng: np.random.Generator) -> Table:
         centres, weights, widths = self._summary.mixture()

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,8 +22,12 @@ class Stage(NamedTuple):
 
     start: int
     stop: int
-    new_features: dict[Hashable, bool]
+    new_features: dict[Hashable, int]
     new_labels: list[Any]
+
+    @property
+    def brings_new(self) -> bool:
+        return bool(self.new_features or self.new_labels)
 
 
 class Batch(Rows):
@@ -38,12 +41,10 @@ class Batch(Rows):
         t: Any,
         features: Features,
         classes: Classes,
-        is_hasty: bool = False,
     ) -> None:
-        self.is_hasty = is_hasty
         super().__init__(frame, features, learning=True)
-        self.weights = self._per_row("w", 1.0 if w is None else w, values.event_weight)
-        self.times = self._times(frame, t)
+        self.weights = self._weights(1.0 if w is None else w)
+        self.times = times_of(frame, t, features)
         self._repeated: dict[str, Floats] = {}
         targets = self._targets(y)
         if self.length and w is not None and not self.weights.all():
@@ -53,13 +54,13 @@ class Batch(Rows):
             targets, self.length = targets if y is None else targets[kept], len(kept)
         self._number_classes(targets, classes)
         self._first_rows = self._find_new_features()
-        self.new_features = {name: self.nominal[name] for name in self._first_rows}
+        self.new_features = {name: self.kinds[name] for name in self._first_rows}
 
     def stages(self) -> Iterator[Stage]:
         """Split the rows where a feature or class arrives, as it would in a loop of events."""
-        arrivals: dict[int, tuple[dict[Hashable, bool], list[Any]]] = {0: ({}, [])}
+        arrivals: dict[int, tuple[dict[Hashable, int], list[Any]]] = {0: ({}, [])}
         for name, row in self._first_rows.items():
-            arrivals.setdefault(row, ({}, []))[0][name] = self.nominal[name]
+            arrivals.setdefault(row, ({}, []))[0][name] = self.kinds[name]
         for label, row in zip(self.new_labels, self._first_label_rows, strict=True):
             arrivals.setdefault(row, ({}, []))[1].append(label)
         for start, stop in itertools.pairwise([*sorted(arrivals), self.length]):
@@ -110,28 +111,38 @@ class Batch(Rows):
         self.classes = np.fromiter(map(index.__getitem__, names), np.int64, self.length)
         self._first_label_rows = [int((self.classes == index[y]).argmax()) for y in self.new_labels]
 
-    def _times(self, frame: Frame, t: Any) -> Floats:
-        name: Hashable = "t"
-        if t is None and self.features.time_feature is not None:
-            name, t = self.features.time_feature, frame.columns.get(self.features.time_feature)
-        times = self._per_row(name, t, functools.partial(values.event_time, name))
-        if self.features.needs_time and np.isnan(times).any():
-            raise self.features.no_time()
-        return times
-
-    def _per_row(self, name: Hashable, data: Any, convert: Callable[[Any], float]) -> Floats:
-        column = as_column(data)
+    def _weights(self, w: Any) -> Floats:
+        column = as_column(w)
         if column.ndim == 0:
-            return np.broadcast_to(convert(column[()]), self.length)
-        result = checked(self._sized(name, column), convert)
+            return np.broadcast_to(values.event_weight(column[()]), self.length)
+        result = checked(self._sized("w", column), values.event_weight)
         if (gaps := np.isnan(result)).any():
-            convert(column[gaps.argmax()])
+            values.event_weight(column[gaps.argmax()])
         return result
 
     def _sized(self, name: Hashable, column: Any) -> Any:
-        if column.shape != (self.length,):
-            raise ValueError(
-                f"{name} must have one value for each of the {self.length} rows of X, "
-                f"but has shape {column.shape}"
-            )
-        return column
+        return _sized(name, column, self.length)
+
+
+def times_of(frame: Frame, t: Any, features: Features) -> Floats:
+    """Return each row's time, from `t` or else from the time feature."""
+    name: Hashable = "t"
+    if t is None and features.time_feature is not None:
+        name, t = features.time_feature, frame.columns.get(features.time_feature)
+    column, calendar, which = as_column(t), features.calendar, features.reads_wall_time
+    if column.ndim == 0:
+        times = np.broadcast_to(calendar.read(column[()], name)[which], frame.length)
+    else:
+        times = calendar.read_many(_sized(name, column, frame.length), name)[which]
+    if features.needs_time and np.isnan(times).any():
+        raise features.no_time()
+    return times
+
+
+def _sized(name: Hashable, column: Any, length: int) -> Any:
+    if column.shape != (length,):
+        raise ValueError(
+            f"{name} must have one value for each of the {length} rows of X, "
+            f"but has shape {column.shape}"
+        )
+    return column

@@ -14,7 +14,6 @@ from collections.abc import Callable, Hashable
 from decimal import Decimal
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 
 from streamdens.compiled.fields import Floats
@@ -110,11 +109,6 @@ def _split_any(t: Any, name: Hashable) -> tuple[float, float]:
 
 def _split_column(data: Any, name: Hashable) -> Any:
     """Return a column of `DATES`."""
-    series = nw.from_native(data, series_only=True, pass_through=True)
-    if isinstance(series, nw.Series) and getattr(series.dtype, "time_zone", None):
-        seconds = times.as_seconds(series.to_numpy())
-        wall = times.as_seconds(series.dt.replace_time_zone(None).to_numpy())
-        return times.dates(seconds, np.rint(wall - seconds))
     column = as_column(data)
     if column.dtype == DATES:
         return column

@@ -9,9 +9,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from streamdens.events.values import as_seconds, show
+from streamdens.events import times
+from streamdens.events.values import as_category, show
 
-Column = NDArray[Any]  # of numbers, of datetimes, or of Python objects
+Column = NDArray[Any]  # of numbers, of datetimes, of `times.DATES`, or of Python objects
 
 
 class Frame:
@@ -80,20 +81,40 @@ class Frame:
 def as_column(data: Any, exact: bool = False) -> Column:
     """Return a series, an array or a list as an array. `exact` keeps each value's Python type."""
     if type(data) is np.ndarray:
-        return data
+        return _as_datetimes(data) if exact and data.dtype == times.DATES else data
     if data is None or type(data) is float:
         return np.asarray(data, object)
     series = nw.from_native(data, series_only=True, pass_through=True)
     if isinstance(series, nw.Series):
-        kind = series.dtype
-        if not exact and (
-            kind.is_integer() or kind.is_float() or kind in (nw.Boolean, nw.Datetime)
-        ):
-            return series.to_numpy()
-        return as_objects(series.to_list())
+        return as_objects(series.to_list()) if exact else _from_series(series)
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
     return np.asarray(data, None if isinstance(data, np.ndarray) else object)
+
+
+def is_categorical(data: Any) -> bool:
+    return isinstance(data, nw.Series) and data.dtype in (nw.Categorical, nw.Enum)
+
+
+def _from_series(series: nw.Series[Any]) -> Column:
+    kind = series.dtype
+    if kind in (nw.Int128, nw.UInt128):  # NumPy has no such type
+        return series.cast(nw.Float64).to_numpy()
+    if getattr(kind, "time_zone", None):
+        seconds = times.as_seconds(series.to_numpy())
+        wall = times.as_seconds(series.dt.replace_time_zone(None).to_numpy())
+        return times.dates(seconds, np.rint(wall - seconds))
+    if kind.is_integer() or kind.is_float() or kind in (nw.Boolean, nw.Datetime, nw.Date):
+        return series.to_numpy()
+    values = series.to_list()
+    if is_categorical(series):
+        marked = {value: as_category(value) for value in set(values)}
+        values = list(map(marked.__getitem__, values))
+    return as_objects(values)
+
+
+def _as_datetimes(dates: Column) -> Column:
+    return as_objects([None if t != t else times.join(t, offset) for t, offset in dates.tolist()])
 
 
 def as_objects(values: Sequence[Any]) -> Column:
@@ -129,6 +150,8 @@ def _is_row(x: Any, features: Collection[Hashable]) -> bool:
 
 def as_floats(column: Column) -> NDArray[np.float64] | None:
     """Convert a whole column at once, or return None if it must be read value by value."""
+    if column.dtype == times.DATES:
+        return column["seconds"]
     if column.dtype.kind in "mM":
-        return as_seconds(column)
+        return times.as_seconds(column)
     return column.astype(np.float64, copy=False) if column.dtype.kind in "biuf" else None

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from streamdens.events.frames import Frame, as_column
+from streamdens.events.frames import Frame, as_column, is_categorical
 
 
 def events_of(frame: Frame) -> Iterator[dict[Hashable, Any]]:
-    columns = [as_column(data, exact=True) for data in frame.columns.values()]
+    columns = [as_column(data, exact=not is_categorical(data)) for data in frame.columns.values()]
     return (dict(zip(frame.columns, row, strict=True)) for row in zip(*columns, strict=True))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import cached, fixed, saved
+from streamdens.compiled.fields import Floats, cached, fixed, saved
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 from streamdens.events.times import DAY, NO_TIME
@@ -40,23 +40,39 @@ class Pace(State):
     behind: int = saved("pace.behind", low=0, high=2**62)
     earliest: float = saved("pace.earliest")
     latest: float = saved("pace.latest")
+    was_doubted: bool = cached()  # of the time that the last `advance` took
     set_back: float = cached()  # the seconds by which the last `advance` has set `now` back
 
     @method
     def advance(self, t: float) -> float:
         """Take an event's time, and return the time to use for it: its own, or `now` for a leap."""
-        self.set_back = 0.0
-        if math.isnan(t):
-            return t
+        time, self.was_doubted, self.set_back = self.believed(t), self.doubts(t), 0.0
         if math.isnan(self.now):
             self.now = t
-        if self.is_leap(t):
-            self._count_leap(t)
         if t < self.now:
             self._count_late(t)
-        elif not self.is_leap(t):
+        elif self.is_leap(t):
+            self._count_leap(t, time)
+        elif not math.isnan(t):
             self._step_to(t)
-        return min(t, self.now)
+        return time
+
+    @inner
+    def believed(self, t: float) -> float:
+        """Return what `advance` would. The last of three leaps may itself leap past the others."""
+        if not self.is_leap(t):
+            return t
+        if self.ahead < CONFIRMING - 1:
+            return self.now
+        is_near = t - self.earliest <= _LONGEST_STEPS * self._as_step(self.earliest)
+        return t if is_near else self.earliest
+
+    @inner
+    def doubts(self, t: float) -> bool:
+        """Tell whether a time is far ahead or far behind, and the events before it were not."""
+        if t < self.now:
+            return self.now - t > self.reach() and self.behind < CONFIRMING - 1
+        return self.believed(t) < t
 
     @method
     def is_leap(self, t: float) -> bool:
@@ -67,13 +83,21 @@ class Pace(State):
     def reach(self) -> float:
         """Return the longest step that is believed at once."""
         usual = max(_MEAN_STEPS * self.mean_step, _LONGEST_STEPS * self.longest_step)
-        return max(usual if self.steps else _FIRST_REACH, self.tolerance)
+        if not self.steps:
+            return max(_FIRST_REACH, self.tolerance)
+        # The first few steps say little about the rest.
+        allowance = 1 + (_REMEMBERED - self.steps) / (self.steps * self.steps)
+        return max(min(usual * allowance, max(usual, _FIRST_REACH)), self.tolerance)
+
+    @inner
+    def _as_step(self, t: float) -> float:
+        """A silence of many years counts for less, or it would make a wrong date believable."""
+        return min(t - self.now, max(self.reach(), _FIRST_REACH))
 
     @inner
     def _step_to(self, t: float) -> None:
         if t > self.now:
-            # A silence of many years must not make the next wrong date believable.
-            step = min(t - self.now, max(self.reach(), _FIRST_REACH))
+            step = self._as_step(t)
             self.steps = min(self.steps + 1, _REMEMBERED)
             self.mean_step += (step - self.mean_step) / self.steps
             self.longest_step = max(step, self.longest_step * (1 - 1 / _REMEMBERED))
@@ -81,15 +105,17 @@ class Pace(State):
         self.support = min(self.support + 1, _ESTABLISHED)
 
     @inner
-    def _count_leap(self, t: float) -> None:
+    def _count_leap(self, t: float, time: float) -> None:
         """The clock moves to the earliest of the leaps, which is the time that all have reached."""
         self.earliest = min(self.earliest, t) if self.ahead else t
         self.ahead, self.behind = self.ahead + 1, 0
         if self.ahead == CONFIRMING:
             self._step_to(self.earliest)
             self.support = CONFIRMING - 1
-            if self.is_leap(t):
+            if time < t:
                 self.earliest, self.ahead = t, 1
+            else:
+                self._step_to(t)
 
     @inner
     def _count_late(self, t: float) -> None:
@@ -104,6 +130,19 @@ class Pace(State):
                 self.now, self.set_back = self.latest, lag
                 self.steps, self.mean_step, self.longest_step = int(step > 0), step, step
                 self.support, self.behind = min(self.behind, _ESTABLISHED), 0
+
+    def clocks_before(self, times: Floats) -> Floats:
+        """Return what `now` would be just before each of these times. Nothing changes."""
+        twin, clocks = Pace(tolerance=self.tolerance), np.empty(len(times))
+        twin.set_values(self.values())
+        twin.advance_through(times, clocks)
+        return clocks
+
+    @method
+    def advance_through(self, times: Floats, clocks: Floats) -> None:
+        for i in range(len(times)):
+            clocks[i] = self.now
+            self.advance(times[i])
 
     def start_at(self, now: float) -> None:
         """Take a time as reached, with no pace known."""

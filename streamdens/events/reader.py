@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import math
 from typing import ClassVar
 
 import numpy as np
 
-from streamdens.compiled import objects
+from streamdens.compiled import datetimes, objects
 from streamdens.compiled.binding import inlined, inner
 from streamdens.compiled.fields import Floats, Ints, cached, fixed
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
+from streamdens.events import circles
+from streamdens.events.times import DAY
 from streamdens.events.values import RECENT_CODES, category, is_plain
 
 UNUSUAL = -1
 _NO_COLUMN = -2
+_ANY = -1  # in place of a `tzinfo`
 IN_ROW = object()  # passed for an event that Python has already written into the row
 _NUMBERS = (float, int, np.float64, bool, np.int64, np.float32, np.int32, np.bool_)
 
+# The addresses of the objects that compiled code must recognise, in one table for all readers.
+_KNOWN = (IN_ROW, RECENT_CODES, None, dt.UTC, dict, str, np.str_, dt.date, dt.datetime, *_NUMBERS)
+_IN_ROW, _CODES, _NONE, _UTC, _DICT, _STR, _NUMPY_STR, _DATE, _DATETIME, _FLOAT = range(10)
+_ADDRESSES, _KNOWN_COUNT = np.array(list(map(id, _KNOWN)), np.int64), len(_KNOWN)
+
 
 class Reader(State):
-    """Reads finite numbers, gaps, and categories that were lately given a code, from a plain dict.
+    """Reads finite numbers, gaps, dates, and categories that lately got a code, from a plain dict.
 
     It hashes and compares only built-in types, so no Python code runs, and no other thread.
     The integers are addresses of Python objects that outlive it.
@@ -30,41 +39,45 @@ class Reader(State):
     constants: ClassVar = {"category.code_of_abc": category("", "abc")}
 
     is_off: bool = fixed()
+    has_zone: bool = fixed()  # to which Python must convert an aware date
     is_on: bool = cached()
-    in_row: int = cached()
+    addresses: int = cached()
     columns: int = cached()
-    codes: int = cached()
-    dict_type: int = cached()
-    float_type: int = cached()
-    str_type: int = cached()
-    numpy_str_type: int = cached()
-    none: int = cached()
-    number_types: Ints = cached("types")
+    count: int = cached()  # of features
     names: Ints = cached("features")
     nominal: Ints = cached("features")
+    is_date: Ints = cached("features")
     defaults: Floats = cached("features")
     order: Ints = cached("features")  # the column of each key of the last event
     cursor: Ints = cached("cursor")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"types": len(_NUMBERS), "cursor": 3}
+        return {"cursor": 3}
 
     def rebuild(self) -> None:
         names = self.layout.names
-        self._columns = {name: j for j, name in enumerate(names)}
+        columns = self.layout.columns_by_name()
+        self._columns, self.count = {name: own[0] for name, own in columns.items()}, len(columns)
+        self.is_date[:] = [len(columns[name]) > 1 for name in names]
         self.is_on = not self.is_off and all(map(is_plain, names))
-        self.columns, self.codes, self.in_row = id(self._columns), id(RECENT_CODES), id(IN_ROW)
-        self.dict_type, self.float_type, self.str_type = id(dict), id(float), id(str)
-        self.numpy_str_type, self.none, self.names[:] = id(np.str_), id(None), list(map(id, names))
-        self.number_types[:] = list(map(id, _NUMBERS))
+        self.addresses, self.columns = _ADDRESSES.ctypes.data, id(self._columns)
+        self.names[:] = list(map(id, names))
         self.nominal[:], self.defaults[:] = self.layout.nominal, self.layout.defaults
+
+    @inlined
+    def _known(self, place: int) -> int:
+        return objects.word_at(self.addresses + 8 * place)
+
+    @inlined
+    def is_in_row(self, event: int) -> bool:
+        return event == self._known(_IN_ROW)
 
     @inner
     def read(self, event: int, row: Floats) -> int:
         """Fill the row, and return how many of the event's keys have no column, or UNUSUAL."""
-        if event == self.in_row:
+        if self.is_in_row(event):
             return 0
-        if not self.is_on or objects.type_of(event) != self.dict_type:
+        if not self.is_on or objects.type_of(event) != self._known(_DICT):
             return UNUSUAL
         for j in range(len(row)):
             row[j] = self.defaults[j]
@@ -76,11 +89,15 @@ class Reader(State):
             if j == _NO_COLUMN:
                 others += 1
                 continue
-            row[j] = self._convert(value, self.nominal[j])
+            if self.is_date[j]:
+                self._fill_date(value, row[j:])
+            else:
+                row[j] = self._convert(value, self.nominal[j])
             if math.isinf(row[j]):
                 return UNUSUAL
             known += 1
-        return others
+        is_mistyped = min(others, self.count - known) > known and math.isnan(self.defaults[0])
+        return UNUSUAL if is_mistyped else others
 
     @inlined
     def _column_of(self, key: int, place: int) -> int:
@@ -100,12 +117,12 @@ class Reader(State):
 
     @inner
     def _is_text(self, kind: int) -> bool:
-        return kind == self.str_type or kind == self.numpy_str_type
+        return kind == self._known(_STR) or kind == self._known(_NUMPY_STR)
 
     @inner
     def _is_number(self, kind: int) -> bool:
-        for i in range(len(self.number_types)):  # noqa: SIM110
-            if kind == self.number_types[i]:
+        for i in range(_FLOAT, _KNOWN_COUNT):  # noqa: SIM110
+            if kind == self._known(i):
                 return True
         return False
 
@@ -113,17 +130,48 @@ class Reader(State):
     def _convert(self, value: int, nominal: int) -> float:
         """Return a value as it stands in a row, or infinity if it is unusual."""
         kind = objects.type_of(value)
-        if kind == self.float_type and not nominal:
+        if kind == self._known(_FLOAT) and not nominal:
             return objects.value_of_float(value)
-        if value == self.none:
+        if value == self._known(_NONE):
             return math.nan
-        is_number = kind != self.str_type and self._is_number(kind)
+        is_number = kind != self._known(_STR) and self._is_number(kind)
+        if not (is_number or nominal):
+            return self._seconds_of(value, self._known(_UTC))
         number = objects.as_float(value) if is_number else math.inf
         if number == -1 and objects.take_error():  # an int too large for a float
             return math.inf
         if nominal and not math.isnan(number):
-            code = objects.dict_get(self.codes, value) if is_number or kind == self.str_type else 0
+            code = (
+                objects.dict_get(self._known(_CODES), value)
+                if is_number or kind == self._known(_STR)
+                else 0
+            )
             if not code:
                 objects.take_error()
             return objects.value_of_float(code) if code else math.inf
         return number
+
+    @inner
+    def _fill_date(self, value: int, out: Floats) -> None:
+        wall = (
+            math.nan
+            if value == self._known(_NONE)
+            else self._seconds_of(value, 0 if self.has_zone else _ANY)
+        )
+        if math.isinf(wall):
+            out[0] = math.inf
+        else:
+            circles.fill(wall, out)
+
+    @inner
+    def _seconds_of(self, value: int, tzinfo: int) -> float:
+        """Return the wall time of a date that is naive or has this `tzinfo`, or else infinity."""
+        kind = objects.type_of(value)
+        if kind == self._known(_DATE):
+            return datetimes.days_of(value) * DAY
+        # pandas's NaT is a datetime of the year 1.
+        if not objects.is_subtype(kind, self._known(_DATETIME)) or datetimes.year_of(value) == 1:
+            return math.inf
+        own = datetimes.tzinfo_of(value)
+        is_taken = own == 0 or own == tzinfo or tzinfo == _ANY
+        return datetimes.wall_time_of(value) if is_taken else math.inf

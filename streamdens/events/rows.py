@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from streamdens.compiled.fields import Floats, Table
-from streamdens.events import values
-from streamdens.events.features import Features
+from streamdens.events import circles, times, values
+from streamdens.events.features import Features, Kind
 from streamdens.events.frames import Frame, as_column, as_floats
 
 _BLOCK_VALUES = 1 << 16  # small enough to stay in the processor's cache
@@ -21,34 +21,22 @@ _MOST_REMEMBERED = 4096  # categories of a column
 class Rows:
     """The checked columns of a frame. A query has only those that the model knows."""
 
-    is_hasty = False
-    """Whether the search for infinities is left to `check_finite`."""
-
     def __init__(self, frame: Frame, features: Features, learning: bool = False) -> None:
         self.features = features
         self.length = frame.length
-        self.columns: dict[Hashable, Floats] = {}
-        self.nominal: dict[Hashable, bool] = {}
+        self.columns: dict[Hashable, Floats] = {}  # a date's has its wall times
+        self.kinds: dict[Hashable, int] = {}
         for name, data in frame.columns.items():
             if name in features.columns or (learning and features.is_new(name)):
                 self._read(name, data)
 
     def _read(self, name: Hashable, data: Any) -> None:
         column = as_column(data, exact=self.features.is_nominal(name, None))
-        texts = column if column.dtype.kind in "OUT" else ()
-        first = next(itertools.filterfalse(values.is_missing, texts), None)
-        self.nominal[name] = self.features.is_nominal(name, first)
-        if self.nominal[name]:
-            self.columns[name] = _categories(name, column)
-        elif self.is_hasty and (floats := as_floats(column)) is not None:
-            self.columns[name] = floats
+        kind = self.kinds[name] = self.features.kind_of(name, _example_of(column))
+        if kind == Kind.DATE:
+            self.columns[name] = self.features.calendar.read_many(column, name)[1]
         else:
-            self.columns[name] = _finite(name, column)
-
-    def check_finite(self) -> None:
-        for name, column in self.columns.items():
-            _finite(name, column)
-        self.is_hasty = False
+            self.columns[name] = (_categories if kind == Kind.CATEGORY else _finite)(name, column)
 
     def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[slice, Table]]:
         """Yield spans of rows, each with a table of one line a feature."""
@@ -56,23 +44,42 @@ class Rows:
             yield span, self.table(span)
 
     def spans(self, start: int, stop: int, longest: int = _BLOCK_VALUES) -> Iterator[slice]:
-        step = min(longest, max(64, _BLOCK_VALUES // max(len(self.features.names), 1)))
+        step = min(longest, max(64, _BLOCK_VALUES // max(len(self.features.defaults), 1)))
         return (slice(first, min(first + step, stop)) for first in range(start, stop, step))
 
     def table(self, span: slice) -> Table:
-        names, defaults = self.features.names, self.features.defaults
-        table = np.empty((len(names), span.stop - span.start))
-        for line, name, default in zip(table, names, defaults, strict=True):
-            line[:] = self.columns[name][span] if name in self.columns else default
+        table = np.empty((len(self.features.defaults), span.stop - span.start))
+        for line, source in zip(table, self._sources(span), strict=True):
+            line[:] = source
         return table
 
     def lines(self, span: slice) -> Iterator[Floats]:
         """Yield the lines of `table`, without copying those that lie whole in memory."""
-        for name, default in zip(self.features.names, self.features.defaults, strict=True):
-            if name in self.columns:
-                yield np.ascontiguousarray(self.columns[name][span])
+        for source in self._sources(span):
+            is_default = isinstance(source, float)
+            yield (
+                np.full(span.stop - span.start, source)
+                if is_default
+                else np.ascontiguousarray(source)
+            )
+
+    def _sources(self, span: slice) -> Iterator[Floats | float]:
+        features = self.features
+        for name, kind in features.kinds.items():
+            if name not in self.columns:
+                yield from (features.defaults[j] for j in features.columns_of(name))
+            elif kind == Kind.DATE:
+                yield from circles.columns(np.ascontiguousarray(self.columns[name][span]))
             else:
-                yield np.full(span.stop - span.start, default)
+                yield self.columns[name][span]
+
+
+def _example_of(column: Any) -> Any:
+    """Return a value that shows a column's kind, as its first would in a loop of events."""
+    if column.dtype.kind == "M" or column.dtype == times.DATES:
+        return times.join(0.0)
+    objects = column if column.dtype.kind in "OUT" else ()
+    return next(itertools.filterfalse(values.is_missing, objects), None)
 
 
 def as_numbers(name: Hashable, data: Any) -> Floats:

@@ -1,4 +1,4 @@
-"""One value at a time: numbers, categories, labels, weights and times."""
+"""One value at a time: numbers, categories, labels and weights."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from streamdens.events import times
 
 HEAVIEST = 1e100
-FIRST_SECOND, LAST_SECOND = -62_135_596_800.0, 253_402_300_800.0  # the years 1 to 9999
 
 # The codes of categories met lately, by any model, for compiled code to look up.
 RECENT_CODES: dict[Hashable, float] = {}
@@ -23,10 +23,17 @@ _MOST_REMEMBERED, _LONGEST_REMEMBERED = 4096, 100
 
 NUMPY_SCALARS = (np.bool_, np.integer, np.floating, np.str_)
 
-_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _MICROSECOND = dt.timedelta(microseconds=1)
 _REAL = (numbers.Real, Decimal, np.bool_)
 _TEMPORAL = (dt.date, dt.timedelta, np.datetime64, np.timedelta64)
+
+
+class IntCategory(int):
+    """A number from a column that its frame calls categorical. A new feature then is so too."""
+
+
+class FloatCategory(float):
+    """The same, for a number that is not an integer."""
 
 
 class _Brief(reprlib.Repr):
@@ -49,6 +56,32 @@ def is_missing(value: Any) -> bool:
     return isinstance(value, (float, np.generic, dt.datetime)) and bool(value != value)
 
 
+def is_category(value: Any) -> bool:
+    """Tell whether a value makes a new feature nominal."""
+    return isinstance(value, (str, IntCategory, FloatCategory)) or _is_interval(value)
+
+
+def as_category(value: Any) -> Any:
+    """Mark a value of a categorical column, if its type alone would not make it a category."""
+    if is_missing(value) or not isinstance(value, _REAL + _TEMPORAL):
+        return value
+    if isinstance(value, (int, np.integer)):
+        return IntCategory(value)
+    return FloatCategory(_as_float(value))
+
+
+def _is_interval(value: Any) -> bool:
+    return type(value).__name__ == "Interval" and hasattr(value, "closed_left")
+
+
+def _interval_text(interval: Any) -> str:
+    """Spell pandas's interval as it does. Its whole ends become floats if the column has a gap."""
+    ends = interval.left, interval.right
+    left, right = (int(end) if isinstance(end, float) and end.is_integer() else end for end in ends)
+    opening, closing = "(["[interval.closed_left], ")]"[interval.closed_right]
+    return f"{opening}{left}, {right}{closing}"
+
+
 def is_plain(name: Any) -> bool:
     """Tell whether a label or a feature's name can be saved, and hashed without running Python."""
     if type(name) is tuple:
@@ -59,8 +92,9 @@ def is_plain(name: Any) -> bool:
 def number(name: Hashable, value: Any) -> float:
     """Return the value of a numeric feature, with NaN for a missing one."""
     if type(value) is not float:
-        if isinstance(value, str):
-            raise ValueError(f"feature {show(name)} is numeric, but got the text {show(value)}")
+        if isinstance(value, str) or _is_interval(value):
+            what = "text" if isinstance(value, str) else "category"
+            raise ValueError(f"feature {show(name)} is numeric, but got the {what} {show(value)}")
         if is_missing(value):
             return math.nan
         if not isinstance(value, _REAL + _TEMPORAL):
@@ -78,6 +112,8 @@ def category_text(name: Hashable, value: Any) -> str | None:
     """Spell a category, or return None if it is missing. 1, 1.0, True and "1" are all "1"."""
     if isinstance(value, str):
         return value
+    if _is_interval(value):
+        return _interval_text(value)
     real = number(name, value)
     if math.isnan(real):
         return None
@@ -114,39 +150,11 @@ def event_weight(w: Any) -> float:
     return float(w)
 
 
-def event_time(name: Hashable, t: Any) -> float:
-    """Return a time in Unix seconds, with NaN for a missing one."""
-    if type(t) in (float, int) and FIRST_SECOND <= t <= LAST_SECOND:
-        return float(t)
-    if is_missing(t):
-        return math.nan
-    is_time = isinstance(t, (*_REAL, dt.date, np.datetime64))
-    if not is_time or not FIRST_SECOND <= (seconds := _as_float(t)) <= LAST_SECOND:
-        raise ValueError(
-            f"the time {show(name)} must be a datetime or Unix seconds (not milliseconds) "
-            f"within the years 1 to 9999, but got {show(t)}"
-        )
-    return seconds
-
-
-def show_time(seconds: float) -> str:
-    moment = _EPOCH + dt.timedelta(seconds=min(seconds, LAST_SECOND - 1))
-    return f"{moment:%Y-%m-%d %H:%M:%S} UTC"
-
-
-def as_seconds(times: NDArray[Any]) -> NDArray[np.float64]:
-    """Convert NumPy's datetimes or durations, to the microsecond."""
-    microseconds = times.astype(f"{times.dtype.kind}8[us]").astype(np.int64)
-    return np.where(np.isnat(times), np.nan, microseconds / 1e6)
-
-
 def _as_float(value: Any) -> float:
-    if isinstance(value, (np.datetime64, np.timedelta64)):
-        return float(as_seconds(np.asarray(value)))
-    if isinstance(value, dt.date):
-        if not isinstance(value, dt.datetime):
-            value = dt.datetime.combine(value, dt.time())
-        value = (value if value.tzinfo else value.replace(tzinfo=dt.UTC)) - _EPOCH
+    if times.is_date(value):
+        return times.split(value)[0]
+    if isinstance(value, np.timedelta64):
+        return float(times.as_seconds(np.asarray(value)))
     if isinstance(value, dt.timedelta):
         return value // _MICROSECOND / 1e6
     try:

@@ -12,7 +12,7 @@ from streamdens.neighbors.kdtree import KDTree
 from streamdens.neighbors.scan import Scan
 from streamdens.neighbors.shortlist import TIE, Shortlist
 from streamdens.neighbors.sorted_index import SortedIndex
-from streamdens.summaries.record import NoRecord, Record
+from streamdens.summaries.selector import NoSelector, Selector
 from streamdens.summaries.stored import Stored
 
 INDICES = ("auto", "scan", "kdtree", "sorted")
@@ -34,7 +34,7 @@ class Ball(Stored):
 
     index: Scan = part()
     nearest: Shortlist = part()
-    record: NoRecord | Record = part()
+    selector: NoSelector | Selector = part()
     k: int = fixed()  # 0 for √n
     scaled: bool = fixed()
     scales: Floats = cached("features")

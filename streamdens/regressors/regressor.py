@@ -48,6 +48,9 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
         targets come late gives intervals that are too narrow.
     capacity
         How many points to keep. A quarter are the latest, and the rest a sample of the past.
+    time_zone
+        The zone, such as "Europe/Berlin", in which a date gives its time of day and its weekday.
+        None takes each date by its own clock.
     category_limit
         How many categories of a feature get a level of their own. The neighbours tell all apart.
 
@@ -87,6 +90,8 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
 
     def predict_one(self, x: Event, t: Any = None) -> float:
         """Return the mean of the target, or 0.0 before anything is learnt."""
+        if t is not None:
+            self._check_time(t)
         with self._lock:
             if self._undo is not None:
                 self._recover()
@@ -100,7 +105,7 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
     def predict_proba_one(self, x: Event, t: Any = None) -> TargetDistribution:
         """Return the distribution of the target, which also gives intervals."""
         with self._lock:
-            self.predict_one(x)
+            self.predict_one(x, t)
             return self._summary.distribution() if self._classes.names else _NOTHING_KNOWN
 
     def learn_many(self, X: Any, y: Any, w: Any = None, t: Any = None) -> None:
@@ -132,7 +137,7 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
     @exclusive
     def debug_one(self, x: Event, t: Any = None) -> str:
         """Return a report of the opinions, neighbours and features behind the answer for `x`."""
-        if not (answer := self.predict_proba_one(x)):
+        if not (answer := self.predict_proba_one(x, t)):
             return "The model has learnt nothing yet."
         return explain(self._summary, x, answer)
 

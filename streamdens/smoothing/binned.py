@@ -17,7 +17,7 @@ from streamdens.events.values import show
 from streamdens.neighbors.distances import square
 from streamdens.smoothing.kernels import KERNELS
 from streamdens.smoothing.local_widths import choose_widths
-from streamdens.smoothing.mixture import Mixture
+from streamdens.smoothing.mixture import KernelMixture
 from streamdens.summaries.centroids import Centroids
 from streamdens.summaries.sketch import QuantileSketch
 from streamdens.summaries.summary import Summary
@@ -127,10 +127,10 @@ class Binned(Summary):
         low, high = self.mixture().quantile(np.array([0.002, 0.998]))
         return low, high
 
-    def mixture(self) -> Mixture:
+    def mixture(self) -> KernelMixture:
         self.catch_up()
         n, bounds = self.size, (self.low, self.high)
-        return Mixture(
+        return KernelMixture(
             KERNELS["gaussian"], self.centres[:n], self.shares[:n], 1 / self.scales[:n], bounds
         )
 

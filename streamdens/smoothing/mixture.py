@@ -13,7 +13,7 @@ from streamdens.smoothing.kernels import Kernel
 _BLOCK_VALUES = 1 << 18
 
 
-class Mixture(NamedTuple):
+class KernelMixture(NamedTuple):
     """Weighted windows, mirrored at the bounds so that no mass lies beyond them."""
 
     kernel: Kernel

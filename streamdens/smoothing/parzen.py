@@ -17,7 +17,7 @@ from streamdens.smoothing.atoms import Atoms
 from streamdens.smoothing.bandwidth import Bandwidth
 from streamdens.smoothing.kernels import Shape
 from streamdens.smoothing.window import Window
-from streamdens.summaries.record import NoRecord, Record
+from streamdens.summaries.selector import NoSelector, Selector
 from streamdens.summaries.sketch import NoSketch, QuantileSketch
 from streamdens.summaries.stored import Stored
 
@@ -35,7 +35,7 @@ class Parzen(Stored):
     bandwidth: Bandwidth = part()
     atoms: Atoms = part()
     sketch: NoSketch | QuantileSketch = part()
-    record: NoRecord | Record = part()
+    selector: NoSelector | Selector = part()
     supervised: bool = fixed()
 
     scales: Floats = cached("features")

@@ -5,9 +5,10 @@ from __future__ import annotations
 import datetime as dt
 
 from streamdens.compiled.binding import inner
-from streamdens.compiled.fields import cached, fixed, saved
+from streamdens.compiled.fields import cached, fixed, part, saved
 from streamdens.compiled.state import State
 from streamdens.events import arguments
+from streamdens.events.pace import Pace
 
 # The landmark moves before a weight has doubled more often than this, far short of overflow.
 _DOUBLINGS = 256
@@ -21,22 +22,44 @@ class Clock(State):
 
     half_life: float = fixed()  # 0 never forgets
     timed: bool = fixed()
+    follows_time: bool = fixed()  # whether `pace` is told the events' times
+    pace: Pace = part()
     events: int = saved("clock.events", low=0, high=2**62)
     passed: float = saved("clock.passed", low=0, high=2.0**63)  # also those answered and not learnt
     newest: float = saved("clock.newest")
     landmark: float = saved("clock.landmark")
     room: int = cached()  # the count of events at which the arrays must grow
 
-    def __init__(self, half_life: float | dt.timedelta | None = None) -> None:
+    def __init__(
+        self, half_life: float | dt.timedelta | None = None, tolerance: float | None = None
+    ) -> None:
+        """A clock that is not timed follows the time only if it is given its pace's `tolerance`."""
         timed = isinstance(half_life, dt.timedelta)
         length = half_life.total_seconds() if isinstance(half_life, dt.timedelta) else half_life
         length = 0.0 if length is None else arguments.positive("half_life", length)
-        super().__init__(half_life=length, timed=timed)
+        tolerance = length if timed else tolerance  # a wrong step of one half-life does little harm
+        pace, follows_time = Pace(tolerance=tolerance or 0.0), tolerance is not None
+        super().__init__(half_life=length, timed=timed, follows_time=follows_time, pace=pace)
 
     @inner
     def time_of(self, t: float, number: float) -> float:
         """Return the time of an event. Its number is 0 unless it was answered earlier."""
-        return t if self.timed else number if number else self.passed + 1
+        if not self.timed:
+            return number if number else self.passed + 1
+        if number:  # its time was followed when it was answered
+            return self.pace.now if self.pace.is_leap(t) else t
+        return self.pace.believed(t)
+
+    @inner
+    def follow(self, t: float) -> None:
+        """Tell the pace of an event's time. If that goes back, all ages stay as they are."""
+        if self.follows_time:
+            self.pace.advance(t)
+            now = self.pace.now
+            if self.timed and self.pace.set_back > 0 and self.newest > now:
+                self.landmark, self.newest = now - (self.newest - self.landmark), now
+                if self.is_behind(now):  # by rounding alone
+                    self.landmark = now
 
     @inner
     def is_behind(self, time: float) -> bool:

@@ -29,8 +29,8 @@ _CLEARLY_LESS = 1 - 1e-9  # than by rounding
 class Histogram(Summary):
     """Counts events in cells. Axes that are not given follow a small sample of the stream."""
 
-    is_refresh_repeatable = True  # `_settle` is not, so it is one call and marks the refresh done
-    may_learn_at_once = True
+    # The one step that cannot be repeated, `_settle`, is one compiled call that ends the refresh.
+    is_refresh_repeatable = True
 
     axes: FoundAxes = part()
     cells: Cells = part()

@@ -34,7 +34,6 @@ class Summary(State):
 
     is_refresh_repeatable: ClassVar = False
     """Whether a refresh that was cut short is made good by doing it again."""
-    may_learn_at_once: ClassVar = False
 
     clock: Clock = part()
     reader: Reader = part()
@@ -54,10 +53,14 @@ class Summary(State):
         """Count the row, and tell whether a refresh is due."""
         raise NotImplementedError
 
+    @inner
+    def on_change(self) -> None:
+        """Drop whatever has been kept of the last answer, since learning has outdated it."""
+
     def learn_at_once(self, lines: Iterable[Floats], labels: Ints, weights: Floats) -> bool:
         """Learn many rows, given a line a feature, if there is a faster way than one by one.
 
-        It learns all or none, needs no room for them, and declines any value that is not finite.
+        It learns all or none, and needs no room for them.
         """
         return False
 
@@ -117,7 +120,7 @@ class Summary(State):
     def take_event(self, x: Object, spare_keys: int) -> bool:
         """Read `x` into the row, and tell whether it can be used without a look from Python."""
         others = self.reader.read(address(x), self.row)
-        self.is_all_known = others == 0 and address(x) != self.reader.in_row
+        self.is_all_known = others == 0 and not self.reader.is_in_row(address(x))
         is_ordinary = UNUSUAL < others <= spare_keys and (others == 0 or self.clip_row())
         return is_ordinary and not self.needs_maintenance()
 
@@ -133,6 +136,7 @@ class Summary(State):
         """Refresh and grow, as far as the last event has made that due."""
         if self.is_refresh_due:
             self.refresh()
+            self.on_change()
             self.is_refresh_due = False
         if self.clock.events >= self.clock.room:
             is_full = self.clock.events >= self.events_to_fill()
@@ -147,7 +151,7 @@ class Summary(State):
         return self.take_event(x, spare_keys)
 
     @method
-    def issue_ticket(self, is_checked: bool) -> Object:
+    def issue_ticket(self, is_checked: bool, t: float) -> Object:
         """Count the row that has just been answered as an event of the stream.
 
         The ticket is empty, and nothing is counted, if Python must first check the event.
@@ -155,6 +159,7 @@ class Summary(State):
         if not (is_checked or self.is_all_known):
             return hand_over(as_bytes(self.ticket.values[:0]))
         self.clock.passed += 1
+        self.clock.follow(t)
         self.note_answer(self.ticket.blank(self.clock.passed))
         return hand_over(as_bytes(self.ticket.values))
 
@@ -194,7 +199,10 @@ class Summary(State):
             if self.clock.is_behind(time):
                 self.left_to_do = MOVE_LANDMARK
             else:
+                if not self.ticket.number():
+                    self.clock.follow(t)
                 self.is_refresh_due = self.add(label, w * self.clock.tick(time), time)
+                self.on_change()
                 self.left_to_do = MAINTAIN if self.needs_maintenance() else NOTHING
         return self.left_to_do
 
@@ -265,6 +273,7 @@ class Summary(State):
             if not mine.timed:
                 side.stretch(passed / side.clock.passed)
         mine.events, mine.passed, mine.newest, mine.landmark = events, passed, now, now
+        mine.pace.absorb(theirs.pace)
         self.absorb(other)
 
     def stretch(self, factor: float) -> None:

@@ -11,14 +11,16 @@ from streamdens.compiled.state import State
 
 NONE_DEAD = -1
 
-_PATIENCE = 16  # events for each cell: a rare category is not dead for being silent a short while
-_SENIORITY = 8  # times its own weight
+_PATIENCE = 16  # the least credit, in events for each cell, so that a rare category may be silent
+_SENIORITY = 8  # the further credit, as a multiple of the category's own weight
 
 
 class Usage(State):
-    """Each event of a category renews its credit, and each event without a cell spends everyone's.
+    """Keeps a credit for each category that has a cell, which says how long it may stay silent.
 
-    So nothing dies while there are cells to spare, or while it keeps coming.
+    An event of the category sets its credit to a multiple of its weight so far. An event of a
+    category without a cell takes its own weight off every credit. A category whose credit is 0 is
+    dead, and gives up its cell. So none dies while there are cells to spare, or while it recurs.
     """
 
     limit: int = fixed()  # of categories that have a cell, for each feature

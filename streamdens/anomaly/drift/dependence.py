@@ -8,10 +8,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from streamdens.anomaly.correlation import MOST_CORRELATED, add_multiple, correlated
+from streamdens.anomaly.correlation import MOST_CORRELATED, correlated
 from streamdens.anomaly.drift.cusum import Cusum, Tilts
 from streamdens.anomaly.drift.marginals import FEWEST, has_doubled
-from streamdens.compiled.arithmetic import clip, dot
+from streamdens.compiled.arithmetic import add_multiple, clip, dot
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Table, part, saved
 from streamdens.compiled.layout import Layout
@@ -66,7 +66,7 @@ class Dependence(State):
             if product != 0:
                 margin = _MARGIN * self.fits[j] / math.sqrt(self.count)
                 is_due |= self.tilts.add(j, clip(product, -4.0, 9.0), _TILTS, margin, is_tested)
-            add_multiple(scores, scores[j], self.moments[j])
+            add_multiple(self.moments[j], scores[j], scores)
         self.count += 1
         return is_due or has_doubled(self.count)
 

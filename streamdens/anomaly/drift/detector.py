@@ -13,11 +13,11 @@ from streamdens.anomaly.drift.changes import Change
 from streamdens.anomaly.drift.comparison import Comparison
 from streamdens.base.arguments import with_arguments
 from streamdens.base.learner import Block, Learner
-from streamdens.base.options import ManyFeatures
+from streamdens.base.options import ManyFeatures, Timed
 from streamdens.base.transactions import exclusive
 from streamdens.base.unsupervised import Unsupervised
 from streamdens.events import arguments
-from streamdens.events.features import Event
+from streamdens.events.features import Event, Kind
 from streamdens.events.frames import Frame, as_column
 from streamdens.events.values import RECENT_CODES, category, category_text
 from streamdens.storage import Snapshot
@@ -27,7 +27,7 @@ _SPARE_TEXTS = 64
 
 
 @with_arguments
-class DensityDrift(ManyFeatures, Unsupervised, base.DriftDetector):
+class DensityDrift(Timed, ManyFeatures, Unsupervised, base.DriftDetector):
     """Tells when the stream's features have changed, which ones, and how.
 
     It compares recent events with all those since each feature's last change. It takes numbers of
@@ -56,13 +56,7 @@ class DensityDrift(ManyFeatures, Unsupervised, base.DriftDetector):
     """
 
     false_alarm_interval: float = dataclasses.field(default=1_000_000, kw_only=False)
-    time_feature: Hashable | None = None
     _summary: Comparison = dataclasses.field(init=False)
-
-    def _time_options(self) -> dict[str, Any]:
-        if not isinstance(self.time_feature, Hashable):
-            arguments.refuse("time_feature", self.time_feature, "a feature's name")
-        return {"time_feature": self.time_feature}
 
     def _make_summary(self) -> Comparison:
         interval = self.false_alarm_interval
@@ -118,8 +112,8 @@ class DensityDrift(ManyFeatures, Unsupervised, base.DriftDetector):
 
     def _take_batch(self, frame: Frame, w: Any, t: Any, is_tested: bool) -> list[Change]:
         batch, summary, changes = self._check_batch(frame, None, w, t), self._summary, []
-        for name, is_nominal in batch.nominal.items():
-            if is_nominal:
+        for name, kind in batch.kinds.items():
+            if kind == Kind.CATEGORY:
                 self._note_texts(name, as_column(frame.columns[name], exact=True))
 
         def learn(span: slice, block: Block) -> None:

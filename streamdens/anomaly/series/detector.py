@@ -12,28 +12,29 @@ import numpy as np
 from river import base
 
 from streamdens.anomaly.causes import causes
-from streamdens.anomaly.series.course import Course
-from streamdens.anomaly.series.forecast import NO_TIME, Forecast
+from streamdens.anomaly.series.baseline import Baseline
+from streamdens.anomaly.series.moving_means import MovingMeans
 from streamdens.anomaly.series.novelty import Novelty
 from streamdens.anomaly.series.ranges import Ranges
 from streamdens.base.arguments import with_arguments
-from streamdens.base.options import ManyFeatures
+from streamdens.base.options import ManyFeatures, Timed, Zoned
 from streamdens.base.parallel import answer_rows, thread_limit
 from streamdens.base.transactions import exclusive
 from streamdens.base.unsupervised import Unsupervised
 from streamdens.events import arguments
+from streamdens.events.batches import times_of
 from streamdens.events.features import Event
-from streamdens.events.looping import for_each_row
 from streamdens.events.reader import IN_ROW
-from streamdens.events.values import event_time
+from streamdens.events.times import NO_TIME
 from streamdens.summaries.clock import Clock
 
 _MEMORY_EVENTS, _MEMORY_TIME = 10_000, dt.timedelta(days=8)
 _LEAST_MEMORY = 256
+_TOLERANCE = 3600.0  # seconds by which the wall clock leaps when summer time begins
 
 
 @with_arguments
-class SeriesDetector(ManyFeatures, Unsupervised, base.AnomalyDetector):
+class SeriesDetector(Zoned, Timed, ManyFeatures, Unsupervised, base.AnomalyDetector):
     """Scores measurements in time order by whether their recent course has been seen before.
 
     It follows each measurement's level, its roughness, and its distance from what is usual at this
@@ -49,6 +50,9 @@ class SeriesDetector(ManyFeatures, Unsupervised, base.AnomalyDetector):
         10,000 events or, if they have times, eight days where that is longer.
     time_feature
         The key that holds an event's time, if that is not passed as `t`.
+    time_zone
+        The zone, such as "Europe/Berlin", whose days and weeks it follows. None takes each time by
+        its own clock, which is UTC for a number.
 
     Examples
     --------
@@ -66,20 +70,22 @@ class SeriesDetector(ManyFeatures, Unsupervised, base.AnomalyDetector):
     """
 
     memory: int | None = None
-    time_feature: Hashable | None = None
     _summary: Novelty = dataclasses.field(init=False)
 
-    def _time_options(self) -> dict[str, Any]:
-        if not isinstance(self.time_feature, Hashable):
-            arguments.refuse("time_feature", self.time_feature, "a feature's name")
-        return {"time_feature": self.time_feature}
+    def _attach(self) -> None:
+        self._features.reads_wall_time = not self._summary.is_in_utc
 
     def _make_summary(self) -> Novelty:
         if self.memory is None:
             ranges = Ranges(memory=_MEMORY_EVENTS, memory_seconds=_MEMORY_TIME.total_seconds())
         else:
             ranges = Ranges(memory=arguments.count("memory", self.memory, _LEAST_MEMORY, 10**12))
-        return Novelty(clock=Clock(), course=Course(), forecast=Forecast(), ranges=ranges)
+        return Novelty(
+            clock=Clock(tolerance=_TOLERANCE),
+            moving=MovingMeans(),
+            baseline=Baseline(),
+            ranges=ranges,
+        )
 
     def score_one(self, x: Event | float, t: Any = None) -> float:
         """Return a score from 0 to 1 for `x` as the next event. Higher is more unusual."""
@@ -87,6 +93,7 @@ class SeriesDetector(ManyFeatures, Unsupervised, base.AnomalyDetector):
             if self._undo is not None:
                 self._recover()
             if not self._summary.clock.events:
+                self._check_time(t)
                 return 0.0
             event, features = x if type(x) is dict else self._as_event(x), self._features
             time = features.time_of(event, t)[0] if t is not None or features.is_timed else NO_TIME
@@ -101,8 +108,7 @@ class SeriesDetector(ManyFeatures, Unsupervised, base.AnomalyDetector):
         frame = self._frame(X)
         limit, scores = thread_limit(n_jobs), np.zeros(frame.length)
         if self.n_events:
-            given = frame.columns.get(self.time_feature) if t is None else t
-            times = np.array([event_time("t", each) for each in for_each_row("t", given, frame)])
+            times = np.array(times_of(frame, t, self._features))
             rows = self._query_rows(frame)
             answer_rows(
                 self._summary, "score_block", rows, lambda at, X: (X, times[at], scores[at]), limit

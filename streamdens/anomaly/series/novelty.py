@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from streamdens.anomaly.series.course import Course
-from streamdens.anomaly.series.forecast import NO_TIME, Forecast
+from streamdens.anomaly.series.baseline import Baseline
+from streamdens.anomaly.series.moving_means import MovingMeans
 from streamdens.anomaly.series.ranges import MOST_RANGES, OLDER, Ranges
 from streamdens.anomaly.series.views import (
     LONGEST,
@@ -26,6 +26,7 @@ from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part,
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.objects import Object
 from streamdens.compiled.threads import threaded
+from streamdens.events.times import NO_TIME
 from streamdens.summaries.summary import ANY_KEYS, MAINTAIN, NOTHING, Summary
 
 _TAME = 30  # spreads past the extremes: in all means, an absurd value counts as only this far
@@ -48,10 +49,11 @@ class Novelty(Summary):
     Until then it waits in a queue as long as its span.
     """
 
-    course: Course = part()
-    forecast: Forecast = part()
+    moving: MovingMeans = part()
+    baseline: Baseline = part()
     ranges: Ranges = part()
     is_frozen: bool = fixed()  # it follows the course, and remembers none of it
+    is_in_utc: bool = saved("novelty.is_in_utc")  # its calendar, as files before format 3 have it
     run: Ints = saved("novelty.run", "features", low=0, high=2 * LONGEST)  # events since frozen
     records: Table = saved("novelty.records", "features", "views", low=0)  # the highest of late
     queued_views: Table = saved("novelty.queued_views", "features", "queues")
@@ -77,7 +79,20 @@ class Novelty(Summary):
     @inner
     def score(self, time: float) -> float:
         self.clip_row()
-        time, highest = NO_TIME if math.isnan(time) else time, 0.0
+        return self._score_at(self._likelier_time(time))
+
+    @inner
+    def _likelier_time(self, t: float) -> float:
+        """A doubted time may be wrong, or follow a real gap. Take whichever explains the row."""
+        pace = self.clock.pace
+        if not pace.doubts(t):
+            return t
+        expected = pace.now + pace.mean_step
+        return expected if self._score_at(expected) < self._score_at(t) else t
+
+    @inner
+    def _score_at(self, time: float) -> float:
+        highest = 0.0
         for j in range(len(self.row)):
             self.by_feature[j] = 0.0 if math.isnan(self.row[j]) else self._strangeness(j, time)
             highest = max(highest, self.by_feature[j])
@@ -96,7 +111,7 @@ class Novelty(Summary):
             if is_clear and ranges.count[j, OLDER, v] > SPANS[v]:
                 record = self.records[j, v]
                 total += math.sqrt(max(self.novelties[v] - record / 2, 0.0) / (record + _FLOOR))
-                offset = abs(self.course.views[v] - ranges.mean[j, OLDER, v])
+                offset = abs(self.moving.views[v] - ranges.mean[j, OLDER, v])
                 if offset:
                     total += _TIE_BREAK * offset / (offset + self._unit(j, v))
         return total / len(SPANS)
@@ -104,19 +119,19 @@ class Novelty(Summary):
     @inner
     def _measure(self, j: int, time: float) -> float:
         """Fill the course's views and their novelties, and return the value as tamed."""
-        course, ranges, value = self.course, self.ranges, self.row[j]
+        moving, ranges, value = self.moving, self.ranges, self.row[j]
         reach = _TAME * ranges.spread[j, OLDER, VALUE] or math.inf
         tamed = clip(value, ranges.least[j, OLDER] - reach, ranges.greatest[j, OLDER] + reach)
-        step = course.step_to(j, tamed, time)
-        course.fill_views(j, tamed, step, self.forecast.residual(j, tamed, time))
-        course.views[VALUE] = value
+        step = moving.step_to(j, tamed, time)
+        moving.fill_views(j, tamed, step, self.baseline.residual(j, tamed, time))
+        moving.views[VALUE] = value
         for v in range(len(self.novelties)):
             self.novelties[v] = self._novelty(j, v)
         return tamed
 
     @inner
     def _novelty(self, j: int, v: int) -> float:
-        ranges, view = self.ranges, self.course.views[v]
+        ranges, view = self.ranges, self.moving.views[v]
         if not ranges.count[j, OLDER, v]:
             return _HIGHEST
         offset = view - ranges.mean[j, OLDER, v]
@@ -136,16 +151,18 @@ class Novelty(Summary):
     def learn(self, label: int, w: float, t: float) -> int:
         """Take the row at its own time. The clock only counts."""
         if self.clip_row():
+            time = self._likelier_time(t)
+            self.clock.follow(t)
             self.clock.tick(self.clock.events + 1.0)
             for j in range(len(self.row)):
                 if not math.isnan(self.row[j]):
-                    self._add_value(j, NO_TIME if math.isnan(t) else t)
+                    self._add_value(j, time)
         self.left_to_do = MAINTAIN if self.needs_maintenance() else NOTHING
         return self.left_to_do
 
     @inner
     def _add_value(self, j: int, time: float) -> None:
-        value = self.row[j]
+        value, pace = self.row[j], self.clock.pace
         if self.reader.nominal[j]:
             if not self.is_frozen:
                 self.ranges.add(j, VALUE, value, 0.0)
@@ -154,40 +171,43 @@ class Novelty(Summary):
             self.run[j] = 0 if self.is_frozen else min(self.run[j] + 1, 2 * LONGEST)
             if not self.is_frozen:
                 self._remember_views(j, tamed)
-                if self.forecast.add(j, tamed, time, self.clock.events):
+                if self.baseline.add(j, tamed, time, self.clock.events):
                     for v in range(len(self.novelties)):
                         if SIGNALS[v] == RESIDUAL:
                             self.ranges.clear(j, v)
-            self.course.add(j, time)
-            self.forecast.level[j] = self.course.mean_level(j)
+            self.moving.add(j, NO_TIME if pace.was_doubted else time)
+            if pace.set_back:
+                self.moving.wait[j] = pace.mean_step
+            self.baseline.level[j] = self.moving.mean_level(j)
         if not self.is_frozen:
-            self.ranges.grow_older(j, time, time != NO_TIME)
+            self.ranges.grow_older(j, pace.now if pace.was_doubted else time)
 
     @inner
     def _remember_views(self, j: int, tamed: float) -> None:
         views, novelties, count = (
             self.queued_views[j],
             self.queued_novelties[j],
-            self.course.count[j],
+            self.moving.count[j],
         )
         for v in range(len(self.novelties)):
             span = SPANS[v]
             start, mask = _STARTS[v], span - 1
             newest, oldest = start + (count & mask), start + ((count + 1) & mask)
             if self.run[j] >= span:
-                views[newest], novelties[newest] = self.course.views[v], self.novelties[v]
+                views[newest], novelties[newest] = self.moving.views[v], self.novelties[v]
             if self.run[j] >= 2 * span:
                 novelty = min(novelties[oldest], _HIGHEST_RECORD)
                 self.records[j, v] = max(self.records[j, v] * _FADING, novelty)
                 self.ranges.add(j, v, views[oldest], tamed if v == VALUE else views[oldest])
 
     def absorb(self, other: Novelty) -> None:  # type: ignore[override]
-        later = self.course.absorb(other.course)
-        self.forecast.absorb(other.forecast, later)
+        later = self.moving.absorb(other.moving)
+        self.baseline.absorb(other.baseline, later)
         self.ranges.absorb(other.ranges)
+        self.is_in_utc |= other.is_in_utc
         for name in "run", "records", "queued_views", "queued_novelties":
             getattr(self, name)[later] = getattr(other, name)[later]
 
     def is_consistent(self) -> bool:
-        counts = self.course.count, self.ranges.age
+        counts = self.moving.count, self.ranges.age
         return bool(np.max(counts, initial=0) <= self.clock.events)

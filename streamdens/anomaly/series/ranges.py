@@ -13,6 +13,7 @@ from streamdens.compiled.fields import Floats, Ints, Table, fixed, saved
 from streamdens.compiled.jit import compiled
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
+from streamdens.events.times import NO_TIME
 
 MOST_RANGES = 16
 OLDER, _YOUNGER = 0, 1
@@ -31,7 +32,7 @@ class Ranges(State):
     memory: int = fixed()  # in events
     memory_seconds: float = fixed()  # which must have passed too, if there is a clock
     age: Ints = saved("ranges.age", "features", low=0, high=2**62)
-    born: Floats = saved("ranges.born", "features")
+    born: Floats = saved("ranges.born", "features", fill=NO_TIME)
     has_younger: Ints = saved("ranges.has_younger", "features", low=0, high=1)
     least: Table = saved("ranges.least", "features", "generations")  # of the tamed values
     greatest: Table = saved("ranges.greatest", "features", "generations")
@@ -95,11 +96,11 @@ class Ranges(State):
             self.mean[j, g, v] = self.spread[j, g, v] = 0.0
 
     @inner
-    def grow_older(self, j: int, time: float, is_timed: bool) -> None:
+    def grow_older(self, j: int, time: float) -> None:
         if self.age[j] == 0:
             self.born[j] = time
         self.age[j] += 1
-        is_early = is_timed and abs(time - self.born[j]) < self.memory_seconds
+        is_early = abs(time - self.born[j]) < self.memory_seconds  # never, without times
         if self.age[j] >= self.memory and not is_early:
             if self.has_younger[j]:
                 _shift(self.least[j, :])

@@ -43,6 +43,9 @@ class AdaptiveClassifier(Adaptive, Classifier):
         come late learns to rely on points that it will not have when it predicts.
     capacity
         How many points to keep. A quarter are the latest, and the rest the most useful of the past.
+    time_zone
+        The zone, such as "Europe/Berlin", in which a date gives its time of day and its weekday.
+        None takes each date by its own clock.
     category_limit
         How many categories of a feature get a cell of their own. The vote tells all apart.
 
@@ -79,6 +82,6 @@ class AdaptiveClassifier(Adaptive, Classifier):
     @exclusive
     def debug_one(self, x: Event, t: Any = None) -> str:
         """Return a report of the classes, neighbours and features behind the prediction for `x`."""
-        if not self.predict_proba_one(x):
+        if not self.predict_proba_one(x, t):
             return "The model has learnt nothing yet."
         return explain(self._summary, x, self._classes.names)

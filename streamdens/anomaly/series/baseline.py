@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import ClassVar
 
 import numpy as np
@@ -13,8 +14,6 @@ from streamdens.compiled.jit import compiled
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 
-NO_TIME = 0.0  # what a learner passes if it has no clock
-
 _SLOT = 1800.0  # seconds
 _DAY, _WEEK = 48, 336  # slots
 _NO_SLOT = -1
@@ -23,24 +22,24 @@ _SETTLED = 2 * LONGEST  # events with a better forecast, after which no view hol
 _QUIET = 32  # a series of no more events than this takes no room for a calendar
 
 
-class Forecast(State):
+class Baseline(State):
     """Blends three means, each weighted by the inverse square of its recent error.
 
     The calendar has a mean for each half hour of the week, and then for each of the day. A half
     hour's events enter it when that is over, so that they cannot explain each other.
     """
 
-    constants: ClassVar = {"forecast.slot_seconds": _SLOT, "forecast.slots": [_WEEK, _DAY]}
+    constants: ClassVar = {"baseline.slot_seconds": _SLOT, "baseline.slots": [_WEEK, _DAY]}
 
-    count: Ints = saved("forecast.count", "features", low=0, high=_JUDGED)
-    settled: Ints = saved("forecast.settled", "features", "periods", low=0, high=_SETTLED)
-    level: Floats = saved("forecast.level", "features")  # the course's own mean
-    errors: Table = saved("forecast.errors", "features", "forecasts", low=0)
-    means: Table = saved("forecast.means", "features", "calendar")
-    visits: Ints = saved("forecast.visits", "features", "calendar", low=0, high=_VISITS)
-    slot: Ints = saved("forecast.slot", "features", low=0, high=_WEEK - 1)
-    slot_mean: Floats = saved("forecast.slot_mean", "features")
-    slot_count: Ints = saved("forecast.slot_count", "features", low=0, high=2**62)
+    count: Ints = saved("baseline.count", "features", low=0, high=_JUDGED)
+    settled: Ints = saved("baseline.settled", "features", "periods", low=0, high=_SETTLED)
+    level: Floats = saved("baseline.level", "features")  # the mean of the last 64 values
+    errors: Table = saved("baseline.errors", "features", "forecasts", low=0)
+    means: Table = saved("baseline.means", "features", "calendar")
+    visits: Ints = saved("baseline.visits", "features", "calendar", low=0, high=_VISITS)
+    slot: Ints = saved("baseline.slot", "features", low=0, high=_WEEK - 1)
+    slot_mean: Floats = saved("baseline.slot_mean", "features")
+    slot_count: Ints = saved("baseline.slot_count", "features", low=0, high=2**62)
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         calendar = _WEEK + _DAY if layout.room > _QUIET else 0
@@ -60,7 +59,10 @@ class Forecast(State):
 
     @inner
     def _forecasts(self, j: int, time: float) -> tuple[float, float, float]:
-        """Each one stands in for the next, as long as that has no data."""
+        """Return the recent, the daily and the weekly mean.
+
+        The recent mean replaces a daily one that has no data yet, and the daily one a weekly one.
+        """
         lately = daily = weekly = self.level[j]
         slot = _slot_of(time)
         if self._knows_day(j, slot):
@@ -75,10 +77,14 @@ class Forecast(State):
 
     @inner
     def add(self, j: int, value: float, time: float, events: int) -> bool:
-        """Learn a value, and tell whether the residuals of a worse forecast should now go."""
+        """Learn a value, and tell whether the remembered residuals should be dropped.
+
+        They should once the daily or the weekly mean has taken over, since it makes smaller errors.
+        """
         slot, errors = _slot_of(time), self.errors[j]
         knows_day = self._knows_day(j, slot)
-        if knows_day and not self.settled[j, 0]:  # so far, all three forecasts have been the same
+        if knows_day and not self.settled[j, 0]:
+            # The three errors are still equal, so their averages start again.
             self.count[j] = 1
         knows_week = self.count[j] > _SETTLED and errors[2] < errors[1] / 2
         has_settled = self._settle(j, 0, knows_day) | self._settle(j, 1, knows_week)
@@ -93,6 +99,7 @@ class Forecast(State):
 
     @inner
     def _settle(self, j: int, period: int, is_known: bool) -> bool:
+        """Count an event that the period's mean has served, and tell whether that settles it."""
         if is_known and self.settled[j, period] < _SETTLED:
             self.settled[j, period] += 1
             return self.settled[j, period] == _SETTLED
@@ -114,7 +121,7 @@ class Forecast(State):
         self.visits[j, slot] = min(self.visits[j, slot] + 1, _VISITS)
         self.means[j, slot] += (self.slot_mean[j] - self.means[j, slot]) / self.visits[j, slot]
 
-    def absorb(self, other: Forecast, later: Ints) -> None:
+    def absorb(self, other: Baseline, later: Ints) -> None:
         """Pool the calendars. `later` lists the features whose course goes on from `other`."""
         visits = self.visits + other.visits
         self.means += (other.means - self.means) * (other.visits / np.maximum(visits, 1))
@@ -125,4 +132,4 @@ class Forecast(State):
 
 @compiled
 def _slot_of(time: float) -> int:
-    return _NO_SLOT if time == NO_TIME else int(time // _SLOT) % _WEEK
+    return _NO_SLOT if math.isnan(time) else int(time // _SLOT) % _WEEK

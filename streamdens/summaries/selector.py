@@ -18,11 +18,11 @@ _MEMORIES = (0.999, 0.97, 0.5)
 _CLEARLY_LESS = 1 - 1e-9  # than by rounding
 
 
-class NoRecord(State):
-    """Takes the place of a record in a density, which then has none to save."""
+class NoSelector(State):
+    """Takes the place of a selector in a density, which then has none to save."""
 
 
-class Record(State):
+class Selector(State):
     """Follows the candidate that has lately made the fewest mistakes, or else the earlier one.
 
     How lately is chosen in the same way. Each memory has a leader, and the memory whose leaders
@@ -71,7 +71,7 @@ class Record(State):
             for c in range(len(misses)):
                 mistakes[c] = mistakes[c] * _MEMORIES[i] + weight * misses[c]
 
-    def absorb(self, other: Record) -> None:
+    def absorb(self, other: Selector) -> None:
         self.mistakes[:] += other.mistakes
         self.leaders_mistakes[:] += other.leaders_mistakes
 

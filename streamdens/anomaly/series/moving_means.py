@@ -1,12 +1,12 @@
-"""The recent course of each measurement: its signals over the last events."""
+"""The moving means of each measurement's signals, over the last events."""
 
 from __future__ import annotations
 
+import math
 from typing import ClassVar
 
 import numpy as np
 
-from streamdens.anomaly.series.forecast import NO_TIME
 from streamdens.anomaly.series.views import (
     LEVEL,
     LONG_LEVEL,
@@ -20,19 +20,20 @@ from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, saved
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
+from streamdens.events.times import NO_TIME
 
 _GAP = 8  # times the usual wait between events
 
 
-class Course(State):
+class MovingMeans(State):
     """A ring of each feature's signals. The views show one more event, which `add` keeps."""
 
-    constants: ClassVar = {"course.spans": list(SPANS), "course.signals": list(SIGNALS)}
+    constants: ClassVar = {"moving.spans": list(SPANS), "moving.signals": list(SIGNALS)}
 
-    count: Ints = saved("course.count", "features", low=0, high=2**62)
-    ring: Table = saved("course.ring", "features", "signals", "lags")
-    last_time: Floats = saved("course.last_time", "features")
-    wait: Floats = saved("course.wait", "features", low=0)  # the usual seconds between events
+    count: Ints = saved("moving.count", "features", low=0, high=2**62)
+    ring: Table = saved("moving.ring", "features", "signals", "lags")
+    last_time: Floats = saved("moving.last_time", "features", fill=NO_TIME)
+    wait: Floats = saved("moving.wait", "features", low=0)  # the usual seconds between events
     signals: Floats = cached("signals")
     views: Floats = cached("views")
 
@@ -79,13 +80,14 @@ class Course(State):
 
     @inner
     def _wait_until(self, j: int, time: float) -> float:
-        is_known = time != NO_TIME and self.last_time[j] != NO_TIME
-        return abs(time - self.last_time[j]) if is_known else self.wait[j]
+        wait = abs(time - self.last_time[j])
+        return self.wait[j] if math.isnan(wait) else wait
 
-    def absorb(self, other: Course) -> Ints:
-        """Go on from the course that ends later, or else is longer. List the features taken."""
-        is_tied = (other.last_time == self.last_time) | (np.minimum(self.count, other.count) == 0)
-        is_later = np.where(is_tied, other.count > self.count, other.last_time > self.last_time)
+    def absorb(self, other: MovingMeans) -> Ints:
+        """Go on from the series that ends later, or else is longer. List the features taken."""
+        mine, theirs = (np.nan_to_num(each.last_time, nan=-math.inf) for each in (self, other))
+        is_tied = (theirs == mine) | (np.minimum(self.count, other.count) == 0)
+        is_later = np.where(is_tied, other.count > self.count, theirs > mine)
         for name in "count", "ring", "last_time", "wait":
             getattr(self, name)[is_later] = getattr(other, name)[is_later]
         return np.flatnonzero(is_later)
