@@ -50,7 +50,7 @@ def innermost(model: Any) -> Any:
 
 
 def _layers(model: Any) -> list[Any]:
-    """Looking in this way leaves any labels that are due as they are."""
+    """Return a model and those within it. Asking a `LateLabels` for `model` would make it learn."""
     layers = [model]
     while "model" in (given := arguments(layers[-1])):
         layers.append(given["model"])
@@ -122,6 +122,6 @@ def respell(model: Model, feature: Callable[[Any], Any], label: Callable[[Any], 
 
 
 def _respelt(names: list[Any], spell: Callable[[Any], Any]) -> list[Any]:
-    """Names that a model tells apart must stay apart."""
+    """Respell the names, unless two of them would then be the same."""
     new = list(map(spell, names))
     return new if len(set(new)) == len(names) else names

@@ -26,8 +26,10 @@ def assign_roles(
     given["target"] = job.columns.target
     arguments = inspection.reading_arguments(state.model)
     saved = dict(state.roles)
-    if "time_zone" in arguments:
-        saved["time_zone"] = arguments["time_zone"]
+    if zone := arguments.get("time_zone"):
+        if options.time_zone not in (None, zone):
+            raise InputError(f"the model has time_zone={zone}, not --time-zone {options.time_zone}")
+        saved["time_zone"] = zone
     if state.model.n_events:
         _refuse_contradictions(given, saved, state, path, learning)
     roles: dict[str, Any] = {

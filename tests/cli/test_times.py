@@ -201,6 +201,7 @@ def test_a_zone_is_that_of_naive_times_and_of_the_rows(cli):
     assert found == incidents(cli, METRICS, "--time-zone", "Asia/Kolkata")
     assert found[0]["start"] == "2023-11-15T13:43:20+05:30"
     assert cli("info", "model", "--json").summary["arguments"]["time_zone"] == "Asia/Kolkata"
+    cli(*MONITOR, "--time-zone", "UTC", "--set", "time_zone=Asia/Tokyo").assert_refused("Tokyo")
     cli(*MONITOR, "--time-zone", "Mars/Olympus").assert_refused("Mars/Olympus", "Europe/Berlin")
 
 
