@@ -8,7 +8,7 @@ from streamdens.io.errors import BadEvent, InputError
 from streamdens.io.options import ReadingOptions, StrPath
 from streamdens.io.order import OrderCheck
 from streamdens.io.reading.columns import Columns
-from streamdens.io.reading.kinds import ColumnKinds
+from streamdens.io.reading.conversion import ColumnKinds
 from streamdens.io.reading.labels import LabelSpellings
 from streamdens.io.reading.parser import RecordParser
 from streamdens.io.source import Source

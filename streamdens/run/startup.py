@@ -9,7 +9,7 @@ from streamdens.io.opening import is_url
 from streamdens.io.options import StrPath
 from streamdens.io.output import Output
 from streamdens.io.reading.blocks import BlockParser
-from streamdens.io.reading.kinds import ColumnKinds
+from streamdens.io.reading.conversion import ColumnKinds
 from streamdens.io.reading.labels import LabelSpellings
 from streamdens.io.reading.notation import Notation
 from streamdens.io.source import Records

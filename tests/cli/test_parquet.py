@@ -183,7 +183,7 @@ def test_a_column_that_is_not_read_does_no_harm(cli):
 def test_nanoseconds_need_no_pandas(folder):
     stamp = pa.timestamp("ns")
     columns = {
-        "took": pa.array([1_500_000_001], pa.duration("ns")),
+        "took": pa.array([7007], pa.duration("ns")),
         "clock": pa.array([1], pa.time64("ns")),
         "stamps": pa.array([[{"at": 1}]], pa.list_(pa.struct({"at": stamp}))),
         "marks": pa.array([[("a", 1)]], pa.map_(pa.string(), stamp)),
@@ -194,7 +194,7 @@ def test_nanoseconds_need_no_pandas(folder):
     result = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
-    assert result.stdout == f"{({'took': 1.5, 'marks.a': datetime(1970, 1, 1)}, None)}\n"
+    assert result.stdout == f"{({'took': 7.007e-6, 'marks.a': datetime(1970, 1, 1)}, None)}\n"
 
 
 def test_a_rows_checksum_does_not_depend_on_how_it_is_read(folder):

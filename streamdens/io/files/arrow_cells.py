@@ -23,6 +23,9 @@ def as_json(column: Any) -> list[Any]:
     if types.is_timestamp(kind):
         zone = "Z" if kind.tz else ""
         return [time and time.removesuffix(".000000") + zone for time in _times(column, None)]
+    if kind == pa.duration("ns"):  # Rounded as pandas rounds, since saved checksums hold that.
+        counts = column.cast(pa.int64()).to_pylist()
+        return [None if n is None else n // 10**9 + n % 10**9 / 1e9 for n in counts]
     if types.is_date(kind):  # Python's own dates end with the year 9999.
         return column.cast(pa.string()).to_pylist()
     if types.is_integer(kind) or kind in (pa.bool_(), pa.string(), pa.large_string()):

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from streamdens.io.errors import BadEvent, excerpt, log
 from streamdens.io.reading import cells
 from streamdens.io.reading.columns import ColumnMap, Columns
+from streamdens.io.reading.conversion import ColumnKinds
 from streamdens.io.reading.dates import Time
-from streamdens.io.reading.kinds import NUMBER, TARGET, TEXT, ColumnKinds
+from streamdens.io.reading.kinds import NUMBER, TARGET, TEXT
 from streamdens.io.reading.labels import LabelSpellings, Verbatim
 from streamdens.io.reading.nesting import flatten
 from streamdens.io.reading.notation import Notation
