@@ -1,4 +1,4 @@
-"""Classifiers, regressors, densities and monitors for live streams, in fixed memory."""
+"""Classifiers, regressors, forecasters, densities and monitors for live streams, in fixed memory."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
 __all__ = [  # noqa: F405
     "AdaptiveClassifier",
+    "AdaptiveForecaster",
     "AdaptiveRegressor",
     "BinnedParzenDensity",
     "DensityDetector",

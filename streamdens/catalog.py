@@ -19,6 +19,7 @@ from streamdens.densities.binned import BinnedParzenDensity as BinnedParzenDensi
 from streamdens.densities.histogram import HistogramDensity as HistogramDensity
 from streamdens.densities.knn import KNNDensity as KNNDensity
 from streamdens.densities.parzen import ParzenDensity as ParzenDensity
+from streamdens.forecasters.forecaster import AdaptiveForecaster as AdaptiveForecaster
 from streamdens.regressors.regressor import AdaptiveRegressor as AdaptiveRegressor
 from streamdens.wrappers.late_labels import LateLabels as LateLabels
 from streamdens.wrappers.per_key import PerKey as PerKey

@@ -1,0 +1,1 @@
+"""What a series should do next, and how surely."""

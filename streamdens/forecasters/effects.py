@@ -1,0 +1,186 @@
+"""What the features that are known ahead, such as a holiday, add to a series."""
+
+from __future__ import annotations
+
+import math
+
+from streamdens.compiled.arithmetic import clip
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, Ints, cached, part, saved
+from streamdens.compiled.jit import compiled
+from streamdens.forecasters.plan import Sized
+from streamdens.forecasters.ridge import Ridge
+from streamdens.forecasters.series import Series
+
+NUMERIC = math.nan  # in place of a category's code
+
+_TERMS = 3  # for each column: a constant, the usual value, and that of the week's quietest day
+_DAYS = 7
+_MEMORY, _NOISE_MEMORY = 8192, 200  # events
+_PENALTY = 1.0
+_MARGIN = 2.0  # in ranges: a feature is clipped to this far outside its own
+_WIDEST = 1e4
+_SOLVE_EVERY, _YOUNG = 16, 64
+
+
+class Effects(Sized):
+    """A column is a numeric feature, or one category of a nominal one.
+
+    The series learns its values less their effects. What it usually is then, the effects are
+    regressed against, with the share of the last residual that persists taken out.
+    """
+
+    ridge: Ridge = part("effects.")
+    sources: Ints = saved("effects.sources", "columns", low=0, high="inputs")
+    codes: Floats = saved("effects.codes", "columns", fill=NUMERIC)
+    counts: Ints = saved("effects.counts", "columns", low=0, high=_MEMORY)
+    means: Floats = saved("effects.means", "columns")
+    lows: Floats = saved("effects.lows", "columns")
+    highs: Floats = saved("effects.highs", "columns")
+    count: int = saved("effects.count", low=0, high=2**62)
+    centre: float = saved("effects.centre")  # the mean of the values
+    reach: float = saved("effects.reach", low=0)  # the farthest that one has been from it
+    quietest: int = saved("effects.quietest", low=0, high=_DAYS - 1)
+    noise: float = saved("effects.noise", low=0)
+    last_row: Floats = saved("effects.last_row", "terms")
+    last_residual: float = saved("effects.last_residual")
+    # Mean |e + last e| and |e − last e|, which tell how much of an error e persists.
+    sums: float = saved("effects.sums", low=0)
+    differences: float = saved("effects.differences", low=0)
+    # Sums of effect · residual and effect², whose ratio tells how far effects have come true.
+    agreement: float = saved("effects.agreement")
+    energy: float = saved("effects.energy", low=0)
+
+    inputs: Floats = cached("inputs", fill=math.nan)  # the features of the event at hand
+    row: Floats = cached("terms")
+
+    def __init__(self, inputs: int = 0, columns: int = 0) -> None:
+        super().__init__(_lengths(inputs, columns), ridge=Ridge(1, _TERMS * columns))
+
+    def add_columns(self, inputs: int, new: list[tuple[int, float]]) -> None:
+        """Take more features, and columns given as a feature's number and a category's code."""
+        first = len(self.sources)
+        self.set_lengths(_lengths(inputs, first + len(new)))
+        self.ridge.grow(len(self.row))
+        for j, (source, code) in enumerate(new, first):
+            self.sources[j], self.codes[j] = source, code
+            if not math.isnan(code):  # so far, no event has been of this category
+                self.counts[j], self.highs[j] = min(self.count, _MEMORY), 1.0
+
+    @inner
+    def _value(self, j: int) -> float:
+        value = self.inputs[self.sources[j]]
+        if not math.isnan(self.codes[j]):
+            return 1.0 if value == self.codes[j] else 0.0
+        reach = _MARGIN * (self.highs[j] - self.lows[j])
+        is_free = math.isnan(value) or not reach
+        return value if is_free else clip(value, self.lows[j] - reach, self.highs[j] + reach)
+
+    @inner
+    def effect(self, series: Series, position: int) -> float:
+        """Return what `inputs` add at a position. A missing one counts as its mean."""
+        self._write_row(series, position)
+        trust = clip((self.agreement + 1) / (self.energy + 1), 0.0, 1.0)
+        return trust * self.ridge.predict(0, self.row)
+
+    @inner
+    def _write_row(self, series: Series, position: int) -> None:
+        usual, day, quiet = series.usual(position), _day_of(series), self.centre
+        if day:
+            quiet = series.usual(position + (self.quietest - position // day) % _DAYS * day)
+        for j in range(len(self.sources)):
+            value, extent = self._value(j), self.highs[j] - self.lows[j]
+            size = (value - self.means[j]) / extent if extent and not math.isnan(value) else 0.0
+            self.row[_TERMS * j] = size * self.reach
+            self.row[_TERMS * j + 1] = size * (usual - self.centre)
+            self.row[_TERMS * j + 2] = size * (quiet - self.centre)
+
+    @inner
+    def learn(self, series: Series, position: int, value: float) -> None:
+        """Learn from a value, before the series does."""
+        self.count += 1
+        is_rescaled = self._measure(value)
+        self._write_row(series, position)
+        residual = value - series.usual(position) if series.guesses.levels.count else 0.0
+        error = residual - self.ridge.predict(0, self.row)
+        last_error = self.last_residual - self.ridge.predict(0, self.last_row)
+        rate = 1 / min(self.count, _NOISE_MEMORY)
+        self.sums += rate * (abs(error + last_error) - self.sums)
+        self.differences += rate * (abs(error - last_error) - self.differences)
+        ratio = min(self.differences / self.sums, 1.0) if self.sums else 1.0
+        persistence = (1 - ratio * ratio) / (1 + ratio * ratio)
+        for i in range(len(self.row)):
+            term = self.row[i]
+            self.row[i], self.last_row[i] = term - persistence * self.last_row[i], term
+        target, self.last_residual = residual - persistence * self.last_residual, residual
+        is_surprise = self._regress(target, rate)
+        if is_rescaled or is_surprise or self.count < _YOUNG or self.count % _SOLVE_EVERY == 0:
+            self.ridge.solve(0, _PENALTY)
+            self._find_quietest(series)
+
+    @inner
+    def _regress(self, target: float, rate: float) -> bool:
+        """Add the row, with less weight if its error is large. Tell whether it was."""
+        expected = self.ridge.predict(0, self.row)
+        error = abs(target - expected)
+        self.noise += rate * (error - self.noise)
+        unit = max(
+            math.sqrt(self.noise) * math.sqrt(max(self.noise, error / 2)), self.reach / _WIDEST
+        )
+        if unit:
+            keep, effect = 1 - max(1 / _MEMORY, 1 / (self.count + 10)), expected / unit
+            self.ridge.add(0, self.row, target, unit, keep)
+            self.agreement = keep * self.agreement + effect * (target / unit)
+            self.energy = keep * self.energy + effect * effect
+        return error > 4 * self.noise
+
+    @inner
+    def _measure(self, value: float) -> bool:
+        """Follow the means and the ranges. Tell whether a range has grown."""
+        self.centre += (value - self.centre) / min(self.count, _MEMORY)
+        reach, self.reach = self.reach, max(self.reach, abs(value - self.centre))
+        has_grown = False
+        for j in range(len(self.sources)):
+            own, extent = self._value(j), self.highs[j] - self.lows[j]
+            if not math.isnan(own):
+                is_first = not self.counts[j] and math.isnan(self.codes[j])
+                self.lows[j] = own if is_first else min(self.lows[j], own)
+                self.highs[j] = own if is_first else max(self.highs[j], own)
+                self.counts[j] = min(self.counts[j] + 1, _MEMORY)
+                self.means[j] += (own - self.means[j]) / self.counts[j]
+            for i in range(_TERMS if extent else 0):
+                factor = extent / (self.highs[j] - self.lows[j])
+                factor *= self.reach / reach if i == 0 and reach else 1.0
+                if factor != 1:
+                    self._rescale(_TERMS * j + i, min(factor, _WIDEST))
+                    has_grown = True
+        return has_grown
+
+    @inner
+    def _rescale(self, term: int, factor: float) -> None:
+        self.ridge.rescale(0, term, factor)
+        self.ridge.weights[0, term] /= max(factor, 1 / _WIDEST)
+        self.last_row[term] *= factor
+
+    @inner
+    def _find_quietest(self, series: Series) -> None:
+        day, least = _day_of(series), math.inf
+        for weekday in range(_DAYS if day else 0):
+            total = 0.0
+            for position in range(weekday * day, (weekday + 1) * day, 1 + day // 24):
+                total += series.usual(position)
+            if total < least:
+                self.quietest, least = weekday, total
+
+
+def _lengths(inputs: int, columns: int) -> dict[str, int]:
+    return {"inputs": inputs, "columns": columns, "terms": _TERMS * columns}
+
+
+@compiled
+def _day_of(series: Series) -> int:
+    """Return the steps of a day, if one of the cycles can be a week, or else 0."""
+    for period in series.guesses.cycles.periods:
+        if period % _DAYS == 0:
+            return int(period) // _DAYS
+    return 0

@@ -1,0 +1,76 @@
+"""The steps to come: their positions, their times and their distributions."""
+
+from __future__ import annotations
+
+import datetime as dt
+import math
+
+import numpy as np
+
+from streamdens.compiled.fields import Ints, Table
+from streamdens.events import times
+from streamdens.events.calendars import Calendar
+from streamdens.forecasters.errors import LEVELS
+from streamdens.forecasters.steps import wall_after
+from streamdens.forecasters.stream import BAND, MEAN, MEDIAN, SPREAD, Stream
+from streamdens.regressors.distribution import TargetDistribution
+from streamdens.regressors.tabulated import TabulatedDistribution
+
+_YOUTH = 3.0  # a spread's square grows by so many times the lead over the series' length
+
+
+def positions_ahead(stream: Stream, calendar: Calendar, horizon: int) -> Ints:
+    """Steps shorter than a day are even in time, so they skip or repeat an hour with the clocks."""
+    positions, timeline = np.empty(horizon, np.int64), stream.timeline
+    stream.write_positions(positions)
+    if _follows_clocks(stream, calendar) and horizon:
+        instants = timeline.wall - timeline.offset + np.arange(1, horizon + 1) * timeline.step
+        instants = instants.clip(max=times.LAST_SECOND)
+        last = float(instants[-1])
+        if calendar.read(last)[1] - last != timeline.offset or last - instants[0] > times.WEEK:
+            changes = calendar.read_many(instants)[1] - instants - timeline.offset
+            positions += np.rint(changes / timeline.step).astype(np.int64)
+    return positions
+
+
+def _follows_clocks(stream: Stream, calendar: Calendar) -> bool:
+    is_short = calendar.zone is not None and 0 < stream.timeline.step < times.DAY
+    return is_short and not stream.series.hours.needed
+
+
+def times_ahead(stream: Stream, calendar: Calendar, horizon: int) -> list[dt.datetime | None]:
+    timeline, step = stream.timeline, stream.timeline.step
+    if not step:
+        return [None] * horizon
+    positions = np.empty(horizon, np.int64)
+    stream.write_positions(positions)
+    counts = (positions - timeline.position(timeline.wall)).tolist()
+    walls = [wall_after(timeline.wall, count, step) for count in counts]
+    if calendar.zone is None:
+        offset = times.NAIVE if timeline.is_naive else timeline.offset
+        return [times.join(wall - (0 if timeline.is_naive else offset), offset) for wall in walls]
+    if _follows_clocks(stream, calendar):
+        return [times.join(wall - timeline.offset, 0).astimezone(calendar.zone) for wall in walls]
+    return [times.join(wall).replace(tzinfo=calendar.zone) for wall in walls]
+
+
+def distributions(stream: Stream, answers: Table) -> list[TargetDistribution]:
+    """A young series has seen few of its own long errors, and those alike, so it gets wider."""
+    guesses, errors = stream.series.guesses, stream.series.bands.errors
+    below = answers[BAND].astype(np.intp)
+    above, share = np.ceil(answers[BAND]).astype(np.intp), (answers[BAND] - below)[:, None]
+    tables, leads = errors.quantiles(), np.arange(1, answers.shape[1] + 1)
+    standard = (1 - share) * tables[below] + share * tables[above]
+    middle = standard[:, [len(LEVELS) // 2]]
+    caution = np.sqrt(1 + _YOUTH * np.minimum(leads / errors.counts[:1].clip(min=1), 1))
+    standard = np.maximum.accumulate(middle + (standard - middle) * caution[:, None], axis=1)
+    quantiles = answers[MEDIAN, :, None] + answers[SPREAD, :, None] * standard
+    floor, count = -math.inf if guesses.is_signed else 0.0, int(errors.counts[0])
+    return [
+        TabulatedDistribution(mean, count, LEVELS, values, floor)
+        for mean, values in zip(answers[MEAN].tolist(), quantiles, strict=True)
+    ]
+
+
+def nothing_learnt(horizon: int) -> list[TargetDistribution]:
+    return [TabulatedDistribution(0.0, 0, np.empty(0), np.empty(0))] * horizon

@@ -1,0 +1,175 @@
+"""The simple forecasts of one step, for a blend to weigh."""
+
+from __future__ import annotations
+
+import math
+
+from streamdens.compiled.arithmetic import clip
+from streamdens.compiled.binding import inlined, inner
+from streamdens.compiled.fields import Floats, cached, part, saved
+from streamdens.compiled.jit import compiled
+from streamdens.forecasters.analogs import Analogs
+from streamdens.forecasters.cycles import Cycles, Profile
+from streamdens.forecasters.history import History
+from streamdens.forecasters.levels import Levels
+from streamdens.forecasters.noise import Noise
+from streamdens.forecasters.plan import Plan, Sized
+
+SIGNS = 6  # of how far off a forecast may be
+_OF_LEVELS, _OF_CYCLE, _OF_HISTORY = 4, 6, 4  # how many guesses each gives
+_TURNS = 3  # of the last cycle, of which the median is taken
+_RATIO_PRIOR, _MOST_RATIO = 0.05, 5.0
+_MOST_SPREADS = 4.0
+
+
+class Guesses(Sized):
+    """All that is remembered of a series, and the guesses that follow from it.
+
+    `make` leaves their mean in `base`, and in `row` their differences from it. After those come
+    corrections that are no forecasts by themselves, such as the drift.
+    """
+
+    history: History = part()
+    cycles: Cycles = part()
+    levels: Levels = part()
+    noise: Noise = part()
+    analogs: Analogs = part()
+    is_signed: bool = saved("guesses.is_signed")  # whether it has ever been negative
+
+    base: float = cached()
+    row: Floats = cached("guesses")
+    signs: Floats = cached("signs")
+    few: Floats = cached("purposes", "few")  # working space for medians
+
+    def __init__(self, plan: Plan) -> None:
+        n = len(plan.periods)
+        guesses = _OF_LEVELS + 1 + (_OF_CYCLE * n + _OF_HISTORY + 2 if n else 0)
+        super().__init__(
+            {"guesses": guesses, "signs": SIGNS, "purposes": 3, "few": 4},
+            history=History(plan.room),
+            cycles=Cycles(plan),
+            levels=Levels(n),
+            noise=Noise(),
+            analogs=Analogs(plan),
+        )
+
+    @inlined
+    def resolution(self) -> float:
+        """Return the least error that is told from none."""
+        return max(1e-12 * abs(self.levels.steady), 1e-300)
+
+    @inner
+    def learn(self, value: float, blip: float) -> None:
+        """Learn the value of the present step. The levels leave out the part that is a blip."""
+        history, cycles, levels, noise = self.history, self.cycles, self.levels, self.noise.typical
+        cycles.look(history.head, levels.steady if levels.count else value, noise)
+        levels.learn(value - blip, cycles.profiles, noise)
+        cycles.learn(history.head, value, noise, False)
+        history.put(history.head, value)
+        self.analogs.learn(history, value, noise)
+        lag = self._longest_lag() if len(cycles.periods) else 1
+        lag = lag if lag < min(history.span, len(history.values)) else 1
+        change = (value - history.at(history.head - lag)) / lag
+        if not math.isnan(change):
+            levels.learn_change(change)
+
+    @inner
+    def _longest_lag(self) -> int:
+        """Return the last cycle's length, in whole turns of the first if it is longer."""
+        first, last = self.cycles.periods[0], self.cycles.periods[-1]
+        return round(first * max(round(last / first), 1))
+
+    @inner
+    def make(self, target: int, lead: int) -> None:
+        """Guess the value at a position, which is so many of the series' own steps ahead."""
+        row, levels, n = self.row, self.levels, _OF_LEVELS
+        row[0], row[1], row[2], row[3] = levels.last, levels.quick, levels.steady, levels.median
+        if len(self.cycles.periods):
+            self.cycles.look(target, levels.steady, self.noise.typical)
+            for k in range(len(self.cycles.periods)):
+                self._from_cycle(k, row[n : n + _OF_CYCLE])
+                n += _OF_CYCLE
+            self._from_history(target, row[n:])
+            n += _OF_HISTORY
+        row[-1] = levels.drift * lead
+        mean = disagreement = 0.0
+        for i in range(n):
+            mean += row[i] - levels.last
+        self.base = levels.last + mean / n
+        for i in range(n):
+            row[i] -= self.base
+            disagreement += abs(row[i])
+        self._read_signs(disagreement / n)
+
+    @inlined
+    def _from_cycle(self, k: int, out: Floats) -> None:
+        levels, profiles = self.levels, self.cycles.profiles[k]
+        out[0], out[1] = profiles[Profile.LATEST], profiles[Profile.FAST]
+        out[2] = profiles[Profile.FAST] + (levels.last - levels.last_fast[k])
+        out[3] = profiles[Profile.SMOOTH] + (levels.quick - levels.quick_smooth[k])
+        out[4] = profiles[Profile.SLOW] + (levels.steady - levels.steady_slow[k])
+        out[5] = profiles[Profile.FAST] + (levels.quick - levels.quick_fast[k])
+        if not self.is_signed:  # its cycles may grow and shrink with it
+            prior = _RATIO_PRIOR * abs(self.cycles.levels[0]) + self.resolution()
+            ratio = (levels.quick + prior) / (max(levels.quick_fast[k], 0.0) + prior)
+            out[5] = profiles[Profile.FAST] * clip(ratio, 0.0, _MOST_RATIO)
+
+    @inner
+    def _from_history(self, target: int, out: Floats) -> None:
+        history, cycles, levels = self.history, self.cycles, self.levels
+        spread = cycles.usual_spread(target, self.noise.typical) + self.resolution()
+        out[0], out[1], out[2] = self.analogs.guess(history, cycles, target, levels.last, spread)
+        out[3], out[5] = self._turns_ago(target)
+        for i in range(_OF_HISTORY):
+            out[i] = cycles.profiles[0, Profile.FAST] if math.isnan(out[i]) else out[i]
+        # How far from the usual the series was at this point of the first cycle, the last time.
+        period = cycles.periods[0]
+        then = target - round(period * math.ceil((target - history.head) / period))
+        departure = history.at(then) - cycles.usual(then, levels.steady)
+        most = _MOST_SPREADS * spread
+        out[4] = 0.0 if math.isnan(departure) else clip(departure, -most, most)
+
+    @inner
+    def _turns_ago(self, target: int) -> tuple[float, float]:
+        """Return the median at this point in the last cycle's latest turns, and how it stood out.
+
+        With a week and a year, they fall on the target's weekday, as most holidays do.
+        """
+        history, values, bumps, around = self.history, self.few[0], self.few[1], self.few[2]
+        first, last = self.cycles.periods[0], self.cycles.periods[-1]
+        start = math.ceil((target - history.head) / last)
+        for i in range(_TURNS):
+            then = target - round(first * round(last * (start + i) / first))
+            values[i], bumps[i] = history.at(then), math.nan
+            if self.cycles.is_chained[-1]:
+                for j, turns in enumerate((-2, -1, 1, 2)):
+                    around[j] = history.at(then + round(first * turns))
+                bumps[i] = values[i] - _median(around)
+        bump = _median(bumps[:_TURNS])
+        return _median(values[:_TURNS]), 0.0 if math.isnan(bump) else bump
+
+    @inlined
+    def _read_signs(self, disagreement: float) -> None:
+        signs, noise, spread = self.signs, self.noise, self.cycles.spread
+        signs[0], signs[1], signs[2] = noise.quick, noise.typical, disagreement
+        signs[3] = spread[0] if len(spread) else noise.typical
+        signs[4] = spread[-1] if len(spread) else noise.typical
+        signs[5] = noise.recent
+        if not self.is_signed:  # errors may grow with the value
+            level = abs(self.levels.steady) + noise.recent + self.resolution()
+            signs[5] *= max(self.base, 0.0) / level
+
+
+@compiled
+def _median(values: Floats) -> float:
+    """Return the median of the few values that are not NaN, and spoil the array."""
+    n = 0
+    for i in range(len(values)):
+        value, place = values[i], n
+        if not math.isnan(value):
+            while place and values[place - 1] > value:
+                values[place] = values[place - 1]
+                place -= 1
+            values[place] = value
+            n += 1
+    return (values[(n - 1) // 2] + values[n // 2]) / 2 if n else math.nan
