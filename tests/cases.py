@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 from river import base
+from river.time_series.base import Forecaster
 
 import streamdens as sd
 
@@ -71,7 +72,10 @@ class Case:
 
 # A new estimator gets every check by being listed here.
 WRAPPERS = ("LateLabels", "PerKey")
-DEFAULTS = [Case(getattr(sd, n)) for n in sd.__all__ if n[0].isupper() and n not in WRAPPERS]
+# It takes no weights and no batch of queries, so test_contract_forecaster.py lists its checks.
+FORECASTER = Case(sd.AdaptiveForecaster)
+_APART = (*WRAPPERS, "AdaptiveForecaster")
+DEFAULTS = [Case(getattr(sd, n)) for n in sd.__all__ if n[0].isupper() and n not in _APART]
 CASES = [
     *DEFAULTS,
     Case(sd.HistogramClassifier, {"joint": False, "min_count": 5}),
@@ -105,12 +109,15 @@ def takes_one_feature(model):
 
 
 def target_for(model, y):
-    """A regressor is taught a number for each label."""
-    is_label = isinstance(y, str) and isinstance(model, base.Regressor)
+    """A regressor or a forecaster is taught a number for each label."""
+    is_label = isinstance(y, str) and isinstance(model, (base.Regressor, Forecaster))
     return ord(y[0]) + len(y) / 10 if is_label else y
 
 
 def learn(model, x, y, **details):
+    if isinstance(model, Forecaster):
+        model.learn_one(target_for(model, y), x, **details)
+        return
     if isinstance(model, sd.DensityDrift) and "w" not in details:
         model.update(x, **details)
         return
@@ -118,6 +125,9 @@ def learn(model, x, y, **details):
 
 
 def learn_many(model, X, y, **details):
+    if isinstance(model, Forecaster):
+        model.learn_many([target_for(model, each) for each in y], X, **details)
+        return
     y = [target_for(model, each) for each in y] if isinstance(model, base.Regressor) else y
     if isinstance(model, sd.DensityDrift) and "w" not in details:
         model.update_many(X, **details)
@@ -132,6 +142,8 @@ def teach(model, stream):
 
 
 def ask(model, x, **details):
+    if isinstance(model, Forecaster):
+        return model.forecast(1, [x])[0]
     if isinstance(model, sd.DensityDrift):  # it takes no query, and reports on the last event
         return sum(change.size for change in model.changes)
     if isinstance(model, base.Regressor):

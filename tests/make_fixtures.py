@@ -7,7 +7,7 @@ from pathlib import Path
 
 import streamdens as sd
 from streamdens.storage import FORMAT_VERSION
-from tests.cases import DEFAULTS, WRAPPERS, Case, ask, learn, takes_one_feature, teach
+from tests.cases import DEFAULTS, FORECASTER, WRAPPERS, Case, ask, learn, takes_one_feature, teach
 
 FIXTURES = Path(__file__).parent / "fixtures"
 FURTHER = json.loads((FIXTURES / "further.json").read_text())
@@ -53,7 +53,7 @@ def write(model):
 
 if __name__ == "__main__":
     names = sys.argv[1:] or sd.__all__
-    for case in DEFAULTS:
+    for case in [*DEFAULTS, FORECASTER]:
         if case.cls.__name__ in names:
             write(case.trained(120, **{"capacity": 60} if case.takes("capacity") else {}))
     for wrapper in wrapped() if set(WRAPPERS) & set(names) else ():

@@ -75,7 +75,7 @@ class Bands(Sized):
                 continue
             lead = round(np.exp2(band + self.rng.uniform() - 0.5)) if band > 1 else band + 1
             self.targets[i] = hours.ahead(guesses.history.head, lead)
-            guesses.make(self.targets[i], lead)
+            guesses.make(self.targets[i], lead, band == 0)
             for j in range(len(guesses.row)):
                 self.rows[i, j] = guesses.row[j]
             for j in range(SIGNS):
@@ -107,10 +107,10 @@ class Bands(Sized):
     def _learn(self, band: int, i: int, value: float, guesses: Guesses) -> None:
         row, spread, least = self.rows[i], self.spreads[i], guesses.resolution()
         issued = guesses.noise.bounded(value - self.medians[i], spread)
-        self.errors.learn(band, self.signs[i], issued, max(spread, least))
+        self.errors.learn(band, self.signs[i], issued, max(spread, least), guesses.noise.typical)
         n = self.errors.counts[band]
         error = abs(value - self._median(band, self.bases[i], row, guesses.is_signed))
-        self.sizes[band] += max(_SIZE_RATE, 1 / n) * (abs(issued) - self.sizes[band])
+        self.sizes[band] += max(_SIZE_RATE, 3 / (n + 2)) * (abs(issued) - self.sizes[band])
         size, widest = self.sizes[band] + least, 0.0
         for j in range(len(row)):
             widest = max(widest, abs(row[j]))
@@ -141,6 +141,7 @@ class Bands(Sized):
             bias += share * self.errors.bias(band)
         if np.log2(lead) > top:
             spread *= np.exp2(self._growth(top) * (np.log2(lead) - top))
+        median *= min(self.errors.counts[0] / (2 * lead), 1.0)  # it has seen too little to say more
         median = guesses.base + median if guesses.is_signed else max(guesses.base + median, 0.0)
         return median, spread, median + bias * spread, place
 

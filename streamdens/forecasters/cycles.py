@@ -38,7 +38,7 @@ class Cycles(Sized):
     periods: Floats = saved("cycles.periods", "cycles", low=2)
     levels: Floats = saved("cycles.levels", "cycles")  # the mean of `latest`
     seen: Ints = saved("cycles.seen", "cycles", low=0, high=2**20)  # cells
-    # Until a cycle comes round, it has no level, and `slow` holds values in place of deviations.
+    # Until a cycle has come round, it has no level, and so no slow profile.
     has_level: Ints = saved("cycles.has_level", "cycles", low=0, high=1)
     # A cell's steps enter it together, when it is over.
     open_cells: Ints = saved("cycles.open_cells", "cycles", low=0, high="cells")
@@ -79,18 +79,14 @@ class Cycles(Sized):
     def cell(self, k: int, position: int) -> int:
         return self.starts[k] + int(self.place(k, position))
 
-    @inlined
-    def _slow_at(self, k: int, cell: int) -> float:
-        return self.slow[cell] + (self.levels[k] if self.has_level[k] else 0.0)
-
     @inner
     def usual(self, position: int, level: float) -> float:
         """Return the slow profile of the last cycle that knows a position, or else `level`."""
         shape = 0.0
         for k in range(len(self.periods)):
             cell = self.cell(k, position)
-            if self.visits[cell]:
-                level = self._slow_at(k, cell) + shape * self.is_chained[k]
+            if self.visits[cell] and self.has_level[k]:
+                level = self.levels[k] + self.slow[cell] + shape * self.is_chained[k]
                 shape = level - self.levels[k]
         return level
 
@@ -112,12 +108,12 @@ class Cycles(Sized):
             cell, base = self.starts[k] + int(place), shape * self.is_chained[k]
             self.bases[k] = base
             noise = self.spread[k] = self.spreads[cell] if self.visits[cell] > 1 else noise
-            if self.visits[cell]:
+            if self.visits[cell] and self.has_level[k]:
                 profiles[k, Profile.LATEST] = base + self.latest[cell]
                 profiles[k, Profile.FAST] = base + self.fast[cell]
-                profiles[k, Profile.SLOW] = base + self._slow_at(k, cell)
-                profiles[k, Profile.SMOOTH] = base + self._smooth(k, place)
-                shape = profiles[k, Profile.SLOW] - self.levels[k]
+                profiles[k, Profile.SLOW] = base + self.levels[k] + self.slow[cell]
+                profiles[k, Profile.SMOOTH] = base + self.levels[k] + self._smooth(k, place)
+                shape = base + self.slow[cell]
             else:
                 for kind in range(_PROFILES):
                     profiles[k, kind] = profiles[k - 1, kind] if k else level
@@ -129,7 +125,7 @@ class Cycles(Sized):
         for i in range(int(place) - reach, int(place) + reach + 1):
             cell = self.starts[k] + (i + size if i < 0 else i - size if i >= size else i)
             weight = reach + 1 - abs(i + 0.5 - place) if self.visits[cell] else 0.0
-            total += weight * self._slow_at(k, cell)
+            total += weight * self.slow[cell]
             mass += weight
         return total / mass
 
@@ -163,10 +159,12 @@ class Cycles(Sized):
             self.seen[k] += 1
             self.levels[k] += (value - self.levels[k]) / self.seen[k]
             self.latest[cell] = self.fast[cell] = value
-            self.slow[cell] = value - self.levels[k] * self.has_level[k]
+            self.slow[cell] = value - self.levels[k]
             return
         if cell == self.starts[k] or not self.has_level[k]:
             self._measure_level(k)
+        if not self.has_level[k]:
+            self._take_shape(k, cell, value - self.latest[cell])
         self.levels[k] += (value - self.latest[cell]) / self.seen[k]
         self.latest[cell] = value
         error = value - self.levels[k] - self.slow[cell]
@@ -184,6 +182,12 @@ class Cycles(Sized):
             total += self.latest[cell]
             seen += self.visits[cell] > 0
         self.levels[k], self.seen[k] = total / seen, seen
-        for cell in range(start, start if self.has_level[k] else stop):
-            self.slow[cell] -= self.levels[k] if self.visits[cell] else 0.0
+
+    @inner
+    def _take_shape(self, k: int, first: int, rise: float) -> None:
+        """Take the deviations of the first turn, without the rise in it, which would not repeat."""
+        for i in range(self.sizes[k]):
+            cell = self.starts[k] + (first - self.starts[k] + i) % self.sizes[k]
+            level = self.levels[k] - rise * (1 - (i + 1) / self.sizes[k])
+            self.slow[cell] = self.latest[cell] - level if self.visits[cell] else 0.0
         self.has_level[k] = 1

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, cached, part, saved
 from streamdens.compiled.jit import compiled
+from streamdens.events.values import category
 from streamdens.forecasters.plan import Sized
 from streamdens.forecasters.ridge import Ridge
 from streamdens.forecasters.series import Series
@@ -29,6 +31,8 @@ class Effects(Sized):
     The series learns its values less their effects. What it usually is then, the effects are
     regressed against, with the share of the last residual that persists taken out.
     """
+
+    constants: ClassVar = {"effects.code_of_abc": category("", "abc")}
 
     ridge: Ridge = part("effects.")
     sources: Ints = saved("effects.sources", "columns", low=0, high="inputs")

@@ -21,7 +21,8 @@ _SIDE, _LINEAR, _WIDTH, _ZERO = 24, 0.3, 0.25, 0.005
 _EDGES = _LINEAR * np.sinh(_WIDTH * np.r_[np.arange(-_SIDE, 1), np.arange(_SIDE + 1)])
 _MEMORY = 1500  # errors
 _LEAST_SHARE, _MOST_SHARE, _FIRST_SHARE = 0.005, 1000.0, 0.17
-_RATE, _STEEPEST = 0.02, 10.0
+_RATE, _STEEPEST = 0.02, 25.0
+_LARGE, _SPIKE = 1.5, 100.0
 _SLOW_SIGN, _FLOOR = 1, 0.05  # the sign that is the typical error, and its least share
 
 
@@ -36,8 +37,10 @@ class Errors(Sized):
     counts: Ints = saved("errors.counts", "bands", low=0, high=2**62)
     shares: Table = saved("errors.shares", "bands", "signs", fill=_FIRST_SHARE, low=0)
     histograms: Table = saved("errors.histograms", "bands", "bins", low=0, high=2)
+    # In units of the spread plus the typical error, so that no stretch outweighs the others.
     mean_errors: Floats = saved("errors.mean_errors", "bands")
     mean_spreads: Floats = saved("errors.mean_spreads", "bands", low=0)
+    were_large: Ints = saved("errors.were_large", "bands", low=0, high=1)
 
     def __init__(self, bands: int) -> None:
         super().__init__({"bands": bands, "signs": SIGNS, "bins": 2 * _SIDE + 1})
@@ -49,10 +52,10 @@ class Errors(Sized):
     @inner
     def bias(self, band: int) -> float:
         """Return the mean error in spreads, which takes a median to a mean."""
-        return self.mean_errors[band] / self.mean_spreads[band] if self.mean_spreads[band] else 0.0
+        return self.mean_errors[band] / max(self.mean_spreads[band], 0.01)
 
     @inner
-    def learn(self, band: int, signs: Floats, error: float, spread: float) -> None:
+    def learn(self, band: int, signs: Floats, error: float, spread: float, noise: float) -> None:
         """Learn the error of a forecast that was made with these signs and this spread."""
         self.counts[band] += 1
         n, shares, present = self.counts[band], self.shares[band], self.spread(band, signs)
@@ -63,13 +66,20 @@ class Errors(Sized):
                 change = min(slope * shares[i] * (signs[i] / present), 1.0)
                 shares[i] = clip(shares[i] * (1 + change), _LEAST_SHARE, _MOST_SHARE)
         rate, histogram = max(1 / _MEMORY, 1.5 / (n + 0.5)), self.histograms[band]
-        self.mean_errors[band] += rate * (error - self.mean_errors[band])
-        self.mean_spreads[band] += rate * (max(spread, abs(error) / 1e3) - self.mean_spreads[band])
+        self._learn_mean(band, error / (spread + noise), spread / (spread + noise), rate)
         for i in range(len(histogram)):
             histogram[i] *= 1 - rate
         size = min(abs(error) / spread, 1e6)
         away = min(1 + int(math.asinh(size / _LINEAR) / _WIDTH), _SIDE) if size > _ZERO else 0
         histogram[_SIDE + (away if error > 0 else -away)] += rate
+
+    @inner
+    def _learn_mean(self, band: int, error: float, spread: float, rate: float) -> None:
+        """A lone spike is part of the mean. Large errors in a row are a jump, which is not."""
+        most = _LARGE if self.were_large[band] else _SPIKE
+        self.were_large[band] = abs(error) > _LARGE
+        self.mean_errors[band] += rate * (clip(error, -most, most) - self.mean_errors[band])
+        self.mean_spreads[band] += rate * (spread - self.mean_spreads[band])
 
     def quantiles(self) -> Table:
         """Return each band's errors at `LEVELS`, in spreads."""

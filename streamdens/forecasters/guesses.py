@@ -20,13 +20,18 @@ _OF_LEVELS, _OF_CYCLE, _OF_HISTORY = 4, 6, 4  # how many guesses each gives
 _TURNS = 3  # of the last cycle, of which the median is taken
 _RATIO_PRIOR, _MOST_RATIO = 0.05, 5.0
 _MOST_SPREADS = 4.0
+_HELD, _UNHELD, _DISTANCE_RATE = 5.0, 32, 0.005  # usual distances, and values before that applies
 
 
 class Guesses(Sized):
     """All that is remembered of a series, and the guesses that follow from it.
 
-    `make` leaves their mean in `base`, and in `row` their differences from it. After those come
-    corrections that are no forecasts by themselves, such as the drift.
+    `make` leaves the plainest forecast in `base`: the usual value, moved to the present level and
+    along the trend. In `row` it leaves the guesses' differences from that, and then corrections
+    that are no forecasts by themselves, such as the drift.
+
+    A guess is held within several times its usual distance from the base. So after a jump, all move
+    to the new level. The last correction undoes that, for series whose jumps prove not to last.
     """
 
     history: History = part()
@@ -36,6 +41,8 @@ class Guesses(Sized):
     analogs: Analogs = part()
     is_signed: bool = saved("guesses.is_signed")  # whether it has ever been negative
 
+    distances: Floats = saved("guesses.distances", "guesses", low=0)
+
     base: float = cached()
     row: Floats = cached("guesses")
     signs: Floats = cached("signs")
@@ -43,7 +50,7 @@ class Guesses(Sized):
 
     def __init__(self, plan: Plan) -> None:
         n = len(plan.periods)
-        guesses = _OF_LEVELS + 1 + (_OF_CYCLE * n + _OF_HISTORY + 2 if n else 0)
+        guesses = _OF_LEVELS + 2 + (_OF_CYCLE * n + _OF_HISTORY + 2 if n else 0)
         super().__init__(
             {"guesses": guesses, "signs": SIGNS, "purposes": 3, "few": 4},
             history=History(plan.room),
@@ -71,7 +78,7 @@ class Guesses(Sized):
         lag = lag if lag < min(history.span, len(history.values)) else 1
         change = (value - history.at(history.head - lag)) / lag
         if not math.isnan(change):
-            levels.learn_change(change)
+            levels.learn_change(change, lag)
 
     @inner
     def _longest_lag(self) -> int:
@@ -80,7 +87,7 @@ class Guesses(Sized):
         return round(first * max(round(last / first), 1))
 
     @inner
-    def make(self, target: int, lead: int) -> None:
+    def make(self, target: int, lead: int, is_learnt: bool) -> None:
         """Guess the value at a position, which is so many of the series' own steps ahead."""
         row, levels, n = self.row, self.levels, _OF_LEVELS
         row[0], row[1], row[2], row[3] = levels.last, levels.quick, levels.steady, levels.median
@@ -91,15 +98,26 @@ class Guesses(Sized):
                 n += _OF_CYCLE
             self._from_history(target, row[n:])
             n += _OF_HISTORY
-        row[-1] = levels.drift * lead
-        mean = disagreement = 0.0
-        for i in range(n):
-            mean += row[i] - levels.last
-        self.base = levels.last + mean / n
-        for i in range(n):
-            row[i] -= self.base
-            disagreement += abs(row[i])
-        self._read_signs(disagreement / n)
+        self.base = levels.quick + levels.trend * (lead + levels.age)
+        if len(self.cycles.periods):
+            self.base += self.cycles.profiles[-1, Profile.SLOW] - levels.quick_slow[-1]
+        row[-2] = levels.drift * lead
+        row[-1] = self._hold_near_base(row[:n], abs(levels.trend) * lead, is_learnt)
+
+    @inlined
+    def _hold_near_base(self, guesses: Floats, slack: float, is_learnt: bool) -> float:
+        """Turn guesses into bounded differences, and return by how much their mean was moved."""
+        rate = max(_DISTANCE_RATE, 1 / max(self.levels.count, 1)) if is_learnt else 0.0
+        slack = slack + self.noise.typical if self.levels.count > _UNHELD else math.inf
+        moved = disagreement = 0.0
+        for i in range(len(guesses)):
+            difference, most = guesses[i] - self.base, _HELD * self.distances[i] + slack
+            guesses[i] = clip(difference, -most, most)
+            moved += difference - guesses[i]
+            disagreement += abs(guesses[i])
+            self.distances[i] += rate * (abs(guesses[i]) - self.distances[i])
+        self._read_signs((disagreement + abs(moved)) / len(guesses))
+        return 2 * moved / len(guesses)
 
     @inlined
     def _from_cycle(self, k: int, out: Floats) -> None:

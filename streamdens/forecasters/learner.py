@@ -21,6 +21,7 @@ from streamdens.events.calendars import Calendar
 from streamdens.events.features import Event, Features
 from streamdens.events.frames import as_column
 from streamdens.events.times import NO_TIME
+from streamdens.events.values import show
 from streamdens.forecasters.effects import Effects
 from streamdens.forecasters.inputs import Inputs, read_inputs, without_dates
 from streamdens.forecasters.plan import MOST_ROOM, Plan
@@ -208,6 +209,13 @@ class SeriesLearner(Model):
 
     def _absorb(self, other: Self) -> None:
         """The features' effects are those of the model whose series has got further."""
+        kinds = dict(zip(other._features.names, other._features.nominal, strict=True))
+        for name, is_nominal in zip(self._features.names, self._features.nominal, strict=True):
+            if kinds.get(name, is_nominal) != is_nominal:
+                raise ValueError(
+                    f"cannot merge: feature {show(name)} is numeric in one model and nominal in "
+                    "the other. List it in nominal_attributes"
+                )
         if not other._summary.events:
             return
         mine, theirs, self._lacks_time = self._summary, other._summary, True
@@ -220,4 +228,4 @@ class SeriesLearner(Model):
 
 def _is_naive(t: Any) -> bool:
     date = times.parse(t) if isinstance(t, str) else t
-    return times.is_date(date) and math.isnan(times.split(date)[1])
+    return date is not None and times.is_date(date) and math.isnan(times.split(date)[1])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Table, saved
@@ -11,6 +13,7 @@ from streamdens.forecasters.plan import Sized
 _QUICK, _STEADY, _DRIFT = 0.25, 0.05, 0.003  # rates
 _MEDIAN_STRIDE = 0.03  # in mean errors
 _MOST_CHANGE = 4.0  # in mean changes, so that a jump is not taken for a trend
+_DOUBT, _FEWEST = 4.0, 3  # mean errors, and changes: a drift within either is no trend
 _COUNTED = 1000
 
 
@@ -23,10 +26,14 @@ class Levels(Sized):
     steady: float = saved("levels.steady")
     median: float = saved("levels.median")
     drift: float = saved("levels.drift")  # for each step
-    change: float = saved("levels.change", low=0)  # the mean size of what `drift` averages
+    change: float = saved("levels.change", low=0)  # the mean |change − drift|
     changes: int = saved("levels.changes", low=0, high=_COUNTED)
+    lag: int = saved("levels.lag", low=0, high=2**20)  # the steps that each change spans
+    trend: float = saved("levels.trend")  # as much of the drift as chance does not explain
+    age: float = saved("levels.age", low=0)  # of the values in `quick`, in steps
     last_fast: Floats = saved("levels.last_fast", "cycles")
     quick_fast: Floats = saved("levels.quick_fast", "cycles")
+    quick_slow: Floats = saved("levels.quick_slow", "cycles")
     quick_smooth: Floats = saved("levels.quick_smooth", "cycles")
     steady_slow: Floats = saved("levels.steady_slow", "cycles")
 
@@ -37,7 +44,7 @@ class Levels(Sized):
     def learn(self, value: float, profiles: Table, noise: float) -> None:
         self.count = n = min(self.count + 1, _COUNTED)
         quick, steady = max(_QUICK, 1 / n), max(_STEADY, 1 / n)
-        self.last = value
+        self.last, self.age = value, (1 - quick) * (self.age + 1)
         self.quick += quick * (value - self.quick)
         self.steady += steady * (value - self.steady)
         stride = noise * max(_MEDIAN_STRIDE, 2 / n)
@@ -45,16 +52,22 @@ class Levels(Sized):
         for k in range(len(profiles)):
             self.last_fast[k] = profiles[k, Profile.FAST]
             self.quick_fast[k] += quick * (profiles[k, Profile.FAST] - self.quick_fast[k])
+            self.quick_slow[k] += quick * (profiles[k, Profile.SLOW] - self.quick_slow[k])
             self.quick_smooth[k] += quick * (profiles[k, Profile.SMOOTH] - self.quick_smooth[k])
             self.steady_slow[k] += steady * (profiles[k, Profile.SLOW] - self.steady_slow[k])
 
     @inner
-    def learn_change(self, change: float) -> None:
-        """Learn by how much the series has risen in a step, apart from its cycles."""
-        self.changes = n = min(self.changes + 1, _COUNTED)
-        most = _MOST_CHANGE * self.change if self.change and n * _STEADY > 1 else abs(change)
-        self.drift += max(_DRIFT, 1 / n) * clip(change - self.drift, -2 * most, 2 * most)
-        self.change += max(_STEADY, 1 / n) * (min(abs(change), most) - self.change)
+    def learn_change(self, change: float, lag: int) -> None:
+        """Learn the mean rise for each step over the last `lag` steps, which are whole cycles."""
+        self.changes = n = min(self.changes + 1, _COUNTED) if lag == self.lag else 1
+        self.lag, surprise = lag, change - self.drift
+        most = _MOST_CHANGE * self.change if self.change and n * _STEADY > 1 else abs(surprise)
+        self.drift += max(_DRIFT, 1 / n) * clip(surprise, -most, most)
+        self.change += max(_STEADY, 1 / n) * (min(abs(surprise), most) * (n > 1) - self.change)
+        # Changes that overlap are alike, so each lag of them counts as one.
+        error = _DOUBT * self.change / math.sqrt(min(n, 2 / _DRIFT) / lag)
+        doubt = min(error / abs(self.drift), 1.0) if self.drift else 1.0
+        self.trend = self.drift * (1 - doubt * doubt) if n > _FEWEST else self.trend
 
     @inner
     def revise(self, difference: float) -> None:

@@ -8,7 +8,7 @@ from streamdens.compiled.fields import saved
 from streamdens.compiled.state import State
 
 _QUICK, _RECENT, _TYPICAL = 0.2, 0.05, 0.005  # rates
-_COUNTED = 200
+_COUNTED = 600
 _SURPRISE, _TRUSTING = 4.0, 20  # spreads, and the errors before which none is a surprise
 _MOST_SPREADS, _MOST_LARGE = 8.0, 3.0
 
@@ -36,9 +36,10 @@ class Noise(State):
         self.count = n = min(self.count + 1, _COUNTED)
         is_known = n > _TRUSTING and self.large > 0
         size = abs(self.bounded(error, spread) if is_known else error)
-        self.quick += max(_QUICK, 1 / n) * (size - self.quick)
-        self.recent += max(_RECENT, 1 / n) * (size - self.recent)
-        rate = max(_TYPICAL, 1 / n)
+        youth = 3 / (n + 2)  # the first errors, from before any cycle was known, soon fade
+        self.quick += max(_QUICK, youth) * (size - self.quick)
+        self.recent += max(_RECENT, youth) * (size - self.recent)
+        rate = max(_TYPICAL, youth)
         self.typical += rate * (size - self.typical)
         if self.typical:
             self.large += min(rate * (size / self.typical), 1.0) * (size - self.large)

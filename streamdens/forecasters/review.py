@@ -21,7 +21,6 @@ Past = tuple[Ints, Floats]  # positions in order, and their values
 _SAME_STEP, _OTHER_STEP = 1e-4, 0.3  # in ln seconds: for a young series, and for an older one
 _SEARCH_GROWTH, _TIMED_GROWTH = 1.25, 2.0  # of the events, from one search for seasons to the next
 _LONGEST_WAIT = 1024  # events, and twice that with times
-_OTHER_TURNS = 4  # of a season besides the calendar's, that the history must be able to hold
 
 
 def reviewed(stream: Stream, has_inputs: bool = True) -> Stream:
@@ -54,14 +53,14 @@ def _review(stream: Stream) -> Stream:
     present = () if is_moved else series.plan.periods
     own = tuple(p for p in present if p not in series.plan.calendar)
     if is_search_due:
-        own = _search(plan, past, own) or own
+        own = _search(plan, past, own)
         growth = _TIMED_GROWTH if plan.step else _SEARCH_GROWTH
         wait = min(int(stream.events * (growth - 1)), _LONGEST_WAIT * (2 if plan.step else 1))
         stream.next_search = max(stream.events + max(wait, 2), FEWEST_VALUES)
     plan = _with_seasons(plan, own)
     if plan == series.plan and not is_moved and believed.all():
         return stream
-    is_signed = series.guesses.is_signed and (believed.all() or bool((past[1] < 0).any()))
+    is_signed = series.guesses.is_signed and bool(believed.all() or (past[1] < 0).any())
     head = timeline.position(timeline.wall) if is_moved else history.head
     return _replayed(stream, plan, past, head, is_signed)
 
@@ -80,7 +79,7 @@ def _search(plan: Plan, past: Past, present: tuple[float, ...]) -> tuple[float, 
     if not plan.step:
         return find_seasons(laid_out, present)
     calendar = plan._replace(room=plan.most_room).calendar
-    return find_other_season(laid_out, calendar, plan.most_room / _OTHER_TURNS, present)
+    return find_other_season(laid_out, calendar, present)
 
 
 def _with_seasons(plan: Plan, own: tuple[float, ...]) -> Plan:

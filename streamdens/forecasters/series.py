@@ -13,6 +13,8 @@ from streamdens.forecasters.guesses import Guesses
 from streamdens.forecasters.hours import Hours
 from streamdens.forecasters.plan import Plan
 
+_REFUTING = 2  # late values
+
 
 class Series(State):
     """Learns values at positions, which may skip steps, repeat or come late."""
@@ -23,6 +25,7 @@ class Series(State):
     hours: Hours = part()
     bounds: Bounds = part()
     repeats: int = saved("series.repeats", low=0, high=2**62)  # values of the present step
+    late: int = saved("series.late", low=0, high=2**62)  # values in a row
 
     def __init__(self, plan: Plan, seed: int = 0) -> None:
         self.plan, self.seed, guesses = plan, seed, Guesses(plan)
@@ -67,6 +70,9 @@ class Series(State):
     def learn(self, position: int, value: float) -> None:
         history = self.guesses.history
         self.bounds.include(value)
+        self.late = self.late + 1 if position < history.head else 0
+        if self.late >= _REFUTING and self._is_head_alone(position):
+            self.rewind(position)
         if position > history.head or not history.span:
             self._move_to(position)
         if position < history.head:
@@ -80,6 +86,15 @@ class Series(State):
             difference = (value - history.at(position)) / self.repeats
             history.put(position, history.at(position) + difference)
             self.guesses.levels.revise(difference)
+
+    @inner
+    def _is_head_alone(self, position: int) -> bool:
+        """Tell whether late values are going on in order, far below a head that had a wrong time."""
+        history = self.guesses.history
+        for between in range(position, min(history.head, position + len(history.values))):
+            if not math.isnan(history.at(between)):
+                return False
+        return position + 1 < history.head and not math.isnan(history.at(position - 1))
 
     @inner
     def _move_to(self, position: int) -> None:

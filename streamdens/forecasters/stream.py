@@ -102,7 +102,7 @@ class Stream(State):
     @inner
     def _answer(self, position: int, lead: int, effect: float) -> tuple[float, float, float, float]:
         guesses = self.series.guesses
-        guesses.make(max(position, guesses.history.head + 1), lead)
+        guesses.make(max(position, guesses.history.head + 1), lead, False)
         median, spread, mean, band = self.series.bands.answer(guesses, lead)
         least = -LARGEST if guesses.is_signed else 0.0
         mean, median = clip(mean + effect, least, LARGEST), clip(median + effect, -LARGEST, LARGEST)
