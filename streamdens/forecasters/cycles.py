@@ -21,6 +21,7 @@ class Profile(enum.IntEnum):
 
 _PROFILES = len(Profile)
 _FAST, _SLOW, _SPREAD = 0.3, 0.08, 0.1  # rates, for each visit
+STEADY = 0.05  # the rate of the level that stands in while no cycle has one
 _VISITS = 16  # after so many, those rates hold
 _UNCLIPPED = 3  # visits
 _CLIP = 2.0  # in spreads: the most that one visit pulls the slow mean
@@ -91,6 +92,14 @@ class Cycles(Sized):
         return level
 
     @inner
+    def level_rate(self) -> float:
+        """Return about what share of a lasting change `usual` takes up with each step."""
+        rate = STEADY
+        for k in range(len(self.periods)):
+            rate = min(2 / self.periods[k], 0.3) if self.has_level[k] else rate
+        return rate
+
+    @inner
     def usual_spread(self, position: int, noise: float) -> float:
         """Return how far values lie from `usual` there. `noise` is the mean one-step error."""
         spread = noise
@@ -130,6 +139,17 @@ class Cycles(Sized):
         return total / mass
 
     @inner
+    def come_round(self, position: int, value: float) -> int:
+        """After a `look`, give a level to a cycle that has just come round. Return which, or -1."""
+        for k in range(len(self.periods)):
+            if not self.has_level[k] and self.visits[self.cell(k, position)]:
+                cell = self.cell(k, position)
+                self._measure_level(k)
+                self._take_shape(k, cell, value - self.bases[k] - self.latest[cell])
+                return k
+        return -1
+
+    @inner
     def learn(self, position: int, value: float, noise: float, is_late: bool) -> None:
         """Learn a value, after a `look` at its position. A late one needs a cell of its own."""
         for k in range(len(self.periods)):
@@ -161,10 +181,8 @@ class Cycles(Sized):
             self.latest[cell] = self.fast[cell] = value
             self.slow[cell] = value - self.levels[k]
             return
-        if cell == self.starts[k] or not self.has_level[k]:
+        if cell == self.starts[k]:
             self._measure_level(k)
-        if not self.has_level[k]:
-            self._take_shape(k, cell, value - self.latest[cell])
         self.levels[k] += (value - self.latest[cell]) / self.seen[k]
         self.latest[cell] = value
         error = value - self.levels[k] - self.slow[cell]

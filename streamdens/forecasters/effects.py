@@ -16,7 +16,7 @@ from streamdens.forecasters.series import Series
 
 NUMERIC = math.nan  # in place of a category's code
 
-_TERMS = 3  # for each column: a constant, the usual value, and that of the week's quietest day
+_TERMS = 3  # a constant; for a flag also the usual value, and the way to the quietest day's
 _DAYS = 7
 _MEMORY, _NOISE_MEMORY = 8192, 200  # events
 _PENALTY = 1.0
@@ -28,8 +28,9 @@ _SOLVE_EVERY, _YOUNG = 16, 64
 class Effects(Sized):
     """A column is a numeric feature, or one category of a nominal one.
 
-    The series learns its values less their effects. What it usually is then, the effects are
-    regressed against, with the share of the last residual that persists taken out.
+    The series learns its values less their effects. Its residuals teach the effects, with the share
+    that persists from the step before taken out. So is what the series' own level would absorb:
+    else an effect of a slow feature, such as a serial number, would confirm itself.
     """
 
     constants: ClassVar = {"effects.code_of_abc": category("", "abc")}
@@ -41,11 +42,14 @@ class Effects(Sized):
     means: Floats = saved("effects.means", "columns")
     lows: Floats = saved("effects.lows", "columns")
     highs: Floats = saved("effects.highs", "columns")
+    is_graded: Ints = saved("effects.is_graded", "columns", low=0, high=1)  # if it is no flag
     count: int = saved("effects.count", low=0, high=2**62)
     centre: float = saved("effects.centre")  # the mean of the values
     reach: float = saved("effects.reach", low=0)  # the farthest that one has been from it
     quietest: int = saved("effects.quietest", low=0, high=_DAYS - 1)
     noise: float = saved("effects.noise", low=0)
+    mean_row: Floats = saved("effects.mean_row", "terms")
+    mean_effect: float = saved("effects.mean_effect")
     last_row: Floats = saved("effects.last_row", "terms")
     last_residual: float = saved("effects.last_residual")
     # Mean |e + last e| and |e − last e|, which tell how much of an error e persists.
@@ -89,23 +93,31 @@ class Effects(Sized):
 
     @inner
     def _write_row(self, series: Series, position: int) -> None:
-        usual, day, quiet = series.usual(position), _day_of(series), self.centre
+        usual, day = series.usual(position), _day_of(series)
+        quiet = usual
         if day:
             quiet = series.usual(position + (self.quietest - position // day) % _DAYS * day)
+        own = usual - self.centre if series.guesses.is_signed else usual
         for j in range(len(self.sources)):
             value, extent = self._value(j), self.highs[j] - self.lows[j]
             size = (value - self.means[j]) / extent if extent and not math.isnan(value) else 0.0
             self.row[_TERMS * j] = size * self.reach
-            self.row[_TERMS * j + 1] = size * (usual - self.centre)
-            self.row[_TERMS * j + 2] = size * (quiet - self.centre)
+            self.row[_TERMS * j + 1] = 0.0 if self.is_graded[j] else size * own
+            self.row[_TERMS * j + 2] = 0.0 if self.is_graded[j] else size * (quiet - usual)
 
     @inner
-    def learn(self, series: Series, position: int, value: float) -> None:
-        """Learn from a value, before the series does."""
+    def learn(self, series: Series, position: int, value: float, effect: float) -> None:
+        """Learn from a value that was taken to hold this effect, before the series does."""
         self.count += 1
         is_rescaled = self._measure(value)
         self._write_row(series, position)
-        residual = value - series.usual(position) if series.guesses.levels.count else 0.0
+        absorbed = series.guesses.cycles.level_rate()
+        self.mean_effect += absorbed * (effect - self.mean_effect)
+        for i in range(len(self.row)):
+            self.mean_row[i] += absorbed * (self.row[i] - self.mean_row[i])
+            self.row[i] -= self.mean_row[i]
+        residual = value - series.usual(position) - self.mean_effect
+        residual = residual if series.guesses.levels.count else 0.0
         error = residual - self.ridge.predict(0, self.row)
         last_error = self.last_residual - self.ridge.predict(0, self.last_row)
         rate = 1 / min(self.count, _NOISE_MEMORY)
@@ -128,9 +140,9 @@ class Effects(Sized):
         expected = self.ridge.predict(0, self.row)
         error = abs(target - expected)
         self.noise += rate * (error - self.noise)
-        unit = max(
-            math.sqrt(self.noise) * math.sqrt(max(self.noise, error / 2)), self.reach / _WIDEST
-        )
+        unit = math.sqrt(self.noise) * math.sqrt(max(self.noise, error / 2))
+        for i in range(len(self.row)):
+            unit = max(unit, abs(self.row[i]) / _WIDEST)
         if unit:
             keep, effect = 1 - max(1 / _MEMORY, 1 / (self.count + 10)), expected / unit
             self.ridge.add(0, self.row, target, unit, keep)
@@ -148,6 +160,7 @@ class Effects(Sized):
             own, extent = self._value(j), self.highs[j] - self.lows[j]
             if not math.isnan(own):
                 is_first = not self.counts[j] and math.isnan(self.codes[j])
+                self.is_graded[j] |= extent > 0 and own != self.lows[j] and own != self.highs[j]
                 self.lows[j] = own if is_first else min(self.lows[j], own)
                 self.highs[j] = own if is_first else max(self.highs[j], own)
                 self.counts[j] = min(self.counts[j] + 1, _MEMORY)
@@ -165,6 +178,7 @@ class Effects(Sized):
         self.ridge.rescale(0, term, factor)
         self.ridge.weights[0, term] /= max(factor, 1 / _WIDEST)
         self.last_row[term] *= factor
+        self.mean_row[term] *= factor
 
     @inner
     def _find_quietest(self, series: Series) -> None:

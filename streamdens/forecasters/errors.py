@@ -22,6 +22,7 @@ _EDGES = _LINEAR * np.sinh(_WIDTH * np.r_[np.arange(-_SIDE, 1), np.arange(_SIDE 
 _MEMORY = 1500  # errors
 _LEAST_SHARE, _MOST_SHARE, _FIRST_SHARE = 0.005, 1000.0, 0.17
 _RATE, _STEEPEST = 0.02, 25.0
+_TRUSTED = 200  # errors, from which their mean and their median count in full
 _LARGE, _SPIKE = 1.5, 100.0
 _SLOW_SIGN, _FLOOR = 1, 0.05  # the sign that is the typical error, and its least share
 
@@ -52,7 +53,8 @@ class Errors(Sized):
     @inner
     def bias(self, band: int) -> float:
         """Return the mean error in spreads, which takes a median to a mean."""
-        return self.mean_errors[band] / max(self.mean_spreads[band], 0.01)
+        trust = min(self.counts[band] / _TRUSTED, 1.0)
+        return trust * self.mean_errors[band] / max(self.mean_spreads[band], 0.01)
 
     @inner
     def learn(self, band: int, signs: Floats, error: float, spread: float, noise: float) -> None:
@@ -65,7 +67,7 @@ class Errors(Sized):
             for i in range(len(shares)):
                 change = min(slope * shares[i] * (signs[i] / present), 1.0)
                 shares[i] = clip(shares[i] * (1 + change), _LEAST_SHARE, _MOST_SHARE)
-        rate, histogram = max(1 / _MEMORY, 1.5 / (n + 0.5)), self.histograms[band]
+        rate, histogram = max(1 / _MEMORY, 2.5 / (n + 1.5)), self.histograms[band]
         self._learn_mean(band, error / (spread + noise), spread / (spread + noise), rate)
         for i in range(len(histogram)):
             histogram[i] *= 1 - rate
@@ -85,4 +87,5 @@ class Errors(Sized):
         """Return each band's errors at `LEVELS`, in spreads."""
         below = np.c_[np.zeros(len(self.counts)), self.histograms.cumsum(axis=1)]
         tables = [np.interp(LEVELS * line[-1], line, _EDGES) * (line[-1] > 0) for line in below]
-        return np.array(tables)
+        middles = np.array(tables)[:, len(LEVELS) // 2]
+        return np.array(tables) - (middles * (1 - self.counts / _TRUSTED).clip(min=0))[:, None]

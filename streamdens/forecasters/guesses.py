@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from streamdens.compiled.arithmetic import clip
+from streamdens.compiled.arithmetic import clip, fill
 from streamdens.compiled.binding import inlined, inner
 from streamdens.compiled.fields import Floats, cached, part, saved
 from streamdens.compiled.jit import compiled
@@ -70,7 +70,12 @@ class Guesses(Sized):
         """Learn the value of the present step. The levels leave out the part that is a blip."""
         history, cycles, levels, noise = self.history, self.cycles, self.levels, self.noise.typical
         cycles.look(history.head, levels.steady if levels.count else value, noise)
+        new = cycles.come_round(history.head, value - blip)
+        if new >= 0:
+            cycles.look(history.head, levels.steady, noise)
         levels.learn(value - blip, cycles.profiles, noise)
+        if new >= 0:
+            levels.restart(new, cycles.profiles)
         cycles.learn(history.head, value, noise, False)
         history.put(history.head, value)
         self.analogs.learn(history, value, noise)
@@ -91,37 +96,44 @@ class Guesses(Sized):
         """Guess the value at a position, which is so many of the series' own steps ahead."""
         row, levels, n = self.row, self.levels, _OF_LEVELS
         row[0], row[1], row[2], row[3] = levels.last, levels.quick, levels.steady, levels.median
+        self.base = levels.quick + levels.trend * (lead + levels.age)
         if len(self.cycles.periods):
             self.cycles.look(target, levels.steady, self.noise.typical)
+            self.base += self.cycles.profiles[-1, Profile.SLOW] - levels.quick_slow[-1]
             for k in range(len(self.cycles.periods)):
                 self._from_cycle(k, row[n : n + _OF_CYCLE])
                 n += _OF_CYCLE
             self._from_history(target, row[n:])
             n += _OF_HISTORY
-        self.base = levels.quick + levels.trend * (lead + levels.age)
-        if len(self.cycles.periods):
-            self.base += self.cycles.profiles[-1, Profile.SLOW] - levels.quick_slow[-1]
         row[-2] = levels.drift * lead
         row[-1] = self._hold_near_base(row[:n], abs(levels.trend) * lead, is_learnt)
 
     @inlined
     def _hold_near_base(self, guesses: Floats, slack: float, is_learnt: bool) -> float:
         """Turn guesses into bounded differences, and return by how much their mean was moved."""
-        rate = max(_DISTANCE_RATE, 1 / max(self.levels.count, 1)) if is_learnt else 0.0
+        rate = max(_DISTANCE_RATE, 3 / (self.levels.count + 2)) if is_learnt else 0.0
         slack = slack + self.noise.typical if self.levels.count > _UNHELD else math.inf
         moved = disagreement = 0.0
         for i in range(len(guesses)):
-            difference, most = guesses[i] - self.base, _HELD * self.distances[i] + slack
+            if math.isnan(guesses[i]):  # it has nothing to go on
+                guesses[i] = 0.0
+                continue
+            difference = guesses[i] - self.base
+            most = _HELD * self.distances[i] + slack if self.distances[i] else math.inf
             guesses[i] = clip(difference, -most, most)
             moved += difference - guesses[i]
             disagreement += abs(guesses[i])
-            self.distances[i] += rate * (abs(guesses[i]) - self.distances[i])
+            share = rate if self.distances[i] or not is_learnt else 1.0
+            self.distances[i] += share * (abs(guesses[i]) - self.distances[i])
         self._read_signs((disagreement + abs(moved)) / len(guesses))
         return 2 * moved / len(guesses)
 
     @inlined
     def _from_cycle(self, k: int, out: Floats) -> None:
         levels, profiles = self.levels, self.cycles.profiles[k]
+        if not self.cycles.has_level[k]:
+            fill(out, math.nan)
+            return
         out[0], out[1] = profiles[Profile.LATEST], profiles[Profile.FAST]
         out[2] = profiles[Profile.FAST] + (levels.last - levels.last_fast[k])
         out[3] = profiles[Profile.SMOOTH] + (levels.quick - levels.quick_smooth[k])
@@ -138,8 +150,6 @@ class Guesses(Sized):
         spread = cycles.usual_spread(target, self.noise.typical) + self.resolution()
         out[0], out[1], out[2] = self.analogs.guess(history, cycles, target, levels.last, spread)
         out[3], out[5] = self._turns_ago(target)
-        for i in range(_OF_HISTORY):
-            out[i] = cycles.profiles[0, Profile.FAST] if math.isnan(out[i]) else out[i]
         # How far from the usual the series was at this point of the first cycle, the last time.
         period = cycles.periods[0]
         then = target - round(period * math.ceil((target - history.head) / period))

@@ -7,10 +7,10 @@ import math
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Table, saved
-from streamdens.forecasters.cycles import Profile
+from streamdens.forecasters.cycles import STEADY, Profile
 from streamdens.forecasters.plan import Sized
 
-_QUICK, _STEADY, _DRIFT = 0.25, 0.05, 0.003  # rates
+_QUICK, _DRIFT = 0.25, 0.003  # rates
 _MEDIAN_STRIDE = 0.03  # in mean errors
 _MOST_CHANGE = 4.0  # in mean changes, so that a jump is not taken for a trend
 _DOUBT, _FEWEST = 4.0, 3  # mean errors, and changes: a drift within either is no trend
@@ -43,7 +43,7 @@ class Levels(Sized):
     @inner
     def learn(self, value: float, profiles: Table, noise: float) -> None:
         self.count = n = min(self.count + 1, _COUNTED)
-        quick, steady = max(_QUICK, 1 / n), max(_STEADY, 1 / n)
+        quick, steady = max(_QUICK, 1 / n), max(STEADY, 1 / n)
         self.last, self.age = value, (1 - quick) * (self.age + 1)
         self.quick += quick * (value - self.quick)
         self.steady += steady * (value - self.steady)
@@ -57,13 +57,22 @@ class Levels(Sized):
             self.steady_slow[k] += steady * (profiles[k, Profile.SLOW] - self.steady_slow[k])
 
     @inner
+    def restart(self, first: int, profiles: Table) -> None:
+        """Judge some cycles by the last value alone, as what they expected before was a stand-in."""
+        for k in range(first, len(profiles)):
+            self.quick_fast[k] = self.quick + (profiles[k, Profile.FAST] - self.last)
+            self.quick_slow[k] = self.quick + (profiles[k, Profile.SLOW] - self.last)
+            self.quick_smooth[k] = self.quick + (profiles[k, Profile.SMOOTH] - self.last)
+            self.steady_slow[k] = self.steady + (profiles[k, Profile.SLOW] - self.last)
+
+    @inner
     def learn_change(self, change: float, lag: int) -> None:
         """Learn the mean rise for each step over the last `lag` steps, which are whole cycles."""
         self.changes = n = min(self.changes + 1, _COUNTED) if lag == self.lag else 1
         self.lag, surprise = lag, change - self.drift
-        most = _MOST_CHANGE * self.change if self.change and n * _STEADY > 1 else abs(surprise)
+        most = _MOST_CHANGE * self.change if self.change and n * STEADY > 1 else abs(surprise)
         self.drift += max(_DRIFT, 1 / n) * clip(surprise, -most, most)
-        self.change += max(_STEADY, 1 / n) * (min(abs(surprise), most) * (n > 1) - self.change)
+        self.change += max(STEADY, 1 / n) * (min(abs(surprise), most) * (n > 1) - self.change)
         # Changes that overlap are alike, so each lag of them counts as one.
         error = _DOUBT * self.change / math.sqrt(min(n, 2 / _DRIFT) / lag)
         doubt = min(error / abs(self.drift), 1.0) if self.drift else 1.0
@@ -74,4 +83,4 @@ class Levels(Sized):
         """Take it that the last value was so much higher."""
         self.last += difference
         self.quick += max(_QUICK, 1 / self.count) * difference
-        self.steady += max(_STEADY, 1 / self.count) * difference
+        self.steady += max(STEADY, 1 / self.count) * difference

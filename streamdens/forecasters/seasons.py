@@ -110,4 +110,8 @@ def _candidates(series: Floats, present: Sequence[float]) -> dict[float, float]:
     periods |= {p for p in present if 2 * p <= len(series)}
     news = news_of(series)
     scores = {p: evidence(news, p) * (_LOYALTY if p in present else 1) for p in sorted(periods)}
+    best = max(scores, key=scores.__getitem__, default=0.0)
+    for part in {float(round(best / turns)) for turns in range(2, 8)} - scores.keys():
+        if part >= 2 and abs(best / part / round(best / part) - 1) < 0.01:
+            scores[part] = evidence(news, part)
     return {p: score for p, score in scores.items() if score >= _LEAST_EVIDENCE}

@@ -67,7 +67,7 @@ class Stream(State):
         if series.bounds.admits(own):
             series.guesses.is_signed |= value < 0
             if has_effect:
-                self.effects.learn(series, position, value)
+                self.effects.learn(series, position, value, effect)
             series.learn(position, own)
         else:
             series.skip(position)
