@@ -24,6 +24,7 @@ DETECTOR = f"{LEARNER} causes_one score_many score_one"
 # Apart from each model's arguments, which the schemas hold to their names.
 MODELS = {
     "AdaptiveClassifier": f"{CLASSIFIER} debug_one feature_weights",
+    "AdaptiveForecaster": f"{LEARNER} forecast forecast_proba forecast_times seasons step",
     "AdaptiveRegressor": f"{PREDICTOR} debug_one feature_weights predict_interval_many",
     "BinnedParzenDensity": DISTRIBUTION,
     "DensityDetector": f"{DETECTOR} debug_one",

@@ -29,9 +29,15 @@ class Analogs(Sized):
 
     def __init__(self, plan: Plan) -> None:
         self.period = plan.periods[0] if plan.periods else math.inf
-        candidates = min(int(plan.room / self.period), _CANDIDATES)
-        lengths = {"candidates": candidates, "nearest": min(candidates, _NEAREST)}
-        super().__init__(lengths, rate=min(1 / (_STRETCH * self.period), _FASTEST))
+        rate = min(1 / (_STRETCH * self.period), _FASTEST)
+        super().__init__(self._lengths_for(plan.room), rate=rate)
+
+    def _lengths_for(self, room: int) -> dict[str, int]:
+        candidates = min(int(room / self.period), _CANDIDATES)
+        return {"candidates": candidates, "nearest": min(candidates, _NEAREST)}
+
+    def grow(self, room: int) -> None:
+        self.set_lengths(self._lengths_for(room))
 
     def rebuild(self) -> None:
         self.lags[:] = [round(self.period * (i + 1)) for i in range(len(self.lags))]
@@ -74,6 +80,7 @@ class Analogs(Sized):
         """
         has_longer = len(cycles.periods) > 1 and not cycles.is_chained[1]
         expected = cycles.fast[cycles.cell(1, target)] if has_longer else 0.0
+        sharpness = 1 / spread
         mass = followed = offset = rise = 0.0
         for i in self.nearest[: self.count]:
             then = history.at(target - self.lags[i])
@@ -83,7 +90,7 @@ class Analogs(Sized):
             weight = nearness * nearness + 1e-12
             if has_longer:
                 other = cycles.fast[cycles.cell(1, target - self.lags[i])]
-                unlike = min(abs(expected - other) / spread, 1e6)
+                unlike = min(abs(expected - other) * sharpness, 1e6)
                 weight /= 1 + unlike * unlike
             start = history.at(history.head - self.lags[i])
             mass += weight

@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inlined, inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, part, saved
+from streamdens.compiled.jit import compiled
 from streamdens.forecasters.errors import Errors
 from streamdens.forecasters.guesses import SIGNS, Guesses
 from streamdens.forecasters.hours import Hours
@@ -18,11 +18,13 @@ from streamdens.summaries.rng import Rng
 
 _FREE = 2**62  # in place of a target
 _TRIALS = (1, 2, 6, 12)  # how many are under way in each band. The last holds for all the rest
-_PENALTY, _MEMORY = 20.0, 800  # in examples
+_PENALTY, _MEMORY = 20.0, 600  # in examples
 _SOFTNESS = 0.3  # in mean errors: below that, an error counts by its square
 _OVERLAP = 2**0.15  # by which a band's examples are shrunk against the last's, as they overlap more
 _WIDEST = 1e4  # guesses are scaled to no more than this, so that the squares stay well conditioned
-_SOLVE_EVERY, _YOUNG = 8, 64
+_THINNING, _THINNEST = 200, 6  # after every so many errors, a band begins fewer trials, to 1 in 6
+_SOLVING, _RAREST = 24, 32  # likewise, it is solved after one more example, up to 32
+_INHERITED = 0.1  # of the examples of the band below, by a new one
 _SIZE_RATE = 0.005
 _LEAST_COUNT = 8  # errors, before a band is asked
 
@@ -44,19 +46,32 @@ class Bands(Sized):
     bases: Floats = saved("bands.bases", "trials")
     medians: Floats = saved("bands.medians", "trials")
     spreads: Floats = saved("bands.spreads", "trials", low=0)
+    overlaps: Floats = cached("bands")
     starts: Ints = cached("edges")  # each band's first trial
 
     def __init__(self, bands: int, guesses: int, seed: int) -> None:
+        parts = {"ridge": Ridge(bands, guesses), "errors": Errors(bands), "rng": Rng(seed=seed)}
+        super().__init__(self._lengths_for(bands, guesses), **parts)
+
+    def _lengths_for(self, bands: int, guesses: int) -> dict[str, int]:
         self.trials = [_TRIALS[min(band, len(_TRIALS) - 1)] for band in range(bands)]
         lengths = {"bands": bands, "edges": bands + 1, "trials": sum(self.trials)}
-        super().__init__(
-            lengths | {"guesses": guesses, "signs": SIGNS},
-            ridge=Ridge(bands, guesses),
-            errors=Errors(bands),
-            rng=Rng(seed=seed),
-        )
+        return lengths | {"guesses": guesses, "signs": SIGNS}
+
+    def grow(self, bands: int) -> None:
+        """Add bands, each of which starts from what the one below has learnt."""
+        old, guesses = len(self.sizes), self.lengths["guesses"]
+        self.set_lengths(self._lengths_for(bands, guesses))
+        self.ridge.grow(bands, guesses)
+        self.errors.set_lengths(self.errors.lengths | {"bands": bands})
+        for band in range(old, bands):
+            widening = 2 ** _growth.function(self.sizes, band - 1)  # type: ignore[attr-defined]
+            self.sizes[band] = self.sizes[band - 1] * widening
+            self.ridge.start_from(band, band - 1, _INHERITED)
+            self.errors.start_from(band, band - 1, widening)
 
     def rebuild(self) -> None:
+        self.overlaps[:] = _OVERLAP ** (np.arange(len(self.trials)) - 1).clip(min=0)
         self.starts[1:] = np.cumsum(self.trials)
 
     @inlined
@@ -71,7 +86,8 @@ class Bands(Sized):
             i = self.starts[band]
             while i < self.starts[band + 1] and self.targets[i] != _FREE:
                 i += 1
-            if i == self.starts[band + 1]:
+            every = min(1 + self.errors.counts[band] // _THINNING, _THINNEST) if band else 1
+            if i == self.starts[band + 1] or (every > 1 and self.rng.uniform() * every > 1):
                 continue
             lead = round(np.exp2(band + self.rng.uniform() - 0.5)) if band > 1 else band + 1
             self.targets[i] = hours.ahead(guesses.history.head, lead)
@@ -117,9 +133,9 @@ class Bands(Sized):
         # The weight is 1 / (|error| · scale), with a scale between the band's and this trial's.
         scale = math.sqrt(size) * math.sqrt(spread + 0.1 * size)
         unit = math.sqrt(scale) * math.sqrt(error + _SOFTNESS * size)
-        unit = max(unit * math.pow(_OVERLAP, max(band - 1.0, 0.0)), max(widest, error) / _WIDEST)
+        unit = max(unit * self.overlaps[band], max(widest, error) / _WIDEST)
         self.ridge.add(band, row, value - self.bases[i], unit, 1 - max(1 / _MEMORY, 1.5 / (n + 10)))
-        if n < _YOUNG or n % _SOLVE_EVERY == 0 or error > abs(issued) + 4 * size:
+        if n % min(1 + n // _SOLVING, _RAREST) == 0 or error > abs(issued) + 4 * size:
             self.ridge.solve(band, _PENALTY)
 
     @inner
@@ -140,14 +156,16 @@ class Bands(Sized):
             spread += share * self.errors.spread(band, guesses.signs)
             bias += share * self.errors.bias(band)
         if np.log2(lead) > top:
-            spread *= np.exp2(self._growth(top) * (np.log2(lead) - top))
+            spread *= np.exp2(_growth(self.sizes, top) * (np.log2(lead) - top))
         median *= min(self.errors.counts[0] / (2 * lead), 1.0)  # it has seen too little to say more
         median = guesses.base + median if guesses.is_signed else max(guesses.base + median, 0.0)
         return median, spread, median + bias * spread, place
 
-    @inner
-    def _growth(self, top: int) -> float:
-        low = max(top - 2, 0)
-        if top == low or not self.sizes[low] or not self.sizes[top]:
-            return 0.5  # as for a random walk
-        return clip(np.log2(self.sizes[top] / self.sizes[low]) / (top - low), 0.0, 1.0)
+
+@compiled
+def _growth(sizes: Floats, top: int) -> float:
+    """Return the power of the lead by which errors grow, over the bands up to this one."""
+    low = max(top - 2, 0)
+    if top == low or not sizes[low] or not sizes[top]:
+        return 0.5  # as for a random walk
+    return min(max(np.log2(sizes[top] / sizes[low]) / (top - low), 0.0), 1.0)

@@ -6,6 +6,8 @@ import enum
 import itertools
 import math
 
+import numpy as np
+
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inlined, inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, saved
@@ -51,6 +53,7 @@ class Cycles(Sized):
     slow: Floats = saved("cycles.slow", "cells")
     spreads: Floats = saved("cycles.spreads", "cells", low=0)  # mean |value − slow profile|
 
+    frequencies: Floats = cached("cycles")
     starts: Ints = cached("cycles")
     sizes: Ints = cached("cycles")
     is_chained: Ints = cached("cycles")  # whether it learns what the cycle before leaves over
@@ -67,14 +70,15 @@ class Cycles(Sized):
 
     def rebuild(self) -> None:
         periods, self.sizes[:] = self.plan.periods, self.plan.cells
+        self.frequencies[:] = [1 / period for period in periods]
         self.starts[:] = self.sizes.cumsum() - self.sizes
         self.is_chained[1:] = [not is_multiple(b, a) for a, b in itertools.pairwise(periods)]
 
     @inlined
     def place(self, k: int, position: int) -> float:
         """Return how far a position lies into cycle k, in cells."""
-        turns = (position + 0.5) / self.periods[k]
-        return min((turns - math.floor(turns)) * self.sizes[k], self.sizes[k] - 1e-6)
+        turns = (position + 0.5) * self.frequencies[k]
+        return min((turns - np.floor(turns)) * self.sizes[k], self.sizes[k] - 1e-6)
 
     @inlined
     def cell(self, k: int, position: int) -> int:

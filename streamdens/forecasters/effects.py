@@ -21,6 +21,7 @@ _DAYS = 7
 _MEMORY, _NOISE_MEMORY = 8192, 200  # events
 _PENALTY = 1.0
 _MARGIN = 2.0  # in ranges: a feature is clipped to this far outside its own
+_RUNNING = 0.9
 _WIDEST = 1e4
 _SOLVE_EVERY, _YOUNG = 16, 64
 
@@ -29,8 +30,8 @@ class Effects(Sized):
     """A column is a numeric feature, or one category of a nominal one.
 
     The series learns its values less their effects. Its residuals teach the effects, with the share
-    that persists from the step before taken out. So is what the series' own level would absorb:
-    else an effect of a slow feature, such as a serial number, would confirm itself.
+    that persists from the step before taken out. So is what the series' own level would absorb,
+    or the effect of a slow feature would confirm itself. A running number has no effect.
     """
 
     constants: ClassVar = {"effects.code_of_abc": category("", "abc")}
@@ -43,6 +44,8 @@ class Effects(Sized):
     lows: Floats = saved("effects.lows", "columns")
     highs: Floats = saved("effects.highs", "columns")
     is_graded: Ints = saved("effects.is_graded", "columns", low=0, high=1)  # if it is no flag
+    # The share of values that were beyond all before them, as those of a serial number always are.
+    records: Floats = saved("effects.records", "columns", low=0, high=1)
     count: int = saved("effects.count", low=0, high=2**62)
     centre: float = saved("effects.centre")  # the mean of the values
     reach: float = saved("effects.reach", low=0)  # the farthest that one has been from it
@@ -69,7 +72,7 @@ class Effects(Sized):
         """Take more features, and columns given as a feature's number and a category's code."""
         first = len(self.sources)
         self.set_lengths(_lengths(inputs, first + len(new)))
-        self.ridge.grow(len(self.row))
+        self.ridge.grow(1, len(self.row))
         for j, (source, code) in enumerate(new, first):
             self.sources[j], self.codes[j] = source, code
             if not math.isnan(code):  # so far, no event has been of this category
@@ -101,6 +104,7 @@ class Effects(Sized):
         for j in range(len(self.sources)):
             value, extent = self._value(j), self.highs[j] - self.lows[j]
             size = (value - self.means[j]) / extent if extent and not math.isnan(value) else 0.0
+            size = 0.0 if self.records[j] > _RUNNING else size
             self.row[_TERMS * j] = size * self.reach
             self.row[_TERMS * j + 1] = 0.0 if self.is_graded[j] else size * own
             self.row[_TERMS * j + 2] = 0.0 if self.is_graded[j] else size * (quiet - usual)
@@ -161,6 +165,8 @@ class Effects(Sized):
             if not math.isnan(own):
                 is_first = not self.counts[j] and math.isnan(self.codes[j])
                 self.is_graded[j] |= extent > 0 and own != self.lows[j] and own != self.highs[j]
+                is_record = is_first or not self.lows[j] <= own <= self.highs[j]
+                self.records[j] += (is_record - self.records[j]) / min(self.counts[j] + 1, _YOUNG)
                 self.lows[j] = own if is_first else min(self.lows[j], own)
                 self.highs[j] = own if is_first else max(self.highs[j], own)
                 self.counts[j] = min(self.counts[j] + 1, _MEMORY)

@@ -23,6 +23,7 @@ _MEMORY = 1500  # errors
 _LEAST_SHARE, _MOST_SHARE, _FIRST_SHARE = 0.005, 1000.0, 0.17
 _RATE, _STEEPEST = 0.02, 25.0
 _TRUSTED = 200  # errors, from which their mean and their median count in full
+_INHERITED = 24  # errors
 _LARGE, _SPIKE = 1.5, 100.0
 _SLOW_SIGN, _FLOOR = 1, 0.05  # the sign that is the typical error, and its least share
 
@@ -45,6 +46,13 @@ class Errors(Sized):
 
     def __init__(self, bands: int) -> None:
         super().__init__({"bands": bands, "signs": SIGNS, "bins": 2 * _SIDE + 1})
+
+    def start_from(self, band: int, other: int, widening: float) -> None:
+        """Take another band's errors, made wider, as if they were a few of its own."""
+        self.counts[band] = min(self.counts[other], _INHERITED)
+        self.shares[band] = self.shares[other] * widening
+        for own in self.histograms, self.mean_errors, self.mean_spreads:
+            own[band] = own[other]
 
     @inner
     def spread(self, band: int, signs: Floats) -> float:

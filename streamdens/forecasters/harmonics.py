@@ -50,9 +50,9 @@ def _lagged_sums(values: Floats) -> Floats:
 
 def _refined(correlations: Floats, lag: int) -> list[float]:
     """Return a lag, and the period near it whose multiples all correlate best, whole and not."""
-    turns = np.arange(1, min(int(0.75 * len(correlations) / lag), 32) + 1)
+    turns = np.arange(1, min(int(0.75 * len(correlations) / lag), 24) + 1)
     reach = max(0.04 * lag, 0.6)
-    periods = np.maximum(np.linspace(lag - reach, lag + reach, 121), 2)
+    periods = np.maximum(np.linspace(lag - reach, lag + reach, 81), 2)
     combs = np.interp(np.outer(periods, turns), np.arange(len(correlations)), correlations)
     best = float(periods[combs.sum(axis=1).argmax()])
     drifts = abs(best - round(best)) * len(correlations) / lag > max(1, 0.02 * lag)
@@ -62,7 +62,7 @@ def _refined(correlations: Floats, lag: int) -> list[float]:
 def news_of(series: Floats) -> Floats:
     """Take out of each value what the one before explains."""
     before, after = series[:-1], series[1:]
-    memory = np.nansum(before * after) / max(np.nansum(before * before), 1e-12)
+    memory = np.nansum(before * after) / (np.nansum(before * before) + 1e-12)
     news = after - np.clip(memory, 0, _MOST_MEMORY) * before
     return news - np.nansum(news) / max(np.count_nonzero(~np.isnan(news)), 1)
 
@@ -71,7 +71,7 @@ def evidence(news: Floats, period: float) -> float:
     """Return the gain in ln likelihood from the best number of harmonics, less their cost."""
     phases, sums, counts = _folded(news, period)
     n, means = counts.sum(), sums / np.maximum(counts, 1)
-    rest = np.nan_to_num(news - means[phases])
+    rest = np.where(np.isnan(news), 0, news - means[phases])
     powers = np.abs(np.fft.rfft(sums)[1 : int(period / 2) + 1]) ** 2
     powers[-1] /= 2 if 2 * len(powers) == len(sums) else 1
     # With gaps the harmonics overlap, and cannot explain more than the cells' means do.
@@ -80,7 +80,8 @@ def evidence(news: Floats, period: float) -> float:
     unexplained = np.maximum(1 - powers.cumsum() / total, 1e-4)
     harmonics = np.arange(1, len(powers) + 1)
     gains = -np.maximum(n - 2 * harmonics, 1) / 2 * np.log(unexplained)
-    gains = (np.diff(gains, prepend=0) / _noise_at(rest, period, harmonics)).cumsum()
+    gains[1:] -= gains[:-1].copy()
+    gains = (gains / _noise_at(rest, period, harmonics)).cumsum()
     cost = _HARMONIC_COST * harmonics + (0 if period.is_integer() else math.log(n + 1))
     return float((gains - cost).max())
 
@@ -90,11 +91,11 @@ def _noise_at(rest: Floats, period: float, harmonics: Ints) -> Floats:
     powers = np.abs(np.fft.rfft(rest)) ** 2
     if powers.mean() < 1e-6:
         return np.ones(len(harmonics))
-    turns, below = len(rest) / period, np.r_[0, powers.cumsum()]
+    turns, below = len(rest) / period, powers.cumsum()
     centres, reach = np.rint(harmonics * turns).astype(int), int(min(max(turns, _NEARBY), 32))
     low, high = (
-        (centres - reach).clip(1, len(powers) - 1),
-        (centres + reach + 1).clip(2, len(powers)),
+        np.maximum(centres - reach, 1) - 1,
+        np.minimum(centres + reach, len(powers) - 1),
     )
     return np.maximum((below[high] - below[low]) / (high - low) / powers.mean(), 1)
 

@@ -44,6 +44,12 @@ class History(Sized):
         self.span = max(self.span + position - self.head, 1) if self.span else 1
         self.head = position
 
+    def grow(self, room: int) -> None:
+        positions, values = self.known()
+        self.set_lengths({"room": room})
+        self.values[:] = math.nan
+        self.values[positions & (room - 1)] = values
+
     def known(self) -> tuple[Ints, Floats]:
         """Return the positions that have a value, in order, and those values."""
         positions = np.arange(self.head - len(self.values), self.head) + 1

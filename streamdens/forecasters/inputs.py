@@ -21,7 +21,7 @@ class Inputs(NamedTuple):
     """An event's row, and the features and the columns that it is the first to have."""
 
     row: list[float]
-    features: dict[Hashable, bool]
+    features: dict[Hashable, int]
     columns: list[tuple[int, float]]
 
 

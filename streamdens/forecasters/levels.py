@@ -58,7 +58,7 @@ class Levels(Sized):
 
     @inner
     def restart(self, first: int, profiles: Table) -> None:
-        """Judge some cycles by the last value alone, as what they expected before was a stand-in."""
+        """Judge cycles by the last value alone, as what they expected before was a stand-in."""
         for k in range(first, len(profiles)):
             self.quick_fast[k] = self.quick + (profiles[k, Profile.FAST] - self.last)
             self.quick_slow[k] = self.quick + (profiles[k, Profile.SLOW] - self.last)

@@ -19,8 +19,6 @@ from streamdens.forecasters.timeline import NONE_READY, RECENT, Timeline
 Past = tuple[Ints, Floats]  # positions in order, and their values
 
 _SAME_STEP, _OTHER_STEP = 1e-4, 0.3  # in ln seconds: for a young series, and for an older one
-_SEARCH_GROWTH, _TIMED_GROWTH = 1.25, 2.0  # of the events, from one search for seasons to the next
-_LONGEST_WAIT = 1024  # events, and twice that with times
 
 
 def reviewed(stream: Stream, has_inputs: bool = True) -> Stream:
@@ -54,15 +52,22 @@ def _review(stream: Stream) -> Stream:
     own = tuple(p for p in present if p not in series.plan.calendar)
     if is_search_due:
         own = _search(plan, past, own)
-        growth = _TIMED_GROWTH if plan.step else _SEARCH_GROWTH
-        wait = min(int(stream.events * (growth - 1)), _LONGEST_WAIT * (2 if plan.step else 1))
-        stream.next_search = max(stream.events + max(wait, 2), FEWEST_VALUES)
+        stream.next_search = _next_search(stream.events, bool(plan.step or own))
     plan = _with_seasons(plan, own)
-    if plan == series.plan and not is_moved and believed.all():
+    is_alike = series.plan.room > 0 and plan._replace(room=series.plan.room) == series.plan
+    if is_alike and not is_moved and believed.all():
+        if plan != series.plan:
+            series.grow(plan)
         return stream
     is_signed = series.guesses.is_signed and bool(believed.all() or (past[1] < 0).any())
     head = timeline.position(timeline.wall) if is_moved else history.head
     return _replayed(stream, plan, past, head, is_signed)
+
+
+def _next_search(events: int, has_season: bool) -> int:
+    """A search costs as much as hundreds of events, so it is rarer once a season is known."""
+    wait = min(events, MOST_ROOM) if has_season else min(events // 2, MOST_ROOM // 4)
+    return max(events + wait, FEWEST_VALUES)
 
 
 def _span(positions: Ints) -> int:

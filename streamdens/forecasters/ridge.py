@@ -28,8 +28,13 @@ class Ridge(Sized):
     def __init__(self, regressions: int, terms: int) -> None:
         super().__init__(_lengths(regressions, terms))
 
-    def grow(self, terms: int) -> None:
-        self.set_lengths(_lengths(self.lengths["regressions"], terms))
+    def grow(self, regressions: int, terms: int) -> None:
+        self.set_lengths(_lengths(regressions, terms))
+
+    def start_from(self, k: int, other: int, share: float) -> None:
+        """Take another regression's weights, and a share of its examples."""
+        self.squares[k], self.moments[k] = share * self.squares[other], share * self.moments[other]
+        self.weights[k] = self.weights[other]
 
     @inner
     def predict(self, k: int, row: Floats) -> float:

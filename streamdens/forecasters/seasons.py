@@ -15,7 +15,9 @@ FEWEST_VALUES = 8
 _LEAST_EVIDENCE = 9.0  # in ln likelihood
 _NEARLY, _PARTLY = 0.85, 0.15  # of the best evidence: enough to be preferred, and to be added
 _LOYALTY = 1.25  # the evidence for a season that is already followed counts so many times
-_TURNS = 4  # of one season in another, for the two to be worth following apart
+_TURNS = 5  # of one season in another, for the two to be worth following apart
+_WEEK = 7  # turns of the first season: a multiple that is always tried
+_OTHER_TURNS = 4
 # A season besides the calendar's must explain this share of the variance, or have this evidence.
 _OTHER_SHARE, _OTHER_EVIDENCE = 0.2, 0.2  # for each value
 
@@ -30,14 +32,20 @@ def find_seasons(values: Floats, present: Sequence[float] = ()) -> tuple[float, 
         return ()
     first = _choose(found)
     while True:
-        parts = {p: e for p, e in found.items() if _TURNS * p <= first and is_multiple(first, p)}
+        parts = {
+            p: e for p, e in found.items() if _TURNS < p <= first / _TURNS and is_multiple(first, p)
+        }
         if parts and max(parts.values()) >= _PARTLY * found[first]:
             return _choose(parts), first
-        others = _candidates(without(series, first), [p for p in present if p != first])
+        others = _candidates(
+            without(series, first), [p for p in present if p != first], _WEEK * first
+        )
         others = {p: e for p, e in others.items() if _is_apart(p, first)}
         if not others:
             return (first,)
-        second = _choose(others)
+        best = max(others.values())
+        multiples = {p: e for p, e in others.items() if is_multiple(p, first) and 2 * e > best}
+        second = _choose(multiples or others)
         if second >= _TURNS * first or not is_multiple(second, first):
             return first, second
         found[second], first = found[first], second  # the first was only a harmonic of this one
@@ -51,7 +59,7 @@ def find_other_season(
         return ()
     rest, n = series, np.count_nonzero(~np.isnan(series))
     for period in known:
-        rest = without(rest, float(period)) if _TURNS * period <= len(series) else rest
+        rest = without(rest, float(period)) if _OTHER_TURNS * period <= len(series) else rest
 
     def is_strong(period: float, score: float) -> bool:
         explained = np.nanvar(rest) - np.nanvar(without(rest, period)) * n / max(n - period, 1)
@@ -61,7 +69,7 @@ def find_other_season(
     found = {
         period: score
         for period, score in _candidates(rest, present).items()
-        if _TURNS * period <= len(series)
+        if _OTHER_TURNS * period <= len(series)
         and all(_is_apart(period, other) for other in known)
         and is_strong(period, score)
     }
@@ -102,15 +110,17 @@ def _choose(found: dict[float, float]) -> float:
     return max(near, key=found.__getitem__, default=best)
 
 
-def _candidates(series: Floats, present: Sequence[float]) -> dict[float, float]:
+def _candidates(series: Floats, present: Sequence[float], likely: float = 0) -> dict[float, float]:
     """Return the periods for which there is enough evidence, each with how much."""
     if np.nanstd(series) < 1e-3:
         return {}
     periods = proposals(series) | proposals(np.diff(series))
-    periods |= {p for p in present if 2 * p <= len(series)}
+    periods |= {p for p in (*present, likely) if 0 < 2 * p <= len(series)}
+    if not periods:
+        return {}
     news = news_of(series)
     scores = {p: evidence(news, p) * (_LOYALTY if p in present else 1) for p in sorted(periods)}
-    best = max(scores, key=scores.__getitem__, default=0.0)
+    best = max(scores, key=scores.__getitem__)
     for part in {float(round(best / turns)) for turns in range(2, 8)} - scores.keys():
         if part >= 2 and abs(best / part / round(best / part) - 1) < 0.01:
             scores[part] = evidence(news, part)

@@ -37,6 +37,13 @@ class Series(State):
             bounds=Bounds(),
         )
 
+    def grow(self, plan: Plan) -> None:
+        """Take a plan that differs only in having more room."""
+        self.plan, self.can_grow = plan, plan.room < plan.most_room
+        self.guesses.history.grow(plan.room)
+        self.guesses.analogs.grow(plan.room)
+        self.bands.grow(plan.bands)
+
     @inner
     def following(self) -> int:
         """Return the position of the next step."""
@@ -89,7 +96,7 @@ class Series(State):
 
     @inner
     def _is_head_alone(self, position: int) -> bool:
-        """Tell whether late values are going on in order, far below a head that had a wrong time."""
+        """Tell whether late values go on in order, far below a head that had a wrong time."""
         history = self.guesses.history
         for between in range(position, min(history.head, position + len(history.values))):
             if not math.isnan(history.at(between)):
