@@ -22,6 +22,7 @@ from tests.test_contract_saving import ROUND_TRIPS
 
 SUPERVISED = [case for case in DEFAULTS if case()._supervised]
 ADAPTIVE, KNN = Case(sd.AdaptiveClassifier), Case(sd.KNNClassifier)
+NOON = dt.datetime(2024, 7, 1, 12, tzinfo=ZoneInfo("Europe/Berlin"))
 NESTINGS = {
     "alone": lambda model, **more: sd.LateLabels(model, **more),
     "around keys": lambda model, **more: sd.LateLabels(sd.PerKey(model, "host"), **more),
@@ -213,17 +214,25 @@ def test_ids_and_values_of_any_usual_kind_wait_in_a_file():
     )
 
 
-def test_a_date_waits_in_a_file_as_a_date_with_its_offset():
-    noon = dt.datetime(2024, 7, 1, 12, tzinfo=ZoneInfo("Europe/Berlin"))
-    dates = [noon, pd.Timestamp(noon), noon.date(), np.datetime64("2024-07-01T12", "ns"), pd.NaT]
-    late = sd.LateLabels(KNN())
-    play(late, [("answer_one", id, {"at": date, "x": 1}) for id, date in enumerate(dates)])
-    for way in ROUND_TRIPS.values():
-        found = [event.x["at"] for event in way(late)._join.events.values()]
-        assert [date and date.isoformat() for date in found] == [
-            *["2024-07-01T12:00:00+02:00"] * 2,
-            *("2024-07-01T00:00:00", "2024-07-01T12:00:00", None),
-        ]
+@pytest.mark.parametrize(
+    "value",
+    [
+        NOON,
+        pd.Timestamp(NOON),
+        NOON.date(),
+        np.datetime64("2024-07-01T12", "ns"),
+        pd.NaT,
+        pd.Interval(1, 2),
+        dt.timedelta(hours=1),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_date_or_a_category_waits_in_a_file_as_what_it_is(value):
+    late = sd.LateLabels(ADAPTIVE())
+    late.answer_one(0, x := {"at": value, "x": 1})
+    late = sd.from_bytes(late.to_bytes())
+    late.label_one(0, "y")
+    assert late.model.to_bytes() == teach(ADAPTIVE(), [(x, "y")]).to_bytes()
 
 
 @pytest.mark.parametrize("nesting", NESTINGS)

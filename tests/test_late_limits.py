@@ -13,9 +13,11 @@ import numpy as np
 import pytest
 
 import streamdens as sd
-from streamdens.exceptions import CapacityWarning
+from streamdens.exceptions import CapacityWarning, KeyLimitWarning
 from streamdens.wrappers.recent_ids import RecentIds
+from tests.make_fixtures import FIXTURES
 from tests.test_contract_saving import ROUND_TRIPS
+from tests.test_formats import open_saved
 from tests.test_late_labels import NESTINGS, calls, play
 
 pytestmark = pytest.mark.filterwarnings("ignore::streamdens.exceptions.CapacityWarning")
@@ -120,6 +122,35 @@ def test_a_real_silence_counts_once_later_events_confirm_it():
         waiting.append(late.counts["waiting"])
     assert waiting[-5:] == [50, 51, 52, 3, 4]
     assert late.class_counts == {"no": 50}
+
+
+@pytest.mark.parametrize("nesting", NESTINGS)
+def test_a_half_life_in_time_outlives_a_wrong_date_and_labels_far_apart(nesting):
+    late = NESTINGS[nesting](sd.KNNClassifier(half_life=dt.timedelta(hours=1)))
+    for i in range(900):
+        late.answer_one(i, X, t=dt.datetime(2099, 1, 1) if i == 450 else 1.7e9 + 60 * i)
+        if i % 200 == 150:
+            late.label_one(i, "rare")
+        if i >= 300 and (i - 300) % 200 != 150:
+            late.label_one(i - 300, "usual")
+    weights = 0.5 ** ((750 - np.arange(900)) / 60)
+    weights[450] = 1  # the event of 2099 counts as one of the newest
+    usual = np.delete(weights[:600], [150, 350, 550]).sum()
+    assert class_counts(late)["rare"] == pytest.approx(weights[150::200].sum())
+    assert class_counts(late)["usual"] == pytest.approx(usual)
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("wrappers-2/*")), ids=lambda path: path.name)
+def test_keys_and_a_wait_in_time_go_on_from_format_2(path):
+    """Each file has the first 20 of these events, and the labels of 15 and 21."""
+    old = open_saved(path)
+    new = old.clone()
+    events = [("answer_one", i, {"x": 1.0, "host": "ab"[i % 2]}, 10 * i) for i in range(40)]
+    play(new, [*events[:20], ("label_one", 15, "yes"), ("label_one", 21, "yes")])
+    assert (old.counts, old.keys()) == (new.counts, new.keys())
+    further = [*events[20:], ("label_one", 35, "yes"), ("answer_one", 40, {"host": "c"}, 400)]
+    with pytest.warns(KeyLimitWarning):
+        assert play(sd.from_bytes(old.to_bytes()), further) == play(new, further)
 
 
 def run(late, labels, delays, xs=None):

@@ -167,6 +167,17 @@ def test_a_restored_one_goes_on_byte_for_byte(case, way):
     assert restored.to_bytes() == teach(original, stream).to_bytes()
 
 
+def test_a_batch_keeps_its_zones_and_categories():
+    at = pd.date_range("2024-03-30", periods=60, freq="h", tz="Europe/Berlin")
+    rows = pd.DataFrame({"host": pd.Categorical([1, 2] * 30), "at": at, "x": np.arange(60) % 3})
+    rows, ys = rows.astype({"x": "category"}), at.hour < 12
+    per_key = sd.PerKey(sd.AdaptiveClassifier(), "host")
+    per_key.learn_many(rows, ys, t=rows["at"])
+    alone = sd.AdaptiveClassifier()
+    alone.learn_many(rows[["at", "x"]][::2], ys[::2], t=rows["at"][::2])
+    assert contents(sd.from_bytes(per_key.to_bytes()))[1] == alone.to_bytes()
+
+
 def test_each_key_scores_a_batch_at_its_own_times():
     per_key, hours = sd.PerKey(sd.SeriesDetector(), "host"), np.arange(24 * 20).repeat(2)
     rows = pd.DataFrame({"host": ["a", "b"] * 480, "x": 50.0 * (hours % 24 < 12) + hours % 5})

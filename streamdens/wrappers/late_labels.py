@@ -79,7 +79,7 @@ class LateLabels(Joined):
                 self._learn_due()
                 if is_repeated:
                     return self._with_default(model.predict_proba_one(x, t))
-            answer, ticket = model._answer(x, is_checked)
+            answer, ticket = model._answer(x, is_checked, time)
             if self.default is not None:
                 answer = self._with_default(answer)
             note = self._observer and self._observer.note(answer)

@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 
 from streamdens.events import times
-from streamdens.events.values import HEAVIEST, is_missing, is_plain, number
+from streamdens.events.values import (
+    HEAVIEST,
+    category_text,
+    is_category,
+    is_missing,
+    is_plain,
+    number,
+)
 
 _AS_THEY_ARE = ("number", "id", "note", "y", "w", "is_expired")
 _FLOATS = ("time", "chance", "since")
@@ -91,9 +98,9 @@ def _plain(name: Hashable, value: Any) -> Any:
         return None
     if times.is_date(value):
         return times.join(*times.split(value))
-    return (
-        value if is_plain(value) else str(value) if isinstance(value, str) else number(name, value)
-    )
+    if is_category(value):
+        return category_text(name, str(value) if isinstance(value, str) else value)
+    return value if is_plain(value) else number(name, value)
 
 
 def _values(column: bytes | list[Any]) -> list[Any]:

@@ -146,7 +146,7 @@ class KeyedLate(Keyed):
 
         def answer(model: Any) -> tuple[Any, bytes]:
             with model._lock:
-                return model._answer(rest, is_checked)
+                return model._answer(rest, is_checked, time)
 
         if model is self._empty:
             return self._start(key, rest, time, answer) or (model.predict_proba_one(rest), b"")
