@@ -3,6 +3,7 @@
 import collections
 import datetime as dt
 import math
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -75,6 +76,9 @@ def test_compiled_code_reads_a_date_as_python_does():
         *(date.replace(tzinfo=dt.UTC) for date in naive),
         *map(pd.Timestamp, WALL),
     ]
+    for zone in "Europe/Berlin", "America/St_Johns":
+        aware = [date.replace(tzinfo=ZoneInfo(zone)) for date in naive]
+        dates += [*aware, *(dt.datetime.fromisoformat(date.isoformat()) for date in aware)]
     for model in taught(sd.KNNClassifier(), WALL), taught(sd.AdaptiveClassifier(), WALL):
         for date in [*dates, *map(dt.datetime.date, naive)]:
             assert model._summary.is_ordinary({"at": date}, 0)
@@ -82,6 +86,12 @@ def test_compiled_code_reads_a_date_as_python_does():
                 model._summary.row, model._features.known_values({"at": date})
             )
         assert ask(model, {"at": pd.NaT, "z": 1.0}) == ask(model, {"z": 1.0})
+
+
+def test_only_a_date_near_a_change_of_offset_is_converted_in_python():
+    model = taught(sd.AdaptiveClassifier(time_zone="Europe/Berlin"), WALL)
+    year = pd.date_range("2025-01-01", periods=365, tz="UTC")
+    assert 340 < sum(model._summary.is_ordinary({"at": date}, 0) for date in year) < 365
 
 
 def test_the_calendar_is_learnt_and_holds_years_ahead():

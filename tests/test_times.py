@@ -89,6 +89,16 @@ def test_a_column_is_read_as_its_values_are(zone):
         assert np.array_equal(calendar.read_many(aware)[1], times.as_seconds(wall), equal_nan=True)
 
 
+@pytest.mark.parametrize("zone", ["Africa/Casablanca", "America/Boa_Vista", "Pacific/Apia"])
+def test_the_table_of_offsets_agrees_with_python(zone):
+    seconds, info = np.random.default_rng(0).integers(-5e8, 5e9, 20_000), ZoneInfo(zone)
+    offsets = [dt.datetime.fromtimestamp(t, info).utcoffset().total_seconds() for t in seconds]
+    assert np.array_equal(Calendar(zone).read_many(seconds)[1], seconds + offsets)
+    naive = seconds.astype("M8[s]")
+    instants = [t.replace(tzinfo=info).timestamp() for t in naive.tolist()]
+    assert np.array_equal(Calendar(zone).read_many(naive)[0], instants)
+
+
 @pytest.mark.parametrize("units", [1, 10**3, 10**6, 10**9])
 @pytest.mark.parametrize("seconds", [2e8, START, WRONG])
 def test_a_unix_number_shows_its_unit_by_its_size(seconds, units):

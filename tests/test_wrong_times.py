@@ -68,6 +68,22 @@ def test_a_batch_and_a_model_saved_at_every_event_doubt_as_a_loop_does(case):
     assert loop.to_bytes() == batch.to_bytes() == saved.to_bytes()
 
 
+def test_late_labels_keep_the_weights_of_their_own_times():
+    """The rare labels come at once, far ahead of the others, and are no leaps."""
+    model, times = sd.LateLabels(sd.KNNClassifier(half_life=HOUR)), minutes(900, [450])
+    for i, t in enumerate(times.tolist()):
+        model.answer_one(i, {"a": 1.0}, t=t)
+        if i % 200 == 150:
+            model.label_one(i, "rare")
+        if i >= 300 and (i - 300) % 200 != 150:
+            model.label_one(i - 300, "usual")
+    weights = 0.5 ** ((750 - np.arange(900)) / 60)
+    usual = np.delete(weights[:600], [150, 350, 550]).sum()
+    found = model.model.class_counts
+    assert found["rare"] == pytest.approx(weights[150::200].sum())
+    assert found["usual"] == pytest.approx(usual, abs=1)
+
+
 def shop(n, step=1800.0):
     times = START + step * np.arange(n)
     return times, 50.0 * (times % DAY >= DAY / 2) + np.random.default_rng(0).normal(size=n)

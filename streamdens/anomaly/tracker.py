@@ -75,7 +75,10 @@ class Tracker:
         if not is_missing(t):
             return t
         if self.needs_time:
-            raise ValueError("span is a timedelta, so each event needs a time: pass t")
+            raise ValueError(
+                "span is a timedelta, so each event needs a time: set the detector's time_feature, "
+                "or pass t (a river pipeline passes none to a monitor)"
+            )
         return None
 
     def score(self, x: Any, t: Any) -> float:

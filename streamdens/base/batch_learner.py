@@ -14,13 +14,17 @@ from streamdens.events.batches import Batch, Stage
 from streamdens.events.frames import Frame
 from streamdens.exceptions import StaleEventWarning
 
+_LONG_BATCH = 100_000  # rows, beside which a copy of the state costs little
+
 
 @with_arguments
 class BatchLearner(Learner):
     """A learner that takes many rows as it would take them in a loop."""
 
-    def _check_batch(self, frame: Frame, y: Any, w: Any, t: Any) -> Batch:
-        batch = Batch(frame, y, w, t, self._features, self._classes)
+    def _check_batch(
+        self, frame: Frame, y: Any, w: Any, t: Any, checks_by_block: bool = False
+    ) -> Batch:
+        batch = Batch(frame, y, w, t, self._features, self._classes, checks_by_block)
         self._check_room(batch.new_features)
         if self._summary.clock.timed and batch.length and StaleEventWarning not in self._warned:
             newest = self._summary.clock.pace.clocks_before(np.ascontiguousarray(batch.times))
@@ -30,7 +34,14 @@ class BatchLearner(Learner):
 
     @exclusive
     def _learn_batch(self, frame: Frame, y: Any, w: Any, t: Any) -> None:
-        batch = self._check_batch(frame, y, w, t)
+        if self._summary.may_learn_at_once and frame.length >= _LONG_BATCH and w is None:
+            # A pass over memory just to look for infinities would add a third to a histogram's
+            # time. So one is found only when its block is learnt, and all is then undone.
+            self._atomically(self._learn_stages, self._check_batch(frame, y, w, t, True))
+        else:
+            self._learn_stages(self._check_batch(frame, y, w, t))
+
+    def _learn_stages(self, batch: Batch) -> None:
         for stage in batch.stages():
             start = stage.start + stage.brings_new
             self._learn_stage(batch, stage._replace(stop=start), self._learn_block)

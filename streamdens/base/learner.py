@@ -42,7 +42,8 @@ class Learner(Model):
         self._features = self._make_features()
         self._classes = self._make_classes()
         self._summary = self._make_summary()
-        self._summary.reader.has_zone = self._features.calendar.zone is not None
+        if (offsets := self._features.calendar.offsets) is not None:
+            self._summary.reader.zone = offsets.address
         self._summary.resize(Layout())
         self._attach()
 

@@ -154,7 +154,7 @@ class Model(Transactional, base.Estimator):
 
     @property
     def _raw_memory_usage(self) -> int:
-        """river's own measure would follow a compiled method into all of Numba."""
+        """river's own measure would count each array twice."""
         return self.nbytes
 
     def _save(self, path: str | os.PathLike[str], notes: Any) -> None:

@@ -18,6 +18,7 @@ from streamdens.events.features import Event
 from streamdens.events.frames import Frame
 from streamdens.events.reader import IN_ROW
 from streamdens.events.rows import Rows
+from streamdens.events.times import FIRST_SECOND, LAST_SECOND
 from streamdens.events.values import is_missing, show
 from streamdens.exceptions import UnknownFeaturesWarning
 
@@ -28,7 +29,8 @@ class Queried(BatchLearner):
 
     def _check_time(self, t: Any) -> None:
         """Refuse a query's time just as an event's. Only a series has a use for it."""
-        self._features.calendar.read(t)
+        if type(t) is not float or not FIRST_SECOND <= t <= LAST_SECOND:
+            self._features.calendar.read(t)
 
     def _write_query(self, x: Event, is_query: bool = True) -> None:
         """Read a query in Python, for compiled code to take when it is passed IN_ROW."""

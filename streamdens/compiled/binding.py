@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import weakref
 from collections.abc import Callable, Hashable
 from types import MethodType
 from typing import Any
@@ -93,7 +94,9 @@ class Method(Compiled):
             _, *parameters = inspect.signature(self.function).parameters.values()
             arguments = [_ANNOTATED[parameter.annotation] for parameter in parameters]
             self._entries[classes] = self.dispatcher.compile((_type_of(state), *arguments))
-        return self._entries[classes]
+        # river measures a pipeline's memory by following references, which would lead into all of
+        # Numba. It does not follow a weak one, and `_entries` keeps the code alive.
+        return weakref.proxy(self._entries[classes])
 
     def __get__(self, state: Any, owner: type) -> Any:
         if state is None:

@@ -31,18 +31,25 @@ def days_of(date: int) -> int:
 
 
 @compiled
-def wall_time_of(datetime: int) -> float:
-    """Return what the datetime's own clock shows, in seconds since 1970."""
+def microseconds_of(datetime: int) -> int:
+    """Return what the datetime's own clock shows, counted from 1970."""
     first, second = word_at(datetime + _FIELDS), word_at(datetime + _FIELDS + 8)
     minutes = (days_of(datetime) * 24 + _byte(first, 5)) * 60 + _byte(first, 6)
     microseconds = _byte(second, 0) << 16 | _byte(second, 1) << 8 | _byte(second, 2)
-    return ((minutes * 60 + _byte(first, 7)) * 1_000_000 + microseconds) / 1e6
+    return (minutes * 60 + _byte(first, 7)) * 1_000_000 + microseconds
 
 
 @compiled
 def tzinfo_of(datetime: int) -> int:
     """Return the address of the datetime's `tzinfo`, or 0 if it is naive."""
     return word_at(datetime + _FIELDS + 16) if _byte(word_at(datetime + _FIELDS), 0) else 0
+
+
+@compiled
+def microseconds_in(timedelta: int) -> int:
+    """A timedelta has its days, its seconds and its microseconds in four bytes each."""
+    first, second = word_at(timedelta + _FIELDS), word_at(timedelta + _FIELDS + 8)
+    return ((first << 32 >> 32) * 86_400 + (first >> 32)) * 1_000_000 + (second & 0xFFFF_FFFF)
 
 
 @compiled

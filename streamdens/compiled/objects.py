@@ -85,6 +85,7 @@ bytes_new = _c_function("PyBytes_FromStringAndSize", _POINTER, _POINTER, _INTEGE
 bytes_size = _c_function("PyBytes_Size", _INTEGER, _POINTER)
 bytes_start = _c_function("PyBytes_AsString", _POINTER, _POINTER)
 move_memory = _c_function("memmove", _POINTER, _POINTER, _POINTER, _INTEGER)
+_vectorcall = _c_function("PyObject_Vectorcall", _POINTER, _POINTER, _POINTER, _INTEGER, _POINTER)
 release = _c_function("Py_DecRef", ir.VoidType(), _POINTER)
 _error_occurred = _c_function("PyErr_Occurred", _POINTER)
 _clear_error = _c_function("PyErr_Clear", ir.VoidType())
@@ -100,7 +101,7 @@ def _reader_of(kind: Any) -> Callable[..., Any]:
     return intrinsic(typer)
 
 
-word_at, _double_at = _reader_of(_INTEGER), _reader_of(_DOUBLE)
+word_at, double_at = _reader_of(_INTEGER), _reader_of(_DOUBLE)
 _HEADER = object.__basicsize__
 
 
@@ -113,7 +114,7 @@ def type_of(value: int) -> int:
 @compiled
 def value_of_float(value: int) -> float:
     """Read the word after a float's header, as the macro `PyFloat_AS_DOUBLE` does."""
-    return _double_at(value + _HEADER)
+    return double_at(value + _HEADER)
 
 
 @intrinsic
@@ -152,6 +153,12 @@ def next_item(items: int, cursor: Ints) -> bool:
     """Step through a dict. The cursor holds a position, at first 0, and then a key and a value."""
     start = _start_of(cursor)
     return _dict_next(items, start, start + 8, start + 16) != 0
+
+
+@compiled
+def call(function: int, arguments: Ints) -> int:
+    """Return a new reference to the result, or 0 if Python raised."""
+    return _vectorcall(function, _start_of(arguments), len(arguments), 0)
 
 
 @compiled

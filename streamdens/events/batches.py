@@ -41,7 +41,9 @@ class Batch(Rows):
         t: Any,
         features: Features,
         classes: Classes,
+        checks_by_block: bool = False,
     ) -> None:
+        self.checks_by_block = checks_by_block
         super().__init__(frame, features, learning=True)
         self.weights = self._weights(1.0 if w is None else w)
         self.times = times_of(frame, t, features)

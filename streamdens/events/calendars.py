@@ -9,8 +9,7 @@ from __future__ import annotations
 import datetime as dt
 import math
 import numbers
-import zoneinfo
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from decimal import Decimal
 from typing import Any
 
@@ -22,6 +21,7 @@ from streamdens.events import arguments, times
 from streamdens.events.frames import as_column
 from streamdens.events.times import DATES, DAY, FIRST_SECOND, LAST_SECOND, NO_TIME, WEEK
 from streamdens.events.values import is_missing, show
+from streamdens.events.zones import offsets_of
 
 _FIRST_MONDAY = 4 * DAY
 
@@ -34,9 +34,10 @@ class Calendar:
 
     def __init__(self, time_zone: str | None = None) -> None:
         try:
-            self.zone = None if time_zone is None else zoneinfo.ZoneInfo(time_zone)
+            self.offsets = None if time_zone is None else offsets_of(time_zone)
         except (KeyError, ValueError, TypeError, OSError):
             arguments.refuse("time_zone", time_zone, "the name of a zone, such as 'Europe/Berlin'")
+        self.zone = None if self.offsets is None else self.offsets.info
 
     def read(self, t: Any, name: Hashable = "t") -> tuple[float, float]:
         """Return the instant and the wall time. Both are NO_TIME for a missing one."""
@@ -45,30 +46,22 @@ class Calendar:
         else:
             seconds, offset = times.split(t) if type(t) is dt.datetime else _split_any(t, name)
         is_naive = offset != offset
-        if self.zone is None or seconds != seconds:
+        if self.offsets is None or seconds != seconds:
             return seconds, seconds if is_naive else seconds + offset
         if is_naive:
-            return seconds - self._offset_on_wall(seconds), seconds
-        return seconds, seconds + self._offset_at(seconds)
+            return seconds - self.offsets.at(seconds, is_wall=True), seconds
+        return seconds, seconds + self.offsets.at(seconds)
 
     def read_many(self, data: Any, name: Hashable = "t") -> tuple[Floats, Floats]:
         """Read a series, a 1-D array or a list, as `read` would read each of its values."""
         column = _split_column(data, name)
         seconds, is_naive = column["seconds"].copy(), np.isnan(column["offset"])
-        if self.zone is None:
+        if self.offsets is None:
             return seconds, np.where(is_naive, seconds, seconds + column["offset"])
         wall = seconds.copy()
-        seconds[is_naive] -= _offsets(self._offset_on_wall, wall[is_naive])
-        wall[~is_naive] += _offsets(self._offset_at, seconds[~is_naive])
+        seconds[is_naive] -= self.offsets.at_each(wall[is_naive], is_wall=True)
+        wall[~is_naive] += self.offsets.at_each(seconds[~is_naive])
         return seconds, wall
-
-    def _offset_at(self, instant: float) -> float:
-        moment = times.join(min(max(instant, FIRST_SECOND + DAY), LAST_SECOND - DAY), 0.0)
-        return times.split(moment.astimezone(self.zone))[1]
-
-    def _offset_on_wall(self, wall: float) -> float:
-        """A wall time that a change of offset repeats or skips has the offset from before it."""
-        return times.split(times.join(wall).replace(tzinfo=self.zone))[1]
 
 
 @compiled
@@ -120,15 +113,4 @@ def _split_column(data: Any, name: Hashable) -> Any:
         (result["seconds"] < FIRST_SECOND) | (result["seconds"] > LAST_SECOND)
     ):
         _split_any(column[row], name)  # raises the error that names it
-    return result
-
-
-def _offsets(offset_of: Callable[[float], float], seconds: Floats) -> Floats:
-    """Look up an offset for each day, and for each time only on a day on which it changes."""
-    days, day_of_row = np.unique(np.nan_to_num(seconds) // DAY * DAY, return_inverse=True)
-    first = np.array([offset_of(day) for day in days.tolist()])
-    last = np.array([offset_of(day + DAY) for day in days.tolist()])
-    result = first[day_of_row]
-    for row in np.flatnonzero((first != last)[day_of_row] & ~np.isnan(seconds)):
-        result[row] = offset_of(seconds[row])
     return result

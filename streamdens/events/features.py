@@ -142,8 +142,11 @@ class Features:
         return seconds[self.reads_wall_time], has_key
 
     def no_time(self) -> ValueError:
-        key = "set time_feature" if self.time_feature is None else show(self.time_feature)
-        return ValueError(f"half_life is a timedelta, so each event needs a time: pass t, or {key}")
+        if self.time_feature is not None:
+            how = f"pass t, or give it {show(self.time_feature)}"
+        else:
+            how = "set time_feature, or pass t (a river pipeline gives a density or detector none)"
+        return ValueError(f"half_life is a timedelta, so each event needs a time: {how}")
 
 
 def named_parts(layout: Layout) -> list[tuple[Hashable, Hashable, slice]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import math
+import zoneinfo
 from typing import ClassVar
 
 import numpy as np
@@ -13,19 +14,24 @@ from streamdens.compiled.binding import inlined, inner
 from streamdens.compiled.fields import Floats, Ints, cached, fixed
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
-from streamdens.events import circles
+from streamdens.events import circles, zones
+from streamdens.events.features import Kind
 from streamdens.events.times import DAY
 from streamdens.events.values import RECENT_CODES, category, is_plain
 
 UNUSUAL = -1
 _NO_COLUMN = -2
-_ANY = -1  # in place of a `tzinfo`
 IN_ROW = object()  # passed for an event that Python has already written into the row
 _NUMBERS = (float, int, np.float64, bool, np.int64, np.float32, np.int32, np.bool_)
 
 # The addresses of the objects that compiled code must recognise, in one table for all readers.
-_KNOWN = (IN_ROW, RECENT_CODES, None, dt.UTC, dict, str, np.str_, dt.date, dt.datetime, *_NUMBERS)
-_IN_ROW, _CODES, _NONE, _UTC, _DICT, _STR, _NUMPY_STR, _DATE, _DATETIME, _FLOAT = range(10)
+_KNOWN = (
+    *(IN_ROW, RECENT_CODES, None, dict, str, np.str_, dt.date, dt.datetime),
+    *(dt.timezone, dt.timezone.utcoffset, zoneinfo.ZoneInfo, zoneinfo.ZoneInfo.utcoffset),
+    *_NUMBERS,
+)
+_IN_ROW, _CODES, _NONE, _DICT, _STR, _NUMPY_STR, _DATE, _DATETIME = range(8)
+_TIMEZONE, _TIMEZONE_OFFSET, _ZONEINFO, _ZONEINFO_OFFSET, _FLOAT = range(8, 13)
 _ADDRESSES, _KNOWN_COUNT = np.array(list(map(id, _KNOWN)), np.int64), len(_KNOWN)
 
 
@@ -39,30 +45,30 @@ class Reader(State):
     constants: ClassVar = {"category.code_of_abc": category("", "abc")}
 
     is_off: bool = fixed()
-    has_zone: bool = fixed()  # to which Python must convert an aware date
+    zone: int = fixed()  # the table of the offsets to which aware dates are converted, or 0
     is_on: bool = cached()
     addresses: int = cached()
     columns: int = cached()
     count: int = cached()  # of features
     names: Ints = cached("features")
-    nominal: Ints = cached("features")
-    is_date: Ints = cached("features")
+    kinds: Ints = cached("features")
     defaults: Floats = cached("features")
     order: Ints = cached("features")  # the column of each key of the last event
-    cursor: Ints = cached("cursor")
+    cursor: Ints = cached("cursor")  # in a dict, and then the two arguments of a call
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"cursor": 3}
+        return {"cursor": 5}
 
     def rebuild(self) -> None:
         names = self.layout.names
         columns = self.layout.columns_by_name()
         self._columns, self.count = {name: own[0] for name, own in columns.items()}, len(columns)
-        self.is_date[:] = [len(columns[name]) > 1 for name in names]
+        is_date = [len(columns[name]) > 1 for name in names]
+        self.kinds[:] = np.where(is_date, Kind.DATE, self.layout.nominal)
         self.is_on = not self.is_off and all(map(is_plain, names))
         self.addresses, self.columns = _ADDRESSES.ctypes.data, id(self._columns)
         self.names[:] = list(map(id, names))
-        self.nominal[:], self.defaults[:] = self.layout.nominal, self.layout.defaults
+        self.defaults[:] = self.layout.defaults
 
     @inlined
     def _known(self, place: int) -> int:
@@ -89,10 +95,10 @@ class Reader(State):
             if j == _NO_COLUMN:
                 others += 1
                 continue
-            if self.is_date[j]:
+            if self.kinds[j] == Kind.DATE:
                 self._fill_date(value, row[j:])
             else:
-                row[j] = self._convert(value, self.nominal[j])
+                row[j] = self._convert(value, self.kinds[j] == Kind.CATEGORY)
             if math.isinf(row[j]):
                 return UNUSUAL
             known += 1
@@ -127,7 +133,7 @@ class Reader(State):
         return False
 
     @inlined
-    def _convert(self, value: int, nominal: int) -> float:
+    def _convert(self, value: int, nominal: bool) -> float:
         """Return a value as it stands in a row, or infinity if it is unusual."""
         kind = objects.type_of(value)
         if kind == self._known(_FLOAT) and not nominal:
@@ -136,16 +142,13 @@ class Reader(State):
             return math.nan
         is_number = kind != self._known(_STR) and self._is_number(kind)
         if not (is_number or nominal):
-            return self._seconds_of(value, self._known(_UTC))
+            return self._seconds_of(value, False)
         number = objects.as_float(value) if is_number else math.inf
         if number == -1 and objects.take_error():  # an int too large for a float
             return math.inf
         if nominal and not math.isnan(number):
-            code = (
-                objects.dict_get(self._known(_CODES), value)
-                if is_number or kind == self._known(_STR)
-                else 0
-            )
+            is_hashed_in_c = is_number or kind == self._known(_STR)
+            code = objects.dict_get(self._known(_CODES), value) if is_hashed_in_c else 0
             if not code:
                 objects.take_error()
             return objects.value_of_float(code) if code else math.inf
@@ -153,25 +156,40 @@ class Reader(State):
 
     @inner
     def _fill_date(self, value: int, out: Floats) -> None:
-        wall = (
-            math.nan
-            if value == self._known(_NONE)
-            else self._seconds_of(value, 0 if self.has_zone else _ANY)
-        )
+        wall = math.nan if value == self._known(_NONE) else self._seconds_of(value, True)
         if math.isinf(wall):
             out[0] = math.inf
         else:
             circles.fill(wall, out)
 
     @inner
-    def _seconds_of(self, value: int, tzinfo: int) -> float:
-        """Return the wall time of a date that is naive or has this `tzinfo`, or else infinity."""
+    def _seconds_of(self, value: int, is_wall: bool) -> float:
+        """Return a date's wall time or its instant, or infinity if the value is unusual."""
         kind = objects.type_of(value)
         if kind == self._known(_DATE):
             return datetimes.days_of(value) * DAY
         # pandas's NaT is a datetime of the year 1.
         if not objects.is_subtype(kind, self._known(_DATETIME)) or datetimes.year_of(value) == 1:
             return math.inf
-        own = datetimes.tzinfo_of(value)
-        is_taken = own == 0 or own == tzinfo or tzinfo == _ANY
-        return datetimes.wall_time_of(value) if is_taken else math.inf
+        if not datetimes.tzinfo_of(value) or (is_wall and not self.zone):
+            return datetimes.microseconds_of(value) / 1e6
+        offset = self._utcoffset(value)
+        if not offset:
+            return math.inf
+        instant = (datetimes.microseconds_of(value) - datetimes.microseconds_in(offset)) / 1e6
+        objects.release(offset)
+        seconds = instant + zones.listed_offset(self.zone, instant) if is_wall else instant
+        return math.inf if math.isnan(seconds) else seconds
+
+    @inner
+    def _utcoffset(self, value: int) -> int:
+        """Return an aware datetime's offset as a timedelta, or 0 if that could run Python code."""
+        tzinfo = datetimes.tzinfo_of(value)
+        kind, is_exact = objects.type_of(tzinfo), objects.type_of(value) == self._known(_DATETIME)
+        arguments = self.cursor[3:]
+        arguments[0], arguments[1] = tzinfo, value
+        if kind == self._known(_TIMEZONE):
+            return objects.call(self._known(_TIMEZONE_OFFSET), arguments)
+        if kind == self._known(_ZONEINFO) and is_exact:
+            return objects.call(self._known(_ZONEINFO_OFFSET), arguments)
+        return 0

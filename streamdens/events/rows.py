@@ -21,6 +21,9 @@ _MOST_REMEMBERED = 4096  # categories of a column
 class Rows:
     """The checked columns of a frame. A query has only those that the model knows."""
 
+    checks_by_block = False
+    """Whether an infinity is refused only when its `table` is made, and `lines` may hold one."""
+
     def __init__(self, frame: Frame, features: Features, learning: bool = False) -> None:
         self.features = features
         self.length = frame.length
@@ -35,6 +38,8 @@ class Rows:
         kind = self.kinds[name] = self.features.kind_of(name, _example_of(column))
         if kind == Kind.DATE:
             self.columns[name] = self.features.calendar.read_many(column, name)[1]
+        elif self.checks_by_block and kind == Kind.NUMBER and column.dtype.kind == "f":
+            self.columns[name] = column.astype(np.float64, copy=False)
         else:
             self.columns[name] = (_categories if kind == Kind.CATEGORY else _finite)(name, column)
 
@@ -48,6 +53,8 @@ class Rows:
         return (slice(first, min(first + step, stop)) for first in range(start, stop, step))
 
     def table(self, span: slice) -> Table:
+        for name, column in self.columns.items() if self.checks_by_block else ():
+            _finite(name, column[span])
         table = np.empty((len(self.features.defaults), span.stop - span.start))
         for line, source in zip(table, self._sources(span), strict=True):
             line[:] = source

@@ -20,7 +20,7 @@ DAY, WEEK = 86_400.0, 604_800.0
 DATES = np.dtype([("seconds", np.float64), ("offset", np.float64)])
 """A column of times that keep their offsets, which NumPy's own datetimes cannot."""
 
-_EPOCH, _UTC_EPOCH = dt.datetime(1970, 1, 1), dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_EPOCH, UTC_EPOCH = dt.datetime(1970, 1, 1), dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _since = dt.datetime.__sub__  # pandas's own subtraction is slow, and overflows after 292 years
 
 
@@ -35,7 +35,7 @@ def split(date: dt.date | np.datetime64) -> tuple[float, float]:
             return NO_TIME, NAIVE
         if date.tzinfo is None or (offset := date.utcoffset()) is None:
             return _since(date, _EPOCH).total_seconds(), NAIVE
-        return _since(date, _UTC_EPOCH).total_seconds(), offset.total_seconds()
+        return _since(date, UTC_EPOCH).total_seconds(), offset.total_seconds()
     if isinstance(date, dt.date):
         return (date.toordinal() - _EPOCH.toordinal()) * DAY, NAIVE
     return float(as_seconds(np.asarray(date))), NAIVE

@@ -31,6 +31,7 @@ class Histogram(Summary):
 
     # The one step that cannot be repeated, `_settle`, is one compiled call that ends the refresh.
     is_refresh_repeatable = True
+    may_learn_at_once = True
 
     axes: FoundAxes = part()
     cells: Cells = part()

@@ -34,6 +34,7 @@ class Summary(State):
 
     is_refresh_repeatable: ClassVar = False
     """Whether a refresh that was cut short is made good by doing it again."""
+    may_learn_at_once: ClassVar = False
 
     clock: Clock = part()
     reader: Reader = part()
@@ -60,7 +61,7 @@ class Summary(State):
     def learn_at_once(self, lines: Iterable[Floats], labels: Ints, weights: Floats) -> bool:
         """Learn many rows, given a line a feature, if there is a faster way than one by one.
 
-        It learns all or none, and needs no room for them.
+        It learns all or none, needs no room for them, and declines any value that is not finite.
         """
         return False
 

@@ -26,6 +26,7 @@ from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part,
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.objects import Object
 from streamdens.compiled.threads import threaded
+from streamdens.events.features import Kind
 from streamdens.events.times import NO_TIME
 from streamdens.summaries.summary import ANY_KEYS, MAINTAIN, NOTHING, Summary
 
@@ -102,7 +103,7 @@ class Novelty(Summary):
     def _strangeness(self, j: int, time: float) -> float:
         """Return the mean over the views. The root lets many mild ones outweigh a single one."""
         ranges, total = self.ranges, 0.0
-        if self.reader.nominal[j]:
+        if self.reader.kinds[j] == Kind.CATEGORY:
             has_few = ranges.size[j, OLDER, VALUE] < MOST_RANGES < ranges.count[j, OLDER, VALUE]
             return _NEW_CATEGORY * (has_few and ranges.distance(j, VALUE, self.row[j]) > 0)
         self._measure(j, time)
@@ -163,7 +164,7 @@ class Novelty(Summary):
     @inner
     def _add_value(self, j: int, time: float) -> None:
         value, pace = self.row[j], self.clock.pace
-        if self.reader.nominal[j]:
+        if self.reader.kinds[j] == Kind.CATEGORY:
             if not self.is_frozen:
                 self.ranges.add(j, VALUE, value, 0.0)
         else:
