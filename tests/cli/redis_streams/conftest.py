@@ -3,9 +3,13 @@
 import os
 import shutil
 import subprocess
+from contextlib import closing
 
 import pytest
 import redis
+
+from streamdens.io.brokers.address import parse_address
+from streamdens.io.brokers.redis import RedisSource
 
 from ..servers import free_ports
 from ..support import wait_until
@@ -52,3 +56,10 @@ def server(tmp_path_factory):
     server.start()
     yield server
     server.stop()
+
+
+@pytest.fixture
+def source(server, monkeypatch):
+    monkeypatch.setattr("streamdens.io.brokers.redis.POLL_SECONDS", 0.001)
+    with closing(RedisSource(parse_address(server.url, None))) as source:
+        yield source

@@ -1,7 +1,6 @@
 """Entries that are deleted before they are read are counted, and no others."""
 
 import random
-import re
 from contextlib import closing
 from pathlib import Path
 
@@ -12,31 +11,7 @@ from streamdens.io.brokers.address import parse_address
 from streamdens.io.brokers.redis import RedisSource
 
 from ..servers import END, OPTIONS, STOP, answered, numbered
-
-
-def read(source, limit=None):
-    """Read up to a number of entries, or until two fetches have given none. Give their numbers."""
-    numbers, pauses = [], 0
-    for record in source.records():
-        pauses = 0 if record else pauses + 1
-        if record:
-            mark, _, (_, cells) = record
-            numbers.append(int(cells[0]))
-            source.advance(mark)
-        if len(numbers) == limit or pauses == 3:
-            break
-    return numbers
-
-
-def reported(text):
-    return sum(int(count.replace(",", "")) for count in re.findall(r"lost ([\d,]+) entr", text))
-
-
-@pytest.fixture
-def source(server, monkeypatch):
-    monkeypatch.setattr("streamdens.io.brokers.redis.POLL_SECONDS", 0.001)
-    with closing(RedisSource(parse_address(server.url, None))) as source:
-        yield source
+from .reading import read, reported
 
 
 def test_trimming_ahead_of_a_connected_run_is_counted(server, source, caplog):
