@@ -1,11 +1,11 @@
 """Merges state files into one that a run can go on with."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from streamdens import inspection
 from streamdens.io.errors import InputError, log
+from streamdens.io.positions import merge_positions
 from streamdens.io.reading.cells import option_key
 from streamdens.io.reading.kinds import merge_kinds
 from streamdens.run.lock import locked
@@ -20,16 +20,15 @@ def merge_states(files: Sequence[Path], output: Path) -> State:
     with locked(output):
         _check_output(output, files)
         merged = _load_and_catch_up(files[0])
-        readers = Counter(merged.positions.keys())
+        positions = [merged.positions]
         for path in files[1:]:
             state = _load_and_catch_up(path)
             try:
                 _absorb(merged, state)
             except (ValueError, TypeError) as error:
                 raise InputError(f"cannot merge {path} into {files[0]}: {error}") from error
-            readers.update(state.positions.keys())
-        # No one position stands for a source that several of the models were reading.
-        merged.positions = {key: at for key, at in merged.positions.items() if readers[key] == 1}
+            positions.append(state.positions)
+        merged.positions = merge_positions(positions)
         merged.scores, merged.fed = {}, 0
         save_state(merged, output)
     return merged
@@ -48,7 +47,6 @@ def _absorb(merged: State, state: State) -> None:
     merged.kinds = merge_kinds(merged.kinds, state.kinds)
     merged.model.merge(state.model)
     merged.labels += [y for y in state.labels if y not in merged.labels]
-    merged.positions |= state.positions
     merged.files = list(dict.fromkeys([*merged.files, *state.files]))[-FILE_LIMIT:]
     # A role is kept unless the states name different columns for it.
     for role, name in state.roles.items():

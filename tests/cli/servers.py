@@ -3,12 +3,17 @@
 import json
 import signal
 import socket
+import time
 from pathlib import Path
 
 import trustme
 from cryptography.hazmat.primitives import serialization
 
-from .support import events_saved
+from streamdens.io.brokers.address import parse_address
+from streamdens.io.brokers.kafka import KafkaSource
+from streamdens.io.positions import from_notes, to_notes
+
+from .support import PATIENCE, events_saved
 
 OPTIONS = ["--target", "label", "--model", "histogram", "--state", "model"]
 OPTIONS += ["--id", "n", "--output", "answers.jsonl"]
@@ -38,6 +43,37 @@ def write_certificates(folder, host):
 
 def numbered(numbers, **more):
     return [{"n": n, "mass": n % 7, "label": "ab"[n % 2], **more} for n in numbers]
+
+
+class Reader:
+    """A Kafka source in this process, which may go on from where an earlier one was."""
+
+    def __init__(self, url, after=None):
+        self.source = KafkaSource(parse_address(url, None))
+        if after:
+            self.source.resume(from_notes(to_notes(after.source.positions())))
+        self._records = self.source.records()
+
+    def read_until(self, condition):
+        """Give the numbers of the events that come until `condition(numbers)` holds."""
+        numbers, deadline = [], time.monotonic() + PATIENCE
+        while not condition(numbers):
+            assert time.monotonic() < deadline, numbers
+            if record := next(self._records):
+                mark, _, (_, cells) = record
+                numbers.append(cells[0])
+                self.source.advance(mark)
+        return numbers
+
+    def read(self, count):
+        return self.read_until(lambda numbers: len(numbers) == count)
+
+    @property
+    def offsets(self):
+        return {n: at for each in self.source.positions().values() for n, at in each[0].items()}
+
+    def reach(self, offsets):
+        return self.read_until(lambda _: self.offsets == offsets)
 
 
 def answered(path="answers.jsonl"):

@@ -3,13 +3,17 @@
 import ctypes
 import json
 import signal
+from contextlib import closing
 from pathlib import Path
 
 import confluent_kafka
 import pytest
 
 import streamdens
+from streamdens.io.brokers import kafka_cluster
+from streamdens.io.brokers.messages import message_record
 
+from .servers import Reader, numbered
 from .support import (
     events_saved,
     kill_repeatedly,
@@ -21,7 +25,7 @@ from .support import (
 
 EDGES = {"mass": [-5, 0, 1, 2, 7], "length": [0, 1200, 1400, 3000]}
 OPTIONS = ["--target", "label", "--model", "histogram", "--state", "model"]
-FETCH, NO_LEADER = 1, -1
+FETCH, LIST_OFFSETS, NO_LEADER = 1, 2, -1
 
 
 class Cluster:
@@ -63,6 +67,11 @@ class Cluster:
         assert not self._c.rd_kafka_mock_partition_set_leader(
             self._mock, b"pets", partition, broker
         )
+
+    def delay_offsets(self, broker, milliseconds):
+        """Answer the next request for a partition's first or last offset late."""
+        push = self._c.rd_kafka_mock_broker_push_request_error_rtts
+        assert not push(self._mock, broker, LIST_OFFSETS, ctypes.c_size_t(1), 0, milliseconds)
 
     def fail_fetches(self, code):
         """Answer every fetch with an error from now on, or with None no longer."""
@@ -158,6 +167,42 @@ def test_partition_without_a_leader_is_reported_while_the_others_go_on(cluster, 
     assert report in process.messages()
     cluster.set_leader(1, 2)
     process.wait_for_events(folder / "model", 10)
+
+
+def test_a_trimmed_partition_that_is_slow_on_the_first_run_is_no_loss(cluster, caplog, monkeypatch):
+    cluster.create_topic(partitions=2)
+    cluster.set_leader(0, 1)
+    cluster.set_leader(1, 2)
+    # The mock keeps 5 MiB of a partition.
+    cluster.send(numbered(range(24), pad="x" * 600_000))
+    monkeypatch.setattr(kafka_cluster, "TIMEOUT", 0.5)
+    cluster.delay_offsets(2, 1500)
+    reader = Reader(cluster.url)
+    with closing(reader.source):
+        assert sorted(reader.reach({0: 12, 1: 12})) == list(range(8, 24))
+    assert "waiting for partition 1" in caplog.text
+    assert "offset" not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"\0\0\0\0\x07\x02\x06cat", "Avro and Protobuf"),
+        (b"\0\0\0\0\x07{\x06cat", "Avro and Protobuf"),
+        (b"\0\0\0\0\x07\0\x08\x96\x01", "Avro and Protobuf"),
+        (b"\0\0\0\0\x07", "Avro and Protobuf"),
+        (b'\0\0\0\0\x07{"mass": ', "is not one JSON object"),
+        (b"\x08\x96\x01", "must be JSON"),
+    ],
+    ids=["Avro", "Avro that begins with a brace", "Protobuf", "empty", "cut JSON", "no prefix"],
+)
+def test_a_message_that_is_not_json_is_explained(data, words):
+    assert words in str(message_record(None, data)[2])
+
+
+@pytest.mark.parametrize("text", ["", "one", "3-1", "0,,1", "-1", "1-", "9" * 10])
+def test_a_bad_choice_of_partitions_is_refused(cluster, cli, text):
+    cli("classify", f"{cluster.url}?partitions={text}", *OPTIONS).assert_refused("partitions=0-3,8")
 
 
 def test_failed_handshakes_are_explained(cluster, cli, start):

@@ -142,6 +142,8 @@ def test_damaged_state_is_left_as_it_is(classify, damage):
         ({"version": 2}, "newer streamdens"),
         ({"positions": {"file": "ten"}}, "notes"),
         ({"positions": {"kafka:topic": {0: -5}}}, "notes"),
+        ({"positions": {"kafka:t": {0: 5}}, "leader_epochs": {"kafka:t": {0: (6, 0)}}}, "notes"),
+        ({"positions": {"kafka:t": {0: 5}}, "partition_counts": {"kafka:t": "two"}}, "notes"),
         ({"positions": {"redis:0/key": "$"}}, "notes"),
         ({"kinds": {"mass": "colour"}}, "notes"),
         ({"labels": [[]]}, "notes"),

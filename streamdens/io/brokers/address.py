@@ -19,7 +19,8 @@ class Address(NamedTuple):
 
     def values_of(self, name: str) -> list[str]:
         """Give all values of a setting that may be repeated: the URL's, or else the file's."""
-        in_url = [value for key, value in parse_qsl(self.url.query) if key == name]
+        in_query = parse_qsl(self.url.query, keep_blank_values=True)
+        in_url = [value for key, value in in_query if key == name]
         return in_url or [value for key, value in self.in_file if key == name]
 
     @property

@@ -1,6 +1,6 @@
 """Kafka topics."""
 
-import zlib
+import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
@@ -9,21 +9,22 @@ from streamdens.io.brokers.address import Address
 from streamdens.io.brokers.backlog import in_time_order
 from streamdens.io.brokers.kafka_cluster import Cluster
 from streamdens.io.brokers.kafka_fetcher import BATCH, Fetcher
-from streamdens.io.brokers.kafka_topic import Partition, Topic
+from streamdens.io.brokers.kafka_losses import Policy
+from streamdens.io.brokers.kafka_partition import Partition
+from streamdens.io.brokers.kafka_topic import Topic
 from streamdens.io.brokers.messages import message_record
-from streamdens.io.errors import InputError, log
+from streamdens.io.errors import InputError
 from streamdens.io.source import Record, Records, Source
 
-ACCEPT = "accept-loss"
-_EARLIEST = ("earliest", "smallest", "beginning")
-_LATEST = ("latest", "largest", "end")
+CHOICE = "partitions"
+_NUMBERS = re.compile(r"\s*([0-9]{1,9})(?:-([0-9]{1,9}))?\s*")
 
-# The offset is the one after the message.
-Mark = tuple[Partition, int]
+# The offset after a message, and the message's leader epoch.
+Mark = tuple[Partition, int, int | None]
 
 
 class KafkaSource(Source):
-    """Reads all partitions of some topics, each from its next offset.
+    """Reads the partitions of some topics, or those that were chosen, each from its next offset.
 
     Offsets are not committed to Kafka: only the state file can hold them and the model at once.
     """
@@ -39,26 +40,26 @@ class KafkaSource(Source):
             )
         self.name = address.public
         settings = address.settings
-        self._accepted = settings.pop(ACCEPT, None)
-        self._reset = settings.pop("auto.offset.reset", "error").lower()
-        if self._reset not in ("error", *_EARLIEST, *_LATEST):
-            raise InputError("auto.offset.reset must be error, earliest or latest")
-        self._topics = [
-            Topic(name, f"kafka://{address.hosts}/{name}") for name in dict.fromkeys(names)
-        ]
+        self._policy = policy = Policy(settings)
+        settings.pop(CHOICE, None)
+        choice = _parse_choice(address.values_of(CHOICE))
+        self._topics = {
+            name: Topic(name, f"kafka://{address.hosts}/{name}", choice, policy.skips_to_end)
+            for name in names
+        }
         self._cluster = Cluster(self.name, address.hosts, settings)
 
     def resume(self, positions: Mapping[str, Any]) -> None:
-        for topic in self._topics:
+        for topic in self._topics.values():
             if topic.key in positions:
                 topic.resume(positions[topic.key])
 
     def positions(self) -> dict[str, Any]:
-        return {topic.key: topic.position for topic in self._topics if topic.offsets}
+        return {topic.key: topic.position for topic in self._topics.values() if topic.offsets}
 
     def records(self) -> Records:
         while True:
-            fetcher = Fetcher(self._cluster, self._topics, self._settle, self._reset in _LATEST)
+            fetcher = Fetcher(self._cluster, self._topics, self._policy)
             while not fetcher.has_met_gap:
                 yield None
                 fetcher.fetch()
@@ -67,40 +68,44 @@ class KafkaSource(Source):
             for partition in fetcher.partitions:
                 partition.has_more = False
             yield from self._hand_on(fetcher.partitions, None)
-            for topic in self._topics:
+            for topic in self._topics.values():
                 topic.partitions.clear()
             self._cluster.replace_consumer()
 
     def _hand_on(self, partitions: list[Partition], limit: int | None) -> Iterator[Record]:
-        for partition, (after, value, size) in islice(in_time_order(partitions), limit):
+        for partition, (after, epoch, value, size) in islice(in_time_order(partitions), limit):
             partition.held_bytes -= size
             if value is None:
-                self.advance((partition, after))
+                self.advance((partition, after, epoch))
             else:
-                yield message_record((partition, after), value)
-
-    def _settle(self, losses: dict[Topic, str]) -> None:
-        """Stop for a loss that the user has not accepted."""
-        words = "; ".join(losses.values())
-        # The code stands for where the topics were, so it fits no later loss.
-        places = [(topic.name, topic.topic_id, sorted(topic.offsets.items())) for topic in losses]
-        code = f"{zlib.crc32(repr(places).encode()):08x}"
-        if self._reset == "error" and self._accepted != code:
-            raise InputError(
-                f"{words}. To accept this loss and no other, and go on from the oldest event "
-                f"that is left, add the client setting {ACCEPT}={code}"
-            )
-        whence = "the end" if self._reset in _LATEST else "the oldest event that is left"
-        log.warning(f"{words}. Going on from {whence}")
+                yield message_record((partition, after, epoch), value)
 
     def advance(self, mark: Mark) -> None:
-        partition, after = mark
-        partition.topic.offsets[partition.number] = after
+        partition, after, epoch = mark
+        topic = self._topics[partition.topic]
+        topic.offsets[partition.number] = after
+        if epoch is not None:
+            topic.anchors[partition.number] = after, epoch
 
     def place(self, mark: Mark) -> str:
-        partition, after = mark
+        partition, after, _ = mark
         place = f"partition {partition.number}, offset {after - 1}"
-        return place if len(self._topics) == 1 else f"topic {partition.topic.name}, {place}"
+        return place if len(self._topics) == 1 else f"topic {partition.topic}, {place}"
 
     def close(self) -> None:
         self._cluster.close()
+
+
+def _parse_choice(texts: list[str]) -> list[range] | None:
+    """Read the numbers of partitions, or give None for all.
+
+    >>> _parse_choice(["0-3,8", "9"])
+    [range(0, 4), range(8, 9), range(9, 10)]
+    """
+    choice = []
+    for part in ",".join(texts).split(",") if texts else ():
+        match = _NUMBERS.fullmatch(part)
+        if not (match and (numbers := range(int(match[1]), int(match[2] or match[1]) + 1))):
+            raise InputError(f"{CHOICE} takes numbers and ranges, as in {CHOICE}=0-3,8")
+        choice.append(numbers)
+    return choice or None

@@ -4,12 +4,15 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from streamdens.io.brokers.address import Outage
 from streamdens.io.errors import InputError, import_extra
 
 TIMEOUT = 2.0
+# What Kafka says for a leader epoch or an offset that it does not know.
+UNKNOWN = -1
 
 _DEFAULTS = {
     "group.id": "streamdens",  # The client insists on one, though no group is joined.
@@ -25,8 +28,17 @@ _UNREADABLE = {"_BAD_COMPRESSION", "_BAD_MSG", "_NOT_IMPLEMENTED", "MSG_SIZE_TOO
 _CUT_OFF = re.compile(r"Local: (Broker transport failure|Timed out|Broker handle|SSL)|Disconnected")
 
 
-# The offsets that each partition holds, or the reason why they are unknown.
-OffsetRanges = dict[int, range | str]
+class Extent(NamedTuple):
+    """The offsets that a partition holds."""
+
+    start: int
+    stop: int
+    epoch: int
+    """That of its present leader."""
+
+
+# Each partition's extent, or the reason why it is unknown.
+Extents = dict[int, Extent | str]
 
 
 class Description(NamedTuple):
@@ -117,12 +129,12 @@ class Cluster:
         self.trouble = self.trouble or _reason(error)
         self.outage.begin(self.trouble)
 
-    def ranges(self, topics: Mapping[str, Description]) -> dict[str, OffsetRanges]:
-        answers: dict[str, OffsetRanges] = {name: {} for name in topics}
+    def extents(self, leaders: Mapping[str, Mapping[int, int]]) -> dict[str, Extents]:
+        answers: dict[str, Extents] = {name: {} for name in leaders}
         # Each broker gets its own requests, so that one that is away does not fail the others.
         by_broker = defaultdict(list)
-        for name, description in topics.items():
-            for number, broker in description.leaders.items():
+        for name in leaders:
+            for number, broker in leaders[name].items():
                 if broker < 0:
                     answers[name][number] = "it has no leader"
                 else:
@@ -134,11 +146,7 @@ class Cluster:
         ]
         for starts, ends in asked:
             for (name, number), start in starts.items():
-                end = ends[name, number]
-                if error := start.exception() or end.exception():
-                    answers[name][number] = _reason(error)
-                else:
-                    answers[name][number] = range(start.result().offset, end.result().offset)
+                answers[name][number] = _extent(start, ends[name, number])
         return answers
 
     def _ask(self, partitions: list[Any], spec: Any) -> dict[tuple[str, int], Any]:
@@ -167,6 +175,17 @@ class Cluster:
     def close(self) -> None:
         self.consumer.close()
         del self._admin  # It has no other way to close.
+
+
+def _extent(start: Future[Any], end: Future[Any]) -> Extent | str:
+    if error := start.exception() or end.exception():
+        return _reason(error)
+    first, last = start.result(), end.result()
+    # A request that timed out can end with a negative offset and no error.
+    if min(first.offset, last.offset) < 0:
+        return "its leader does not answer"
+    epoch = UNKNOWN if last.leader_epoch is None else last.leader_epoch
+    return Extent(first.offset, last.offset, epoch)
 
 
 def _reason(exception: BaseException) -> str:

@@ -1,12 +1,14 @@
 """Keeps the backlogs of some topics' partitions filled, up to the first gap in one of them."""
 
 import math
+import re
 import time
-from collections.abc import Callable
 from typing import Any
 
-from streamdens.io.brokers.kafka_cluster import Cluster, Description
-from streamdens.io.brokers.kafka_topic import Partition, Topic
+from streamdens.io.brokers.kafka_cluster import UNKNOWN, Cluster, Description
+from streamdens.io.brokers.kafka_losses import Policy
+from streamdens.io.brokers.kafka_partition import STALL_SECONDS, Partition
+from streamdens.io.brokers.kafka_topic import Topic
 from streamdens.io.errors import log
 from streamdens.io.source import POLL_SECONDS
 
@@ -17,20 +19,17 @@ GATHER_SECONDS = 0.02
 SURVEY_SECONDS, RETRY_SECONDS = 5.0, 0.5
 # A partition that is ahead in time is not fetched while it holds more than its share of this.
 HELD_BYTES, LEAST_SHARE = 2**25, 2**18
+# The client tells only in its words where a log was cut.
+_CUT = re.compile(r"broker end offset is (-?\d+)")
 
 
 class Fetcher:
-    def __init__(
-        self,
-        cluster: Cluster,
-        topics: list[Topic],
-        settle: Callable[[dict[Topic, str]], None],
-        skips_to_end: bool,
-    ) -> None:
+    def __init__(self, cluster: Cluster, topics: dict[str, Topic], policy: Policy) -> None:
         self._cluster = cluster
-        self._topics = {topic.name: topic for topic in topics}
-        self._settle = settle
-        self._skips_to_end = skips_to_end
+        self._topics = topics
+        self._policy = policy
+        self._refused: set[Partition] = set()
+        self._refused_at = math.inf
         self._unconfirmed: list[Any] = []
         self._surveyed_at = -math.inf
         self.partitions: list[Partition] = []
@@ -51,21 +50,36 @@ class Fetcher:
             self._survey(found)
         for partition in self.partitions:
             partition.check_progress(not (is_flowing or cluster.outage.is_on))
+        # A crash cuts many partitions. To hear from all makes that one loss, with one code.
+        if self._refused and (
+            all(each.has_answered or each in self._refused for each in self.partitions)
+            or time.monotonic() - self._refused_at > STALL_SECONDS
+        ):
+            self.has_met_gap = True
 
     def _regulate(self) -> None:
         share = max(HELD_BYTES // max(len(self.partitions), 1), LEAST_SHARE)
         full = [each for each in self.partitions if each.is_assigned and each.held_bytes > share]
         low = [p for p in self.partitions if not p.is_assigned and p.held_bytes <= share // 2]
-        if full:
-            self._cluster.consumer.incremental_unassign(list(map(self._for_client, full)))
+        consumer = self._cluster.consumer
         if low:
-            self._cluster.consumer.incremental_assign(list(map(self._for_client, low)))
-        for partition in full + low:
-            partition.is_assigned = not partition.is_assigned
+            consumer.incremental_assign(list(map(self._for_client, low)))
+        for partition in low:
+            try:
+                # Only a seek makes the client check the leader epoch against the broker's log.
+                consumer.seek(self._for_client(partition))
+            except self._cluster.client.KafkaException:
+                full.append(partition)  # The client is still stopping another, so try again later.
+            partition.is_assigned, partition.next_offset = True, partition.anchor[0]
+        if full:
+            consumer.incremental_unassign(list(map(self._for_client, full)))
+        for partition in full:
+            partition.is_assigned = False
 
     def _for_client(self, partition: Partition) -> Any:
+        offset, epoch = partition.anchor
         return self._cluster.client.TopicPartition(
-            partition.topic.name, partition.number, partition.next_offset
+            partition.topic, partition.number, offset, leader_epoch=epoch
         )
 
     def _consume(self) -> list[Any]:
@@ -102,7 +116,9 @@ class Fetcher:
                 continue
             partition = self._topics[message.topic()].partitions[message.partition()]
             # A date in the future would hold back all that follows it in its partition.
-            partition.add(min(message.timestamp()[1], now), message.offset() + 1, message.value())
+            moment, epoch = min(message.timestamp()[1], now), message.leader_epoch()
+            epoch = UNKNOWN if epoch is None else epoch
+            partition.add(moment, message.offset() + 1, epoch, message.value())
             unfinished.add(partition)
         for partition in unfinished:
             asked = self._for_client(partition)
@@ -118,14 +134,24 @@ class Fetcher:
             return None
         if error.name() == "_PARTITION_EOF":
             # The markers of transactions, and what they abort, take up offsets too.
-            partition.add(-1, message.offset(), None)
+            partition.add(-1, message.offset(), None, None)
             partition.note_end(partition.next_offset)
             return partition
         if error.name() in ("_AUTO_OFFSET_RESET", "_LOG_TRUNCATION"):
-            log.warning(f"{partition.name}: {error.str()}")
-            self.has_met_gap = True
+            self._take_refusal(partition, error.str())
         partition.trouble = error.str()
         return None
+
+    def _take_refusal(self, partition: Partition, words: str) -> None:
+        topic, cut = self._topics[partition.topic], _CUT.search(words)
+        if not cut:
+            log.warning(f"{topic.name_of(partition.number)}: {words}")
+        if partition.has_answered:
+            self.has_met_gap = True  # The next consumer checks the positions of all partitions.
+        else:
+            topic.refusals[partition.number] = int(cut[1]) if cut else None
+            self._refused.add(partition)
+            self._refused_at = min(self._refused_at, time.monotonic())
 
     def _survey(self, found: dict[str, Description | str]) -> None:
         """Take on new partitions, and notice those that have lost events or are out of reach."""
@@ -135,19 +161,20 @@ class Fetcher:
                 topic.note_absence(description)
             else:
                 described[topic] = description
-        ranges = self._cluster.ranges({topic.name: described[topic] for topic in described})
-        losses = {
-            topic: loss
+        leaders = {topic.name: topic.chosen_leaders(described[topic]) for topic in described}
+        extents = self._cluster.extents(leaders)
+        losses = [
+            loss
             for topic, description in described.items()
-            if (loss := topic.loss(description, ranges[topic.name]))
-        }
+            for loss in topic.losses(description, extents[topic.name])
+        ]
         if losses and self.partitions:
             self.has_met_gap = True
             return
         if losses:
-            self._settle(losses)
+            self._policy.settle(losses)
         for topic, description in described.items():
-            topic.adopt(description, ranges[topic.name], self._skips_to_end)
+            topic.adopt(description, extents[topic.name])
         self.partitions = [
             topic.partitions[number]
             for topic in self._topics.values()

@@ -1,84 +1,53 @@
-"""One Kafka topic: its partitions' backlogs, and whether it still holds the next events."""
+"""One Kafka topic: where each partition goes on, and whether it still holds the next events."""
 
-import time
+from collections.abc import Sequence
 
 from streamdens.io.brokers.address import Outage
-from streamdens.io.brokers.backlog import Backlog
-from streamdens.io.brokers.kafka_cluster import Description, OffsetRanges
-from streamdens.io.positions import TopicPosition
-
-# About what Python needs to hold a message, beside its value.
-MESSAGE_BYTES = 250
-# A partition that has events and gives none for this long is reported, and no longer waited for.
-STALL_SECONDS = 5.0
-
-
-class Partition(Backlog):
-    """A record is the offset after a message, its value unless it is no event, and its size."""
-
-    def __init__(self, topic: "Topic", number: int) -> None:
-        super().__init__()
-        self.topic = topic
-        self.number = number
-        self.name = topic.name_of(number)
-        self.trouble: str | None = None
-        # The topic's position is behind this, by what is held here.
-        self.next_offset = topic.offsets[number]
-        self.held_bytes = 0
-        self.is_assigned = False
-        self._outage = topic.outage_of(number)
-        self._awaited_since: float | None = None
-
-    def add(self, moment: float, after: int, value: bytes | None) -> None:
-        if after > self.next_offset:
-            size = MESSAGE_BYTES + len(value or b"")
-            self.fetched.append((moment, (after, value, size)))
-            self.next_offset = after
-            self.held_bytes += size
-
-    def note_progress(self) -> None:
-        self._awaited_since = self.trouble = None
-        self._outage.end()
-
-    def note_end(self, end: int) -> None:
-        if self.next_offset >= end:
-            self.note_progress()
-        self.has_more = self.next_offset < end and not self._outage.is_on
-
-    def check_progress(self, is_counted: bool) -> None:
-        """Time the wait for this partition, while the wait has no other cause."""
-        if not (self.is_awaited and is_counted):
-            self._awaited_since = None
-        elif self._awaited_since is None:
-            self._awaited_since = time.monotonic()
-        elif time.monotonic() - self._awaited_since > STALL_SECONDS:
-            words = f"it has events from offset {self.next_offset} on, and does not give them"
-            self._outage.begin(f"{words}: {self.trouble}" if self.trouble else words)
-            self.has_more = False
+from streamdens.io.brokers.kafka_cluster import UNKNOWN, Description, Extent, Extents
+from streamdens.io.brokers.kafka_losses import Gap, Loss, describe_cuts, describe_gaps
+from streamdens.io.brokers.kafka_partition import Partition
+from streamdens.io.errors import log
+from streamdens.io.positions import Anchor, TopicPosition
 
 
 class Topic:
-    def __init__(self, name: str, url: str) -> None:
+    def __init__(
+        self, name: str, url: str, choice: Sequence[range] | None, skips_to_end: bool
+    ) -> None:
         self.name = name
         self.key = f"kafka:{name}"
         self.offsets: dict[int, int] = {}
+        self.anchors: dict[int, Anchor] = {}
         self.topic_id: str | None = None
         self.partitions: dict[int, Partition] = {}
+        self.refusals: dict[int, int | None] = {}
+        """The partitions whose position the broker has refused, each with its cut, if any."""
         self._url = url
+        self._choice = choice
+        self._skips_to_end = self._starts_at_end = skips_to_end
+        self._first_count: int | None = None
+        self._announced_count = 0
         self._absence = Outage(url)
         self._outages: dict[int, Outage] = {}
 
     @property
     def position(self) -> TopicPosition:
-        return TopicPosition(dict(self.offsets), self.topic_id)
+        anchors = {n: anchor for n, anchor in self.anchors.items() if anchor[1] != UNKNOWN}
+        return TopicPosition(dict(self.offsets), self.topic_id, anchors, self._first_count)
 
     def resume(self, position: TopicPosition) -> None:
-        self.offsets, self.topic_id = dict(position.offsets), position.topic_id
+        self.offsets, self.anchors = dict(position.offsets), dict(position.anchors)
+        self.topic_id, self._first_count = position.topic_id, position.first_count
+        if self._first_count is None:
+            # Such a position does not say which partitions are new, so none may be skipped.
+            self._starts_at_end = False
+            if self.topic_id and self.offsets:
+                self._first_count = max(self.offsets) + 1
 
     def name_of(self, number: int) -> str:
         return f"partition {number} of {self._url}"
 
-    def outage_of(self, number: int) -> Outage:
+    def _outage_of(self, number: int) -> Outage:
         return self._outages.setdefault(number, Outage(self.name_of(number)))
 
     @property
@@ -87,68 +56,103 @@ class Topic:
 
     def note_absence(self, reason: str) -> None:
         self._absence.begin(reason)
+        if self._first_count is None:
+            self._starts_at_end = False  # All that it will hold comes after the run's start.
         for partition in self.partitions.values():
             partition.has_more = False
+
+    def chosen_leaders(self, found: Description) -> dict[int, int]:
+        """Give the leaders of the partitions that this run reads."""
+        if self._choice is None:
+            return found.leaders
+        leaders = {n: at for n, at in found.leaders.items() if any(n in r for r in self._choice)}
+        if self._announced_count < len(found.leaders):
+            self._announced_count = len(found.leaders)
+            log.warning(
+                f"{self._url} has partitions 0 to {len(found.leaders) - 1}; this run reads "
+                f"{', '.join(map(str, sorted(leaders))) or 'none of them'}"
+            )
+        return leaders
 
     def is_replaced_by(self, found_id: str | None) -> bool:
         return bool(self.topic_id and found_id and found_id != self.topic_id)
 
-    def loss(self, found: Description, ranges: OffsetRanges) -> str | None:
-        """Say what is gone, if anything."""
+    def losses(self, found: Description, extents: Extents) -> list[Loss]:
         if self.is_replaced_by(found.topic_id):
             number = min(self.offsets, default=0)
-            return (
+            words = (
                 f"{self._url} no longer has offset {self.offsets.get(number, 0)} of partition "
                 f"{number}: the topic was deleted and made again, or this is another cluster. "
                 "Any events that were still unread in the old topic are lost"
             )
-        gaps = self._gaps(ranges)
-        if not gaps:
-            return None
-        number = min(gaps)
-        words = f"{self._url} no longer has offset {gaps[number][0]} of partition {number}"
-        if len(gaps) > 1:
-            words += f", nor the next offset of {len(gaps) - 1:,} more"
-        if lost := sum(max(held.start - offset, 0) for offset, held in gaps.values()):
-            words += f": up to {lost:,} events were deleted before they were read, and are lost"
-        if excess := sum(max(offset - held.stop, 0) for offset, held in gaps.values()):
-            words += f": its log ends {excess:,} offsets earlier, so it was cut or made again"
-        return words
+            return [Loss(words, (self.name, self.topic_id))]
+        gaps, losses = self._gaps(extents).values(), []
+        for is_cut, describe in (False, describe_gaps), (True, describe_cuts):
+            if some := [gap for gap in gaps if (gap.known_cut is not None) == is_cut]:
+                # A log can be cut twice below one offset, but not twice in one leader epoch.
+                places = [(x.number, self.anchors[x.number] if is_cut else x.offset) for x in some]
+                place = self.name, self.topic_id, places
+                losses.append(Loss(describe(self._url, some), place, is_cut))
+        return losses
 
-    def _gaps(self, ranges: OffsetRanges) -> dict[int, tuple[int, range]]:
-        """Give the next offset and the range held, of each partition where they do not meet."""
+    def _is_added(self, number: int) -> bool:
+        """Tell whether a partition began, at offset 0, after the topic was first read."""
+        return self._first_count is not None and number >= self._first_count
+
+    def _gaps(self, extents: Extents) -> dict[int, Gap]:
         gaps = {}
-        for number, held in ranges.items():
+        for number, held in sorted(extents.items()):
             # A partition that is being fetched may have events on their way that the broker has
             # since deleted. If it has a gap, the consumer says so.
             if number in self.partitions or isinstance(held, str):
                 continue
-            # A position with an ID has all partitions of its day, so any other began at 0 since.
-            is_added = self.topic_id and self.offsets and number > max(self.offsets)
-            offset = self.offsets.get(number, 0 if is_added else held.start)
-            if not held.start <= offset <= held.stop:
-                gaps[number] = offset, held
+            offset = self.offsets.get(number, 0 if self._is_added(number) else held.start)
+            cut = self.refusals.get(number)
+            if cut is not None and held.epoch <= self.anchors[number][1]:
+                cut = UNKNOWN  # Only a later leader cuts a log, so this is another log.
+            # A log that is too short may have been cut earlier still. The consumer finds where.
+            is_short = offset > held.stop and (
+                number in self.refusals or self._anchor_in(number, held) is None
+            )
+            if offset < held.start or is_short or cut is not None:
+                gaps[number] = Gap(number, offset, held, cut)
         return gaps
 
-    def adopt(self, found: Description, ranges: OffsetRanges, skips_to_end: bool) -> None:
+    def _anchor_in(self, number: int, held: Extent) -> Anchor | None:
+        offset, epoch = self.anchors.get(number, (0, UNKNOWN))
+        return (offset, epoch) if epoch != UNKNOWN and offset >= held.start else None
+
+    def adopt(self, found: Description, extents: Extents) -> None:
         """Take on the partitions that are new, and move any that has a gap past it."""
         self._absence.end()
-        moved = set(self._gaps(ranges))
         if self.is_replaced_by(found.topic_id):
-            self.offsets.clear()
-            self._outages.clear()
-            moved = set(ranges)
+            for known in self.offsets, self.anchors, self.refusals, self._outages:
+                known.clear()
+            self._first_count, self._starts_at_end = None, self._skips_to_end
         self.topic_id = found.topic_id or self.topic_id
-        for number, held in ranges.items():
+        self._first_count = self._first_count or len(found.leaders)
+        gaps = self._gaps(extents)
+        for number, held in extents.items():
             if isinstance(held, str):
-                self.outage_of(number).begin(held)
+                self._outage_of(number).begin(held)
                 if number in self.partitions:
                     self.partitions[number].has_more = False
                 continue
-            if number in moved:
-                self.offsets[number] = held.stop if skips_to_end else held.start
             if number not in self.partitions:
-                self.offsets.setdefault(number, held.start)
-                self.partitions[number] = Partition(self, number)
-                self.partitions[number].note_progress()
+                self._begin(number, held, gaps.get(number))
             self.partitions[number].note_end(held.stop)
+
+    def _begin(self, number: int, held: Extent, gap: Gap | None) -> None:
+        if gap and gap.known_cut is not None:
+            self.offsets[number] = max(gap.known_cut, held.start)
+        elif gap:
+            self.offsets[number] = held.stop if self._skips_to_end else held.start
+        elif number not in self.offsets:
+            is_at_end = self._starts_at_end and not self._is_added(number)
+            self.offsets[number] = held.stop if is_at_end else held.start
+        if gap or not self._anchor_in(number, held):
+            self.anchors[number] = self.offsets[number], held.epoch
+        self.refusals.pop(number, None)
+        partition = Partition(self.name, number, self.anchors[number], self._outage_of(number))
+        partition.note_progress()
+        self.partitions[number] = partition

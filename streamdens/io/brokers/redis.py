@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from streamdens.io.brokers.address import Address, Outage
 from streamdens.io.brokers.backlog import in_time_order
-from streamdens.io.brokers.messages import message_record
+from streamdens.io.brokers.messages import is_message, message_record
 from streamdens.io.brokers.redis_stream import START, Stream
 from streamdens.io.errors import BadEvent, InputError, import_extra, log
 from streamdens.io.positions import StreamPosition
@@ -158,7 +158,7 @@ class RedisSource(Source):
 def _entry_record(mark: Mark, fields: dict[bytes, bytes]) -> Record:
     """Read an entry's fields as columns, unless its only field holds a JSON object."""
     values = list(fields.values())
-    if len(values) == 1 and values[0].lstrip().startswith(b"{"):
+    if len(values) == 1 and is_message(values[0]):
         return message_record(mark, values[0])
     if sum(map(len, fields)) + sum(map(len, values)) > SIZE_LIMIT:
         return mark, repr(fields)[:200], BadEvent(TOO_LONG)

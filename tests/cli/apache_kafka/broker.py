@@ -1,7 +1,11 @@
 """One Apache Kafka node in KRaft mode, on 127.0.0.1."""
 
 import json
+import os
+import signal
+import struct
 import subprocess
+from contextlib import contextmanager
 
 import confluent_kafka
 from confluent_kafka import TopicPartition
@@ -35,7 +39,10 @@ class Broker:
             ),
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": f"1@{self.host('CONTROLLER')}",
-            "log.dirs": folder / "data",
+            "metadata.log.dir": folder / "metadata",
+            "log.dirs": f"{folder / 'disk-1'},{folder / 'disk-2'}",
+            # This write is how the broker finds that a disk has failed.
+            "replica.high.watermark.checkpoint.interval.ms": 500,
             "log.cleaner.enable": "false",
             "log.index.size.max.bytes": 2**16,
             "num.network.threads": 1,
@@ -84,6 +91,27 @@ class Broker:
         self._process.kill()
         self._process.wait()
 
+    @contextmanager
+    def paused(self):
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
+
+    @contextmanager
+    def failed(self, disk):
+        """Take a disk away, so that its partitions have no leader. Then crash, and put it back."""
+        away = disk.rename(disk.with_suffix(".away"))
+        try:
+            yield
+        finally:
+            self.stop()
+            away.rename(disk)
+
+    def folder_of(self, topic, partition):
+        return next(self._folder.glob(f"disk-?/{topic}-{partition}"))
+
 
 class Topic:
     def __init__(self, broker, name):
@@ -118,14 +146,31 @@ class Topic:
         ).values():
             future.result()
 
-    def send(self, events, partition=None, timestamp=lambda event: 0, producer=None):
-        """Send events in turn to all partitions. None is a tombstone."""
+    def disk_of(self, partition):
+        return self._broker.folder_of(self.name, partition).parent
+
+    def has_leader(self, partition):
+        listing = self._admin.list_topics(self.name, PATIENCE).topics[self.name]
+        return listing.partitions[partition].leader >= 0
+
+    def cut(self, offset, partition=0):
+        """Drop the batches from an offset on, as a crash does with writes that were not synced."""
+        (segment,) = self._broker.folder_of(self.name, partition).glob("*.log")
+        data, size = segment.read_bytes(), 0
+        # A batch begins with its first offset, and the length of the rest.
+        while (header := struct.unpack_from(">qi", data, size))[0] != offset:
+            size += 12 + header[1]
+        os.truncate(segment, size)
+
+    def send(self, events, partition=None, timestamp=lambda event: 0, producer=None, key=None):
+        """Send events in turn to all partitions, or by the column `key`. None is a tombstone."""
         producer = producer or confluent_kafka.Producer(self._broker.client_settings)
         for n, event in enumerate(events):
+            number = n % self.partitions if partition is None else partition
             producer.produce(
                 self.name,
                 json.dumps(event) if isinstance(event, dict) else event,
-                partition=n % self.partitions if partition is None else partition,
+                **({"key": event[key]} if key else {"partition": number}),
                 timestamp=timestamp(event),
             )
         assert producer.flush(PATIENCE) == 0

@@ -1,8 +1,10 @@
 import os
+from contextlib import ExitStack
 from itertools import count
 
 import pytest
 
+from ..servers import Reader
 from .broker import Broker, Topic
 
 _numbers = count()
@@ -24,6 +26,23 @@ def broker(tmp_path_factory):
 def topic(broker):
     """A topic with a name of its own, not yet created."""
     return Topic(broker, f"events-{next(_numbers)}")
+
+
+@pytest.fixture
+def new_topic(broker):
+    return lambda partitions=1: Topic(broker, f"events-{next(_numbers)}").create(partitions)
+
+
+@pytest.fixture
+def reader():
+    """Open Readers, and close them after the test."""
+    with ExitStack() as stack:
+
+        def open_reader(url, after=None):
+            stack.callback((opened := Reader(url, after)).source.close)
+            return opened
+
+        yield open_reader
 
 
 @pytest.fixture

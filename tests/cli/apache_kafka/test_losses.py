@@ -154,5 +154,10 @@ def test_offsets_saved_without_a_topic_id_resume_and_gain_one(topic, cli):
     save_with_notes(model, "model", old | {"version": 1, "positions": {key: {0: 6}}})
     cli("classify", topic.url, *OPTIONS).assert_refused("offset 9")
     assert answered() == [*range(5), 6, 7, 8]
-    assert load_state(Path("model")).positions[key] == ({0: 9}, notes["topic_ids"][key])
+    assert load_state(Path("model")).positions[key] == (
+        {0: 9},
+        notes["topic_ids"][key],
+        {0: (9, 0)},
+        1,
+    )
     assert cli("info", "model", "--json").summary["positions"] == {key: {"0": 9}}

@@ -1,5 +1,6 @@
 """Several topics and partitions in one run."""
 
+import json
 import signal
 import time
 
@@ -26,6 +27,14 @@ def test_killed_runs_read_each_record_of_two_topics_once_in_time_order(
     numbers = answered_across_kills(start, f"{topic.url},{labels.name}", len(rows))
     assert events_saved(folder / "model") == len(rows)
     assert list(dict.fromkeys(numbers)) == list(range(len(rows)))
+
+
+def test_json_behind_the_schema_registrys_prefix_is_read(topic, cli):
+    plain = [json.dumps(row).encode() for row in numbered(range(3))]
+    number, guid = b"\0" + (0x7B0A).to_bytes(4, "big"), b"\1" + bytes(range(240, 256))
+    topic.create().send([number + plain[0], plain[1], guid + plain[2], number + b"\x02\x06cat"])
+    cli("classify", topic.url, *OPTIONS).assert_refused("offset 3", "Schema Registry", "Avro")
+    assert answered() == [0, 1, 2]
 
 
 def test_a_second_topic_can_be_added_and_dropped(topic, labels, cli, start, folder):
