@@ -8,6 +8,7 @@ import pytest
 from river import (
     anomaly,
     checks,
+    compose,
     datasets,
     ensemble,
     evaluate,
@@ -21,7 +22,7 @@ from river.datasets import synth
 
 import streamdens as sd
 from streamdens.integrations.river import BinnedDistribution, NeighborEngine
-from tests.cases import CLASSIFIERS, DEFAULTS, each
+from tests.cases import CLASSIFIERS, DEFAULTS, each, teach
 
 
 def score(model, stream=None, **options):
@@ -64,6 +65,25 @@ def test_a_density_at_the_end_of_a_pipeline():
     for x, _ in datasets.Bananas().take(200):
         pipeline.learn_one(x)
     assert pipeline.predict_proba_one(x) > 10 * pipeline.predict_proba_one({"1": 5, "2": 5})
+
+
+def test_a_pipeline_leads_the_time_past_its_scaler_to_a_density():
+    model = sd.KNNDensity(half_life=dt.timedelta(hours=1), time_feature="at")
+    scaler = compose.Discard("at") | preprocessing.StandardScaler()
+    pipeline = (compose.Select("at") + scaler) | model
+    pipeline.learn_one({"x": 1.0, "at": dt.datetime(2025, 1, 1)})
+    assert (model.n_events, model.features) == (1, ["x"])
+    pipeline = preprocessing.StandardScaler() | sd.KNNDensity(half_life=dt.timedelta(hours=1))
+    with pytest.raises(ValueError, match=r"time_feature.*river pipeline"):
+        pipeline.learn_one({"x": 1.0}, t=0)
+
+
+@each(DEFAULTS)
+def test_rivers_measure_of_a_pipeline_does_not_wander_into_numba(case):
+    """There it counted megabytes, and on a cold cache it met dead references and crashed."""
+    model = teach(case(), case.stream(100))
+    holder = compose.Pipeline(preprocessing.StandardScaler(), model)
+    assert holder._raw_memory_usage < 3 * model.nbytes + 200_000
 
 
 def with_absent_keys(stream):

@@ -13,12 +13,13 @@ from streamdens.events.frames import Frame, as_labels
 from streamdens.events.looping import events_of
 from streamdens.events.times import NO_TIME
 from streamdens.events.values import event_weight
-from streamdens.wrappers.keyed import CALENDAR, Keyed
+from streamdens.wrappers.keyed import CALENDAR
+from streamdens.wrappers.keyed_state import KeyedState
 from streamdens.wrappers.offered import offered
 from streamdens.wrappers.rows import KeyedRows
 
 
-class KeyedBatches(Keyed):
+class KeyedBatches(KeyedState):
     """Passes each key's model its rows of a frame. Other keywords go to each model as they are."""
 
     @property

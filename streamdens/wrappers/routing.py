@@ -14,7 +14,7 @@ from streamdens.events.values import check_id, event_weight
 from streamdens.storage import Snapshot
 from streamdens.wrappers import join_state
 from streamdens.wrappers.join import Join
-from streamdens.wrappers.keyed import Keyed
+from streamdens.wrappers.keyed_state import KeyedState
 from streamdens.wrappers.late_labels import LateLabels
 from streamdens.wrappers.offered import offered
 from streamdens.wrappers.recent_ids import RecentIds
@@ -42,7 +42,7 @@ class Routes:
         self._prune_at = 2 * (len(self._keys) + len(models)) + 64
 
 
-class KeyedLate(Keyed):
+class KeyedLate(KeyedState):
     """Around a `LateLabels`, it finds the key of a label that has only an ID.
 
     Within one, it passes the methods of `Supervised` on to the key's model.
@@ -74,9 +74,9 @@ class KeyedLate(Keyed):
         if model is not self._empty:
             answer = model.answer_one(id, rest, t)
             self._count(key, time)
-        elif (
-            answer := self._start(key, rest, time, methodcaller("answer_one", id, rest, t))
-        ) is None:
+        else:
+            answer = self._start(key, rest, time, methodcaller("answer_one", id, rest, t))
+        if answer is None:  # the key has found no room
             self._routes.unrouted.gone.add(id)
             return self._empty.predict_proba_one(rest, t)
         if label := self._routes.unrouted.early_label(id):
