@@ -218,3 +218,16 @@ def test_held_events_keep_their_dates_across_a_restart(classify):
     parts = [classify(as_csv(rows[:n]), *options, "--state", "model").out for n in (60, 120)]
     assert "".join(parts) == unbroken
     assert json.loads(unbroken.splitlines()[-1])["prediction"]
+
+
+def test_an_adaptive_model_takes_its_calendar_from_a_date_cell(cli):
+    zone = ZoneInfo("Europe/Berlin")
+    times = [(START + n * timedelta(hours=7)).astimezone(zone) for n in range(len(ROWS))]
+    Path("events.csv").write_text(as_csv([{"at": t, "label": t.hour < 12} for t in times]))
+    assert cli("classify", "events.csv", "--target", "label", "--state", "model").code == 0
+    model = streamdens.AdaptiveClassifier()
+    for t in times:
+        model.predict_proba_one({"at": t})
+        model.learn_one({"at": t}, str(t.hour < 12))
+    assert saved_bytes("model") == model.to_bytes()
+    assert "at (time of day)" in streamdens.load("model").feature_weights
