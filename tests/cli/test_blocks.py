@@ -137,6 +137,8 @@ def test_times_and_dates(compare, spelling, options):
     times[1000], times[2000] = times[0].replace(year=2099), times[0].replace(year=2001)
     rows = [row | {"at": SPELLINGS[spelling](t)} for row, t in zip(ROWS, times, strict=True)]
     rows[3000]["at"] = ""
+    if spelling == "naive":
+        rows[3500]["at"] += "+05:00"
     options = [each.replace("Y_", "Y ") for each in options.split()]
     assert compare(as_csv(rows), *FILES, *options) > 0.7
 

@@ -22,9 +22,9 @@ def test_a_saved_feature_that_the_table_lacks(classify):
 
 
 @pytest.mark.parametrize("time", [("--time", "at"), ("--set", "time_feature=at")])
-def test_a_date_in_the_future(classify, time):
+def test_a_warning_of_the_model_names_its_line(classify, time):
     rows = [row | {"at": f"2024-01-01T00:{n:02}"} for n, row in enumerate(ROWS)]
     options = "--set", "half_life=1h", *time
-    rows[10]["at"] = "2042-01-01T00:10"
+    rows[10]["at"] = "2004-01-01T00:10"
     (message,) = classify(as_csv(rows), *options).err.splitlines()
-    assert "line 13: the model has learnt an event of 2042-01-01 00:10:00 UTC" in message
+    assert "line 12: the model has learnt an event of 2024-01-01 00:09:00 UTC" in message

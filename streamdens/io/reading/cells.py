@@ -12,7 +12,7 @@ _MISSING = frozenset(["", "?", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null"
 # These can be real categories and labels, but they cannot be numbers.
 _NO_NUMBER = _MISSING | {"none", "nil", "missing", "n.a.", ".", "-", "--", "–", "—"}
 
-_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
+ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:.*)?")
 _COMMA_NUMBER = re.compile(r"[-+]?(\d*|[1-9]\d{0,2}([. ]\d{3})+)(,\d+)?([eE][-+]?\d+)?")
 _OTHER_DATE = re.compile(
     r"(\d{1,2}[-/.]\d{1,2}[-/.]\d{4}|\d{4}[/.]\d\d?[/.]\d\d?|\d\d?/\d\d?/\d\d"
@@ -82,11 +82,11 @@ def to_number(cell: object, decimal: str = ".") -> float | None:
 
 def to_date(cell: object) -> datetime | None:
     """Read an ISO 8601 time. Else give None."""
-    return times.parse(cell) if isinstance(cell, str) and _ISO_TIME.fullmatch(cell) else None
+    return times.parse(cell) if isinstance(cell, str) and ISO_TIME.fullmatch(cell) else None
 
 
 def looks_like_date(text: str) -> bool:
-    return bool(_OTHER_DATE.fullmatch(text) or _ISO_TIME.fullmatch(text))
+    return bool(_OTHER_DATE.fullmatch(text) or ISO_TIME.fullmatch(text))
 
 
 def number_advice(text: str, decimal: str) -> str | None:

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import repeat
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -52,11 +55,25 @@ class TimeColumn:
 
 
 def iso_column(column: Sequence[Any], dates: Dates) -> Any:
-    """Give `DATES` for cells that are all ISO 8601, or else None."""
-    found: list[Any] = list(map(cells.to_date, column))
-    if not (dates.is_plain and all(found)):
+    """Give `DATES` for cells that are all ISO 8601, and all aware or all naive, or else None.
+
+    It gives what `times.split` would for each. Mapping built-in methods takes a third of the time.
+    """
+    try:
+        if not (dates.is_plain and all(map(cells.ISO_TIME.fullmatch, column))):
+            return None
+        found = list(map(datetime.fromisoformat, column))
+        is_aware = found[0].tzinfo is not None
+        epoch = times.join(0.0, 0.0 if is_aware else times.NAIVE)
+        seconds = _seconds(map(sub, found, repeat(epoch)))
+    except (TypeError, ValueError):
         return None
-    return _in_zone(np.fromiter(map(times.split, found), times.DATES, len(found)), dates)
+    offsets = _seconds(map(datetime.utcoffset, found)) if is_aware else times.NAIVE
+    return _in_zone(times.dates(seconds, offsets), dates)
+
+
+def _seconds(durations: Iterable[Any]) -> Any:
+    return np.fromiter(map(timedelta.total_seconds, durations), float)
 
 
 def _unix_column(numbers: Any, dates: Dates) -> Any:
