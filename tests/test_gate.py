@@ -115,7 +115,7 @@ def test_a_class_that_is_taken_back_lends_nobody_its_number(case, monkeypatch):
 def test_a_way_that_was_read_before_a_merge_leads_nowhere(case):
     model = running(case)
     model.predict_proba_one(EVENT)
-    gate, predict = model._gate, model._predictor.predict_event
+    gate, predict = model._short_prediction
     assert predict(EVENT, gate)
     model.merge(running(case))
     assert predict(EVENT, gate) == {}

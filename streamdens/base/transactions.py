@@ -53,7 +53,7 @@ class Transactional:
         self._gate: Gate = []
         self._is_changing = False
 
-    def _open_gate(self) -> None:
+    def _open_gate(self) -> Gate:
         """Let compiled calls go without the lock, until a thread takes it.
 
         Only the outermost holder of the lock may call this, and as its last step. Every holder
@@ -62,6 +62,7 @@ class Transactional:
         if self._undo is None:
             self._undo = [self._close_gate]
             self._gate = [True]
+        return self._gate
 
     def _close_gate(self) -> None:
         self._gate.clear()

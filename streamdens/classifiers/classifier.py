@@ -16,7 +16,7 @@ from streamdens.base.supervised import Supervised
 from streamdens.base.transactions import exclusive
 from streamdens.classifiers.predictor import Predictor
 from streamdens.compiled.fields import Table
-from streamdens.compiled.locks import HAS_GIL, UNLOCKED
+from streamdens.compiled.locks import HAS_GIL, UNLOCKED, Gate
 from streamdens.events import arguments
 from streamdens.events.classes import Classes
 from streamdens.events.features import Event
@@ -44,6 +44,9 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         return Predictor(summary=self._summary)
 
     def _attach(self) -> None:
+        # For each call without the lock: a gate, and what it needs, which holds while that is open.
+        self._short_learning: tuple[Gate, Any, Any] = [], None, None
+        self._short_prediction: tuple[Gate, Any] = [], None
         self._labels = tuple(self._classes.names)
         predictor = self._make_predictor()
         predictor.prepare(self._labels)
@@ -83,15 +86,16 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         t
             Its time: a datetime, ISO 8601 or Unix seconds. Only a half-life in time needs it.
         """
-        if (gate := self._gate) and type(w) is float and 0.0 < w <= HEAVIEST:
+        gate, learn, index = self._short_learning
+        if gate and type(w) is float and 0.0 < w <= HEAVIEST:
             if t is not None and type(t) is not dt.datetime:
                 self._check_time(t)
             try:
-                label = self._classes.index[y]
+                label = index[y]
             except (KeyError, TypeError):
                 pass
             else:
-                left_to_do = self._summary.learn_event(x, 0, label, w, NO_TIME, b"", gate)
+                left_to_do = learn(x, 0, label, w, NO_TIME, b"", gate)
                 if not left_to_do:
                     return
                 if left_to_do == MAINTAIN:
@@ -104,7 +108,8 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         """Return the probability of every class seen so far. `t` is checked, as in `learn_one`."""
         if t is not None and type(t) is not dt.datetime:
             self._check_time(t)
-        if (gate := self._gate) and (posterior := self._predictor.predict_event(x, gate)):
+        gate, predict = self._short_prediction
+        if gate and (posterior := predict(x, gate)):
             return posterior
         with self._lock:
             posterior = self._predict_under_lock(x)
@@ -112,10 +117,15 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         return posterior
 
     def _open_gate_if_free(self) -> None:
-        if self._can_skip_lock and not self._lock._is_owned():  # type: ignore[attr-defined]
-            with self._lock:
-                if self._can_skip_lock:
-                    self._open_gate()
+        """A method that has not been called yet may not be compiled, so it is left to the lock."""
+        if not self._can_skip_lock or self._lock._is_owned():  # type: ignore[attr-defined]
+            return
+        with self._lock:
+            gate = self._open_gate() if self._can_skip_lock else []
+            if learn := vars(self._summary).get("learn_event"):
+                self._short_learning = gate, learn, self._classes.index
+            if predict := vars(self._predictor).get("predict_event"):
+                self._short_prediction = gate, predict
 
     def _predict_under_lock(self, x: Event) -> dict[Any, float]:
         if self._undo is not None:
