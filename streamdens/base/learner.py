@@ -138,7 +138,7 @@ class Learner(Model):
             self._atomically(self._summary.finish, label, w, time)
 
     def _refresh_without_copy(self) -> None:
-        """It has nothing to undo, but as a transaction it keeps a signal handler out."""
+        """Refresh with no backup. It is a transaction only to refuse a signal handler's call."""
         self._atomically(self._summary.maintain, backup=[self._close_gate])
 
     def _learn_unusual(self, x: Event, y: Any, w: float, time: float, ticket: bytes) -> None:

@@ -12,7 +12,7 @@ from streamdens.summaries.axis_rules import AxisKind
 from streamdens.summaries.layered import LayeredHistogram
 from streamdens.summaries.pyramid import BINS, LEVELS
 
-_EVENTS_TO_STAND_ALONE = 8.0 * BINS  # with so many, a cell's neighbours count half
+_EVENTS_TO_STAND_ALONE = 8.0 * BINS  # with so many events, a cell's neighbours count half
 _DOUBT = 2.0  # in events: draws a cell's count towards what the coarser cells lead one to expect
 _SMALL = 1e-50
 

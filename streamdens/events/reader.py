@@ -64,7 +64,8 @@ class Reader(State):
         columns = self.layout.columns_by_name()
         self._columns, self.count = {name: own[0] for name, own in columns.items()}, len(columns)
         is_date = [len(columns[name]) > 1 for name in names]
-        self.kinds[:] = np.where(is_date, Kind.DATE, self.layout.nominal)
+        # NumPy runs Python code to inspect an enum, and would swallow a Ctrl-C there.
+        self.kinds[:] = np.where(is_date, Kind.DATE.value, self.layout.nominal)
         self.is_on = not self.is_off and all(map(is_plain, names))
         self.addresses, self.columns = _ADDRESSES.ctypes.data, id(self._columns)
         self.names[:] = list(map(id, names))

@@ -18,7 +18,7 @@ from streamdens.summaries.axis_rules import INTEGER_CELLS, AxisKind, AxisRules
 from streamdens.summaries.vocabulary import admit, look_up
 
 _ROUNDING = 2.0**-50  # bounds the relative error of an edge and of the arithmetic that finds it
-_ROUNDER = 1.5 * 2.0**52  # a sum with it has no fraction
+_ROUNDER = 1.5 * 2.0**52  # adding it rounds a number to an integer
 
 
 class Axes(State):

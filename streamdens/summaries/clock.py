@@ -58,7 +58,7 @@ class Clock(State):
             now = self.pace.now
             if self.timed and self.pace.set_back > 0 and self.newest > now:
                 self.landmark, self.newest = now - (self.newest - self.landmark), now
-                if self.is_behind(now):  # by rounding alone
+                if self.is_behind(now):  # the subtraction may have rounded it past the limit
                     self.landmark = now
 
     @inner

@@ -17,7 +17,8 @@ from streamdens.summaries.cells import Cells
 from streamdens.summaries.store import Store
 
 _SAMPLE_SIZE = 512
-_MISFIT = 0.15  # moving counts blurs them, so edges stay until one is this share of the axis out
+# Moving counts blurs them, so the edges stay until one is wrong by this share of the axis.
+_MISFIT = 0.15
 
 
 class FoundAxes(Axes):

@@ -23,7 +23,7 @@ from streamdens.summaries.summary import Summary
 from streamdens.summaries.usage import NONE_DEAD, Usage
 
 _OUTSIDE = 0.02  # of all weight: how much may fall outside the axes before they are looked at again
-_CLEARLY_LESS = 1 - 1e-9  # than by rounding
+_CLEARLY_LESS = 1 - 1e-9  # a ratio below this is more than a rounding error
 
 
 class Histogram(Summary):
@@ -212,7 +212,7 @@ class Histogram(Summary):
             self._move(sample, shrink=self.clock.half_life > 0)
 
     def _recount(self) -> None:
-        """While the sample still has every event, new edges cost no blur."""
+        """Count the sample into the new edges. That is exact while it still has every event."""
         self.axes.edges[:] = self.axes.proposal
         self.cells.counts[:] = self.cells.complete[:] = 0.0
         self._count_sample()

@@ -16,7 +16,8 @@ from streamdens.compiled.fields import Floats
 from streamdens.compiled.jit import compiled
 
 _ROUNDING = 1e-13  # so that 0.07 of 100 events is 7 of them, though the product is a little more
-_SIZE_COST = 0.3  # a heavy gap costs something even if it is even now, as later events may not be
+# A gap with much weight has a cost even if its events are spread evenly, as later ones may not be.
+_SIZE_COST = 0.3
 
 
 class Knots(NamedTuple):

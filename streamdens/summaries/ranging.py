@@ -10,8 +10,9 @@ from streamdens.compiled.arithmetic import bisect, clip, fill
 from streamdens.compiled.fields import Floats, Ints, Table
 from streamdens.compiled.jit import compiled
 
-_OFF_GRID = math.pi / 1000  # of a cell: keeps edges off repeated values, where rounding would rule
-_FILLED = 0.6  # of an integer axis: the rest is room to drift in
+# Edges are shifted by this share of a cell. On a repeated value, rounding would pick its cell.
+_OFF_GRID = math.pi / 1000
+_FILLED = 0.6  # the share of an integer axis that the values span; the rest allows for drift
 
 
 @compiled

@@ -15,7 +15,7 @@ KS = (1, 3, 5, 15, 31, 63)
 FACTORS = (1.0, 0.5, 2.0, 0.25, 4.0)
 # What is left of a mistake after one more event, in a long, a medium and a short memory.
 _MEMORIES = (0.999, 0.97, 0.5)
-_CLEARLY_LESS = 1 - 1e-9  # than by rounding
+_CLEARLY_LESS = 1 - 1e-9  # a ratio below this is more than a rounding error
 
 
 class NoSelector(State):
