@@ -1,5 +1,6 @@
 """What every source of events offers."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from types import MappingProxyType
@@ -67,6 +68,10 @@ class Source(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def now(self) -> float | None:
+        """Give the Unix time up to which a live source has passed on all that there was."""
+        return time.time() if self.is_live else None
 
     def stop(self) -> None:
         """Ask for the reading to end. A signal handler or another thread may call this."""
