@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from streamdens.adaptive.idleness import Idleness
 from streamdens.adaptive.neighborhood import Neighborhood
 from streamdens.compiled.arithmetic import total
-from streamdens.compiled.binding import inner
-from streamdens.compiled.fields import Floats, cached, fixed, part
+from streamdens.compiled.binding import inner, method
+from streamdens.compiled.fields import Floats, Table, cached, fixed, part
 from streamdens.summaries.last_query import LastQuery
 from streamdens.summaries.summary import Summary
 
@@ -20,8 +21,17 @@ class Head(Summary):
 
     neighborhood: Neighborhood = part()
     last_query: LastQuery = part()
+    idleness: Idleness = part()
     delay: int = fixed()
     asked_at: float = cached()
+
+    @method
+    def note_queries(self, rows: Table) -> None:
+        for i in range(rows.shape[1]):
+            if not self.idleness.is_full():
+                self.take_row(rows, i)
+                self.clip_row()
+                self.idleness.note_query(self.row)
 
     @inner
     def remember_query(self) -> None:

@@ -7,9 +7,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from streamdens.adaptive.order import GOLDEN, Order
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import Floats, Singles, cached, saved, weight
+from streamdens.compiled.fields import Floats, Singles, cached, part, saved, weight
 from streamdens.summaries.store import Store
 
 _RING_PARTS = 4
@@ -17,6 +18,8 @@ _FARTHEST = 1e4  # in spreads: float32 still resolves the other features beside 
 _PATIENCE = 1000  # events: a point's credit is averaged over its age plus this
 _ERA = 2.0**20  # events: float32 counts them exactly for many times as long
 _MERIT = 2e4  # nats of priority for a credit of 1 an event
+HIGHEST_MERIT = 150.0
+_UNEVEN = 16.0  # events between the least and the most lateness of the stored targets
 
 
 class Memory(Store):
@@ -27,6 +30,8 @@ class Memory(Store):
     """
 
     constants: ClassVar = {"memory.ring_share": 1 / _RING_PARTS}
+
+    order: Order = part()
 
     # ln of how unexpected each point's target was, and the sum of its gradients as a neighbour.
     surprises: Floats = saved("memory.surprises", "slots", low=-10, high=1)
@@ -46,6 +51,16 @@ class Memory(Store):
 
     def __init__(self, capacity: int, has_ring: bool, seed: int) -> None:
         super().__init__(capacity, ring=max(capacity // _RING_PARTS, 1) * has_ring, seed=seed)
+        self.order = Order()
+
+    @inner
+    def note_order(self, row: Floats, stratum: int, time: float, events: int) -> None:
+        """Show `order` an event that is about to be added, beside two of the ring's points."""
+        span = min(self.size, self.ring) - 1
+        if span > 0:
+            last = (self.head - 1) % self.ring
+            other = (last - 1 - int(events * GOLDEN % 1 * span)) % self.ring
+            self.order.observe(self, row, stratum, time, last, other)
 
     @inner
     def score(self, j: int, value: float) -> float:
@@ -94,12 +109,24 @@ class Memory(Store):
 
     @inner
     def priority_of(self, slot: int) -> float:
+        return self.drawn_priorities[slot] * math.exp(self.merit_of(slot))
+
+    @inner
+    def merit_of(self, slot: int) -> float:
+        return self.earned_merit(slot)
+
+    @inner
+    def earned_merit(self, slot: int) -> float:
         merit = _MERIT * self.credits[slot] / (abs(self.now - self.born[slot]) + _PATIENCE)
-        return self.drawn_priorities[slot] * math.exp(clip(merit, -150.0, 150.0))
+        return clip(merit, -HIGHEST_MERIT, HIGHEST_MERIT)
 
     def refresh(self) -> None:
         weights = self.weights[: self.size] if self.ring else self.standing()
         self.scale.measure(self.points, weights, self.nominal)
+        if self.size and np.ptp((self.known - self.born)[: self.size]) > _UNEVEN:
+            # The newest labelled events are then those whose labels come soonest, and a timestamp
+            # would lead every answer to them. With no spread, a column counts as constant.
+            self.scale.spread[self.order.monotone_columns()] = 0.0
         self._rescore()
         if self.ring:
             self._rerank()
@@ -122,10 +149,11 @@ class Memory(Store):
             self.rough_trusts[slot] = self.trusts[slot]
         self._redate()
 
-    def absorb(self, other: Store) -> None:
+    def absorb(self, other: Memory) -> None:  # type: ignore[override]
         if self.ring:  # priorities that hang on credit leave no threshold worth keeping
             self.reservoir.thresholds[:] = other.reservoir.thresholds[:] = 0.0
         super().absorb(other)
+        self.order.absorb(other.order)
 
     def columns(self) -> list[np.ndarray]:
         own = self.surprises, self.credits, self.drawn_priorities, self.trusts, self.known

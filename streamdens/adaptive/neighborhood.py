@@ -39,12 +39,11 @@ class Neighborhood(State):
     trusts: Floats = cached("neighbors")  # these include θ · surprise
     scratch: Floats = cached("neighbors")
 
-    def __init__(self, memory: Memory, uses_trust: bool) -> None:
-        uses_age = memory.ring > 0
+    def __init__(self, memory: Memory, uses_age: bool, uses_trust: bool) -> None:
         super().__init__(
             memory=memory,
             metric=Metric(),
-            trust=Trust(is_used=uses_age and uses_trust),
+            trust=Trust(is_used=memory.ring > 0 and uses_trust, uses_epochs=uses_age),
             search=Search(nearest=Shortlist(capacity=memory.capacity), uses_age=uses_age),
         )
 
@@ -69,10 +68,10 @@ class Neighborhood(State):
         memory, slots, boost = self.memory, self.slots(), self.metric.parameters[Parameter.BOOST]
         for i, slot in enumerate(slots):
             self.surprises[i] = memory.surprises[slot]
-            self.trusts[i] = self.trust.of(memory, slot, boost)
+            self.trusts[i] = self.trust.of(memory, slot, boost, not self.search.is_orderless)
             self.log_ages[i] = 1 + max(abs(now - memory.born[slot]) - lag, 0.0)
         for i in range(len(slots)):
-            self.log_ages[i] = log(self.log_ages[i]) * self.search.uses_age
+            self.log_ages[i] = log(self.log_ages[i]) * self.search.counts_age()
         for j in range(len(self.differences)):
             for i, slot in enumerate(slots):
                 self.differences[j, i] = self.search.difference(memory, j, slot)
@@ -112,7 +111,9 @@ class Neighborhood(State):
         """Move the metric one step up the gradients. There must be a neighbour."""
         self.differentiate(self.search.weights)
         # If no neighbour is right, no gradient can tell that age has hidden those who are.
-        self.metric.parameter_gradients[Parameter.RECENCY] -= were_all_wrong
+        self.metric.parameter_gradients[Parameter.RECENCY] -= (
+            were_all_wrong * self.search.counts_age()
+        )
         self.metric.climb(self.memory, importance)
 
     @inner
@@ -126,6 +127,7 @@ class Neighborhood(State):
         """Offer a point to the memory, and tell whether a refresh is due."""
         self.memory.now = clock.passed
         self.trust.note_lateness(time < clock.passed)
+        self.memory.note_order(row, stratum, time, clock.events)
         is_due = self.memory.add(row, stratum, weight, time)
         self.trust.review(self.memory, clock.events, self.metric.parameters[Parameter.BOOST])
         return is_due

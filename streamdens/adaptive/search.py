@@ -30,6 +30,7 @@ class Search(State):
 
     nearest: Shortlist = part()
     uses_age: bool = fixed()
+    is_orderless: bool = cached()  # for now, neither age nor earned trust counts
     query: Floats = cached("features")
     weights: Floats = cached("features")  # 0 for a feature that is left out
     gap_costs: Floats = cached("features")
@@ -38,6 +39,10 @@ class Search(State):
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         return self.nearest.dimensions(layout)
+
+    @inner
+    def counts_age(self) -> bool:
+        return self.uses_age and not self.is_orderless
 
     @inner
     def take_query(self, memory: Memory, metric: Metric, row: Floats) -> None:
@@ -57,7 +62,8 @@ class Search(State):
     ) -> None:
         """List the neighbours born more than `lag` from `now`, and learnt before `horizon`."""
         distances = self.distances[: memory.size]
-        recency, width = metric.recency() * self.uses_age, 1 / metric.sharpness()
+        recency = metric.recency() * self.counts_age()
+        width = 0.0 if self.is_orderless else 1 / metric.sharpness()
         born, trusts = memory.rough_born, memory.rough_trusts
         _start_from_age_and_trust(born, trusts, now - memory.era, lag, recency, width, distances)
         for i in range(memory.size if memory.now >= horizon else 0):

@@ -29,6 +29,7 @@ class Trust(State):
     constants: ClassVar = {"trust.epochs": _EPOCHS, "trust.epoch_length": _EPOCH_LENGTH}
 
     is_used: bool = fixed()
+    uses_epochs: bool = fixed()
     late_share: float = saved("trust.late_share", low=0, high=1)
     epochs: Floats = saved("trust.epochs", "epochs", low=-4, high=4)
 
@@ -36,11 +37,11 @@ class Trust(State):
         return {"epochs": _EPOCHS if layout.classes else 0}
 
     @inner
-    def of(self, memory: Memory, slot: int, boost: float) -> float:
+    def of(self, memory: Memory, slot: int, boost: float, with_earned: bool) -> float:
         """Return the ln of the factor on a point's weight."""
         earned = clip(_POINT_RATE * memory.credits[slot], -3.0, 3.0)
-        earned += self.epochs[_epoch(memory.born[slot])]
-        earned *= self.is_used * self.promptness()
+        earned += self.uses_epochs * self.epochs[_epoch(memory.born[slot])]
+        earned *= (self.is_used and with_earned) * self.promptness()
         return memory.log_weights[slot] + boost * memory.surprises[slot] + earned
 
     @inner
@@ -62,9 +63,9 @@ class Trust(State):
         part = events % _REVIEW_PERIOD
         start, stop = part * memory.size, (part + 1) * memory.size
         for slot in range(start // _REVIEW_PERIOD, stop // _REVIEW_PERIOD):
-            memory.set_trust(slot, self.of(memory, slot, boost))
+            memory.set_trust(slot, self.of(memory, slot, boost, True))
         newest = memory.journal[memory.writes % len(memory.journal)]
-        memory.set_trust(newest, self.of(memory, newest, boost))
+        memory.set_trust(newest, self.of(memory, newest, boost, True))
 
     @inner
     def credit(self, memory: Memory, slot: int, gradient: float) -> None:

@@ -6,17 +6,19 @@ import dataclasses
 from typing import Any
 
 from streamdens.adaptive.estimator import Adaptive
-from streamdens.adaptive.memory import Memory
 from streamdens.base.arguments import with_arguments
 from streamdens.base.transactions import exclusive
 from streamdens.classifiers.adaptive.discriminant import Discriminant
-from streamdens.classifiers.adaptive.ensemble import Ensemble
+from streamdens.classifiers.adaptive.ensemble import NOTED
 from streamdens.classifiers.adaptive.explanation import explain
 from streamdens.classifiers.adaptive.forest import Forest
+from streamdens.classifiers.adaptive.holdout import SplitMemory
 from streamdens.classifiers.adaptive.margins import Margins
-from streamdens.classifiers.adaptive.panel import NOTED
+from streamdens.classifiers.adaptive.orderless import LONGEST_LEAD, Orderless
 from streamdens.classifiers.adaptive.pool import Pool
+from streamdens.classifiers.adaptive.runs import Runs
 from streamdens.classifiers.adaptive.splitter import Splitter
+from streamdens.classifiers.adaptive.training import Training
 from streamdens.classifiers.adaptive.trend import Trend
 from streamdens.classifiers.adaptive.vote import Vote
 from streamdens.classifiers.classifier import Classifier
@@ -31,13 +33,14 @@ class AdaptiveClassifier(Adaptive, Classifier):
 
     It is a vote of the nearest stored points that learns from its own mistakes which features
     matter, how wide to smooth and how far to trust recent events. The vote is pooled with
-    per-feature histograms, a bell for each class, small boosted trees and the latest trend, each
-    as far as it has earned. It chooses its own forgetting, so it takes no half-life.
+    per-feature histograms, a Student's t for each class, small boosted trees and the latest trend,
+    each as far as it has earned. It chooses its own forgetting, so it takes no half-life. It leans
+    on the order of events only where that is real, and only for the next few.
 
     Parameters
     ----------
     recency
-        Set it to False if the order of events carries no meaning, as in a file sorted by class.
+        False gives recent events no more say than others, even where they would earn it.
     label_delay
         How many events pass between a prediction and its label. Without it, a model whose labels
         come late learns to rely on points that it will not have when it predicts.
@@ -61,14 +64,14 @@ class AdaptiveClassifier(Adaptive, Classifier):
     True
     """
 
-    _summary: Ensemble = dataclasses.field(init=False)
+    _summary: Training = dataclasses.field(init=False)
 
-    def _make_summary(self) -> Ensemble:
-        shared = self._head_parts(Memory)
+    def _make_summary(self) -> Training:
+        shared = self._head_parts(SplitMemory, LONGEST_LEAD)
         margins = Margins(
             copies=2 if shared["delay"] else 1, usage=Usage(limit=self.category_limit)
         )
-        return Ensemble(
+        return Training(
             **shared,
             vote=Vote(),
             margins=margins,
@@ -76,12 +79,14 @@ class AdaptiveClassifier(Adaptive, Classifier):
             forest=Forest(splitter=Splitter(capacity=self.capacity)),
             trend=Trend(is_used=self.recency and not shared["delay"]),
             pool=Pool(),
+            runs=Runs(),
+            orderless=Orderless(),
             ticket=Ticket(len(NOTED)),
         )
 
     @exclusive
     def debug_one(self, x: Event, t: Any = None) -> str:
         """Return a report of the classes, neighbours and features behind the prediction for `x`."""
-        if not self.predict_proba_one(x, t):
+        if not (answer := self.predict_proba_one(x, t)):
             return "The model has learnt nothing yet."
-        return explain(self._summary, x, self._classes.names)
+        return explain(self._summary, x, answer, self._classes.names)

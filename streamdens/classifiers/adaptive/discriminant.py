@@ -1,4 +1,4 @@
-"""A bell for each class, tilted as its features go together: quadratic discriminant analysis."""
+"""Quadratic discriminant analysis: a mean and a covariance for each class."""
 
 from __future__ import annotations
 
@@ -168,7 +168,8 @@ class Discriminant(State):
         best = best[scale.spread[best] > 0]
         is_enough = 5 * len(fitting) >= 4 * len(best)
         has_weight = feature_weights[fitting].sum() >= 0.8 * feature_weights[best].sum()
-        return is_enough and bool(has_weight)
+        has_dead_axis = not ratios[self.factors > 0].all()
+        return is_enough and bool(has_weight) and not has_dead_axis
 
     def restart(self, memory: Memory, feature_weights: Floats, slots: Ints) -> None:
         """Take new axes, and learn the points in these slots."""

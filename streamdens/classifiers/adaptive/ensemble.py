@@ -1,193 +1,184 @@
-"""The adaptive classifier's whole state: how its experts learn from a label, and merge."""
+"""The adaptive classifier's experts, and how they reach a posterior together."""
 
 from __future__ import annotations
 
 import math
 from typing import ClassVar
 
-import numpy as np
-
-from streamdens.adaptive.head import UNTUNED_EVENTS
-from streamdens.classifiers.adaptive.holdout import is_held_out
+from streamdens.adaptive.head import Head
+from streamdens.classifiers.adaptive.discriminant import Discriminant
+from streamdens.classifiers.adaptive.forest import Forest
+from streamdens.classifiers.adaptive.margins import Margins
 from streamdens.classifiers.adaptive.onset import LEAST_EVENTS
-from streamdens.classifiers.adaptive.panel import NOTED, Panel
-from streamdens.classifiers.adaptive.pool import Expert
-from streamdens.classifiers.adaptive.rare import secluded_point
-from streamdens.classifiers.adaptive.trend import LEARNT
-from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import Floats, Ints, cached, saved
+from streamdens.classifiers.adaptive.orderless import Orderless
+from streamdens.classifiers.adaptive.pool import Expert, Pool
+from streamdens.classifiers.adaptive.runs import Runs
+from streamdens.classifiers.adaptive.trend import ANSWERED, Trend
+from streamdens.classifiers.adaptive.vote import Vote
+from streamdens.compiled.arithmetic import add_multiple, clip, fill, total
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, cached, part
 from streamdens.summaries.reservoir import NOWHERE
 
-_LEAST_SURPRISE = 0.02
-_RARE_PERIOD = 32  # events
-_REHEARSALS = 1000  # after a merge that brings classes together
+# The opinions that a ticket keeps. By the time of its label, these experts know too much.
+NOTED = tuple(int(Expert[name]) for name in ("CELLS", "LINE", "DISCRIMINANT", "FOREST", "TREND"))
 
 
-class Ensemble(Panel):
-    """A panel that tunes itself on the answers that it gave, or would have given."""
+class Ensemble(Head):
+    """A vote of neighbours, pooled with models that see what it misses."""
 
-    is_refresh_repeatable: ClassVar = True
+    constants: ClassVar = {"ensemble.least_events": LEAST_EVENTS}
 
-    # The number of each class's first event.
-    first_seen: Floats = saved("ensemble.first_seen", "classes", low=0)
-    residuals: Floats = cached("classes")
+    vote: Vote = part()
+    margins: Margins = part()
+    discriminant: Discriminant = part()
+    forest: Forest = part()
+    trend: Trend = part()
+    pool: Pool = part()
+    runs: Runs = part()
+    orderless: Orderless = part()
+
+    priors: Floats = cached("classes")
+    posterior: Floats = cached("classes")
+    sums: Floats = cached("classes")
+    filled: Floats = cached("features")
 
     @inner
-    def add(self, label: int, weight: float, time: float) -> bool:
-        near = self.neighborhood
-        if self.first_seen[label] == 0:
-            self.first_seen[label] = time
-        importance = self.importance(weight)
-        if near.memory.ring:
-            self._test_then_tune(label, importance, time)
-        elif self._have_models_begun() and not is_held_out(near.memory, time, 0):
-            self.discriminant.locate(self.row)
-            self.discriminant.learn(label, importance)
+    def predict(self, out: Floats) -> None:
+        share = self._online_share(self.idleness.note_query(self.row))
+        fill(out, 0.0)
+        if share < 1:
+            self._switch_tuning()
+            self._add_answer(1 - share, out)
+            self._switch_tuning()
+        if share > 0:
+            self._add_answer(share, out)
+
+    @inner
+    def _online_share(self, place: int) -> float:
+        """Return the online tuning's share of the answer to a query that has so many before it."""
+        memory = self.neighborhood.memory
+        if not self.orderless.rehearsals:
+            return 1.0
+        if not self._follows_order():
+            return 0.0
+        return self.orderless.online_share(place, self.clock.passed - memory.now - self.delay)
+
+    @inner
+    def _follows_order(self) -> bool:
+        return self.neighborhood.search.uses_age and self.runs.do_classes_return()
+
+    @inner
+    def _switch_tuning(self) -> None:
+        """Change from the online tuning to the orderless one, or back. No call ends in between."""
+        search = self.neighborhood.search
+        self.orderless.exchange(self.vote, self.pool)
+        search.is_orderless = not search.is_orderless
         self.last_query.is_valid = False
-        self.margins.name_categories(near.memory, self.row)
-        is_due = near.add(self.row, label, weight, time, self.clock)
-        if not near.memory.ring:
-            self._rehearse(self.random_slot())
-        elif self.delay:
-            self._teach_late_copy()
-        if self._have_models_begun():
-            self.forest.tend(near.memory, self._lag(), self.pool.powers[Expert.FOREST])
-        if self.clock.events % _RARE_PERIOD == 0:
-            self._rehearse_rare()
-        return is_due
 
     @inner
-    def _test_then_tune(self, label: int, importance: float, time: float) -> None:
-        """Tune on what would have been predicted for this row when it arrived."""
-        near = self.neighborhood
-        was_known = time - self.first_seen[label] > self.delay
-        if self.ticket.number():
-            was_known = label < len(self.ticket.notes()) // len(NOTED)
-            if not self.was_just_asked(time):
-                self._reconsider(time)
-        elif self.delay or not self.was_just_asked(time):
-            self._consider(time, float(self.delay), self.margins.copies - 1, NOWHERE)
-        near.memory.surprise = math.log(_LEAST_SURPRISE + 1 - self.posterior[label] * was_known)
-        if was_known and self._tune(label, importance, True):
-            near.credit(importance)
-        near.trust.decay()
-        if self.delay:
-            self.margins.score(0)
-        elif self.clock.events - 1 > LEAST_EVENTS:  # they had begun when this event was answered
-            self.discriminant.learn(label, importance)
-            self.forest.learn(label, importance)
-            self._teach_trend(label, importance)
-        self.margins.learn(0, label, importance)
+    def _add_answer(self, share: float, out: Floats) -> None:
+        self._consider(self.clock.passed + 1, 0.0, 0, NOWHERE)
+        self.remember_query()
+        if self._has_new_gap():
+            self._average_over_gaps()
+        add_multiple(out, share, self.posterior)
 
     @inner
-    def _teach_trend(self, label: int, importance: float) -> None:
-        """Labels that come late and in order retrace the levels that their answers had."""
-        near, trend = self.neighborhood, self.trend
-        if self.ticket.number():
-            trend.score(LEARNT, self.row, near.trust.promptness())
-        trend.learn(label, importance, near.trust.promptness())
-        trend.follow(LEARNT, self.row, near.memory.scale)
-        if not self.ticket.number():
-            trend.count_as_answered()
+    def _has_new_gap(self) -> bool:
+        """Tell whether the row lacks a feature that every stored point has."""
+        has_one, gaps = False, self.neighborhood.memory.gaps
+        for j in range(len(self.row)):
+            has_one |= math.isnan(self.row[j]) and not gaps[j]
+        return has_one and self.neighborhood.count > 0
 
     @inner
-    def _tune(self, label: int, importance: float, is_fair: bool) -> bool:
-        """Step towards the label from the posterior at hand, and tell whether there was a step.
+    def _average_over_gaps(self) -> None:
+        """Fill such gaps from each neighbour in turn, and take the mean of the posteriors.
 
-        The pool steps only if the test is fair to its experts.
+        The discriminant and the forest have earned their powers without those gaps. They would
+        take one for a middling or a low value, and be believed.
         """
-        if self.neighborhood.count == 0 or self.clock.events <= UNTUNED_EVENTS:
-            return False
-        for k in range(len(self.residuals)):
-            self.residuals[k] = (k == label) - self.posterior[k]
-        self.vote.tune(self.neighborhood, label, self.residuals, importance)
-        if is_fair:
-            self.pool.climb(self.residuals, importance)
-        return True
+        near, memory, sums = self.neighborhood, self.neighborhood.memory, self.sums
+        fill(sums, 0.0)
+        for slot in near.slots():
+            for j in range(len(self.row)):
+                is_new_gap = math.isnan(self.row[j]) and not memory.gaps[j]
+                self.filled[j] = memory.points[j, slot] if is_new_gap else self.row[j]
+            self._ask_models(self.filled)
+            self.pool.combine(self.posterior)
+            add_multiple(sums, 1.0, self.posterior)
+        self._ask_models(self.row)  # for a ticket
+        for k in range(len(sums)):
+            self.posterior[k] = sums[k] / near.count
+        self.last_query.is_valid = False  # a label must tune on the row as it is
 
     @inner
-    def _teach_late_copy(self) -> None:
-        memory, lag = self.neighborhood.memory, self._lag()
-        if lag < memory.size:
-            slot = (memory.head - 1 - lag) % memory.ring
-            label, importance = memory.labels[slot], self.importance(memory.weights[slot])
-            self.take_row(memory.points, slot)
-            self.margins.locate(memory, self.row)
-            self.margins.score(1)
-            self.margins.learn(1, label, importance)
-            if self._have_models_begun():
-                self._locate(self.row)
-                self.discriminant.learn(label, importance)
-                self.forest.learn(label, importance)
+    def _consider(self, now: float, lag: float, copy: int, left_out: int) -> None:
+        """Work out the row's posterior, without the points born within `lag` of `now`."""
+        self.neighborhood.find(self.row, now, lag, math.inf, left_out)
+        self._gather_opinions(copy)
+        self.pool.combine(self.posterior)
 
     @inner
-    def _rehearse(self, slot: int) -> None:
-        """Tune on a stored point, left out of its own vote. That owes nothing to the order."""
-        memory, importance = self.neighborhood.memory, self.stored_importance(slot)
-        label = memory.labels[slot]
-        self._consider_stored(slot, memory.born[slot], slot)
-        if memory.members[label] > 1:
-            is_fair = memory.ring > 0 or is_held_out(memory, memory.born[slot], 0)
-            self._tune(label, importance, is_fair)
-        self.margins.learn(0, label, importance)
+    def _reconsider(self, time: float) -> None:
+        """Work out the posterior that the ticket's event got, with the metric as it is now."""
+        self.neighborhood.find(self.row, time, 0.0, time, NOWHERE)
+        self._gather_opinions(0)
+        notes = self.ticket.notes()
+        for k in range(len(notes) // len(NOTED)):
+            for e in range(len(NOTED)):
+                self.pool.opinions[NOTED[e], k] = clip(notes[k * len(NOTED) + e], -1e6, 1e6)
+        self.pool.combine(self.posterior)
 
     @inner
-    def _rehearse_rare(self) -> None:
-        """Tune on a rare class's point, or the parameters would drift until the class is lost."""
-        memory = self.neighborhood.memory
-        slot = secluded_point(memory, self.neighborhood.search.distances)
-        if slot != NOWHERE:
-            label = memory.labels[slot]
-            left_out = slot if memory.members[label] > 1 else NOWHERE
-            self._consider_stored(slot, self.clock.passed + 1, left_out)
-            self._tune(label, 1.0, True)
-            self.margins.learn(0, label, 1.0)
-
-    @method
-    def _rehearse_all(self, slots: Ints) -> None:
-        for slot in slots:
-            self._rehearse(slot)
-
-    @method
-    def _regrow_forest(self) -> None:
-        for _ in range(len(self.forest.leaves)):
-            self.forest.regrow(self.neighborhood.memory, self._lag())
-
-    def refresh(self) -> None:
-        super().refresh()
-        near = self.neighborhood
-        if self._have_models_begun() and not self.discriminant.suits(
-            near.memory, near.feature_weights()
-        ):
-            self._restart_discriminant()
-
-    def _restart_discriminant(self) -> None:
-        near = self.neighborhood
-        is_taught = np.empty(near.memory.size, np.int64)
-        self._mark_taught(is_taught)
-        self.discriminant.restart(near.memory, near.feature_weights(), np.flatnonzero(is_taught))
-
-    @method
-    def _mark_taught(self, out: Ints) -> None:
-        memory = self.neighborhood.memory
-        for slot in range(len(out)):
-            out[slot] = not is_held_out(memory, memory.born[slot], self._lag())
-
-    def absorb(self, other: Ensemble) -> None:  # type: ignore[override]
-        mine, theirs = self.class_weights() > 0, other.class_weights() > 0
-        share = other.clock.events / self.clock.events
-        self.vote.blend(other.vote, share)
-        self.margins.blend(other.margins, share)
-        self.trend.blend(other.trend, share)
-        self.pool.blend(other.pool, share)
-        self.first_seen[:] = 1.0
-        super().absorb(other)
+    def note_answer(self, notes: Floats) -> None:
+        for k in range(len(notes) // len(NOTED)):
+            for e in range(len(NOTED)):
+                notes[k * len(NOTED) + e] = self.pool.opinions[NOTED[e], k]
+        self.idleness.reset()  # the clock has counted this answer
         if self._have_models_begun():
-            self._restart_discriminant()
-            self.forest.writes = -1  # the points have changed places
-            self._regrow_forest()
-        if (mine != theirs).any():  # neither side has learnt to tell all the classes apart
-            memory = self.neighborhood.memory
-            fair = min(memory.ring or memory.size, memory.size)
-            order = np.random.default_rng(memory.rng.seed).permutation(fair)
-            self._rehearse_all(np.tile(order, 2)[:_REHEARSALS])
+            self.trend.follow(ANSWERED, self.row, self.neighborhood.memory.scale)
+
+    @inner
+    def _gather_opinions(self, copy: int) -> None:
+        near, counts = self.neighborhood, self.class_weights()
+        mass = total(counts)
+        for k in range(len(self.priors)):
+            self.priors[k] = counts[k] / mass if mass else 0.0
+        self.vote.tally(near, self.priors)
+        self.margins.locate(near.memory, self.row)
+        self.margins.score(copy)
+        self.trend.score(ANSWERED, self.row, near.trust.promptness())
+        opinions, scores, mass = self.pool.opinions, self.vote.scores, total(self.vote.scores)
+        for k in range(len(scores)):
+            opinions[Expert.LOG_VOTE, k] = math.log(scores[k] / mass)
+            opinions[Expert.VOTE, k] = 2 * scores[k] / mass
+            opinions[Expert.CELLS, k] = self.margins.by_cells[k]
+            opinions[Expert.LINE, k] = self.margins.by_line[k]
+            opinions[Expert.PRIOR, k] = math.log(self.priors[k] + 1e-30)
+            opinions[Expert.TREND, k] = self.trend.scores[k]
+            if near.search.is_orderless:  # a long run fills the ring with its class
+                opinions[Expert.PRIOR, k] -= math.log(max(near.memory.members[k], 1))
+                opinions[Expert.TREND, k] = 0.0
+        self._ask_models(self.row)
+
+    @inner
+    def _ask_models(self, row: Floats) -> None:
+        self._locate(row)
+        self.discriminant.score(self.pool.opinions[Expert.DISCRIMINANT])
+        self.forest.score(self.forest.leaves, self.pool.opinions[Expert.FOREST])
+
+    @inner
+    def _locate(self, row: Floats) -> None:
+        self.discriminant.locate(row)
+        self.forest.locate(self.neighborhood.memory, row, self.forest.leaves)
+
+    @inner
+    def _have_models_begun(self) -> bool:
+        return self.clock.events > LEAST_EVENTS
+
+    @inner
+    def _lag(self) -> int:
+        """Return how many events the late learners stay behind."""
+        return min(self.delay, self.neighborhood.memory.ring - 1)

@@ -7,8 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from streamdens.adaptive.memory import Memory
-from streamdens.classifiers.adaptive.holdout import is_held_out
+from streamdens.classifiers.adaptive.holdout import SplitMemory
 from streamdens.classifiers.adaptive.margins import to_residuals
 from streamdens.classifiers.adaptive.onset import LEAST_EVENTS
 from streamdens.classifiers.adaptive.splitter import (
@@ -93,7 +92,7 @@ class Forest(State):
         }
 
     @inner
-    def locate(self, memory: Memory, row: Floats, leaves: Bytes) -> None:
+    def locate(self, memory: SplitMemory, row: Floats, leaves: Bytes) -> None:
         """Find the row's leaves. The trees descend abreast, so that none waits for another."""
         for tree in range(len(leaves)):
             leaves[tree] = 1
@@ -138,16 +137,16 @@ class Forest(State):
                 values[k] = clip(value, -_LARGEST, _LARGEST)
 
     @inner
-    def tend(self, memory: Memory, lag: int, power: float) -> None:
+    def tend(self, memory: SplitMemory, lag: int, power: float) -> None:
         """Let an event pass, and grow the next tree if that is due."""
         self.waited += 1
         wait = min(memory.size // _TREES, _LONGEST_WAIT)
-        is_idle = power < _HEARD and memory.ring > 0  # without a ring, the classes may come sorted
+        is_idle = power < _HEARD
         if self.waited >= wait * (_IDLE_WAITS if is_idle else 1):
             self.regrow(memory, lag)
 
     @inner
-    def regrow(self, memory: Memory, lag: int) -> None:
+    def regrow(self, memory: SplitMemory, lag: int) -> None:
         """Replace the oldest tree."""
         tree, splitter = self.grown % _TREES, self.splitter
         self.waited = 0
@@ -162,14 +161,14 @@ class Forest(State):
             self._fit_leaves(memory, tree)
 
     @inner
-    def _draw_sample(self, memory: Memory, lag: int) -> int:
+    def _draw_sample(self, memory: SplitMemory, lag: int) -> int:
         """Take evenly spaced slots from a random start, and return how many."""
         splitter, count, mass = self.splitter, 0, 0.0
         draws, start = min(memory.size, len(splitter.slots)), 1 - memory.rng.uniform()
         spacing = memory.size / draws
         for i in range(draws):
             slot = splitter.slots[count] = min(int((i + start) * spacing), memory.size - 1)
-            is_wanted = not is_held_out(memory, memory.born[slot], lag)
+            is_wanted = not memory.is_held_out(slot, lag)
             count, mass = count + is_wanted, mass + is_wanted * memory.weights[slot]
         for i in range(count):
             self.importances[i] = memory.weights[splitter.slots[i]] / mass * count
@@ -177,7 +176,7 @@ class Forest(State):
         return count
 
     @inner
-    def _locate_new_points(self, memory: Memory) -> None:
+    def _locate_new_points(self, memory: SplitMemory) -> None:
         for slot in range(memory.size):
             if memory.written[slot] > self.writes:
                 for j in range(len(self.row)):
@@ -186,7 +185,7 @@ class Forest(State):
         self.writes = memory.writes
 
     @inner
-    def _locate_in(self, memory: Memory, tree: int) -> None:
+    def _locate_in(self, memory: SplitMemory, tree: int) -> None:
         """Find every stored point's leaf in a new tree."""
         stored = self.stored_leaves
         for slot in range(memory.size):
@@ -199,7 +198,7 @@ class Forest(State):
                 stored[slot, tree] += node + is_right - LEAVES * (depth == DEPTH)
 
     @inner
-    def _differentiate(self, memory: Memory) -> None:
+    def _differentiate(self, memory: SplitMemory) -> None:
         """Part the classes at random, and tell the splitter how the forest errs between the two."""
         splitter, scores, sides = self.splitter, self.scores, self.sides
         for k in range(len(sides)):
@@ -216,7 +215,7 @@ class Forest(State):
             splitter.curvatures[i] = self.importances[i] * chance * (1 - chance)
 
     @inner
-    def _fit_leaves(self, memory: Memory, tree: int) -> None:
+    def _fit_leaves(self, memory: SplitMemory, tree: int) -> None:
         values, curvatures = self.values[tree], self.curvatures[tree]
         for i in range(self.splitter.count):
             slot, importance = self.splitter.slots[i], self.importances[i]

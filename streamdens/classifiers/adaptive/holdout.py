@@ -6,17 +6,47 @@ points that they have not seen, or it would believe them too much.
 
 from __future__ import annotations
 
-from streamdens.adaptive.memory import Memory
-from streamdens.compiled.jit import compiled
+import math
 
-_SHARE = 0.25
-_GOLDEN = 0.6180339887498949  # its multiples fall in step with no period of a stream
+from streamdens.adaptive.memory import HIGHEST_MERIT, Memory
+from streamdens.compiled.arithmetic import total
+from streamdens.compiled.binding import inner
+
+_SHARE = 0.2  # of the stored points
 
 
-@compiled
-def is_held_out(memory: Memory, born: float, lag: int) -> bool:
-    """Hold out the last `lag` events or, if events are only ever tested in rehearsal, a quarter."""
-    if memory.ring:
-        return lag > 0 and memory.now - born < lag
-    turns = born * _GOLDEN
-    return turns - int(turns) < _SHARE
+class SplitMemory(Memory):
+    """While the events are serially dependent, it keeps a fair sample of them for validation.
+
+    The other points are kept for being hard or useful, so a model tuned on them would be too timid.
+    """
+
+    def __init__(self, capacity: int, has_ring: bool, seed: int) -> None:
+        super().__init__(capacity, True, seed)  # without recency too, for its choice of points
+
+    @inner
+    def is_for_validation(self, slot: int) -> bool:
+        """Go by the draw that the point made on arrival. The bar for it only rises."""
+        if not self.order.is_dependent:
+            return False
+        bar = total(self.counts) / (_SHARE * self.size)
+        return self.drawn_priorities[slot] > bar * math.exp(self.surprises[slot])
+
+    @inner
+    def is_held_out(self, slot: int, lag: int) -> bool:
+        """Hold out the validation sample, and the last `lag` events."""
+        return (lag > 0 and self.now - self.born[slot] < lag) or self.is_for_validation(slot)
+
+    @inner
+    def merit_of(self, slot: int) -> float:
+        return HIGHEST_MERIT if self.is_for_validation(slot) else self.earned_merit(slot)
+
+    @inner
+    def class_standing(self, label: int) -> float:
+        """Return how many events a point of this class stands for, relative to the mean."""
+        return self.counts[label] / total(self.counts) * self.size / max(self.members[label], 1)
+
+    @inner
+    def revise_surprise(self, slot: int, surprise: float) -> None:
+        self.drawn_priorities[slot] *= math.exp(surprise - self.surprises[slot])
+        self.surprises[slot] = surprise

@@ -52,13 +52,17 @@ class Vote(State):
 
     @inner
     def tune(self, near: Neighborhood, label: int, residuals: Floats, importance: float) -> None:
-        gradient = importance * self.differentiate(near, residuals)
-        change, self.smoothing_squares = step(gradient, self.smoothing_squares, LEAST_SQUARES)
-        self.log_smoothing = clip(self.log_smoothing + _RATE * change, -12.0, 0.0)
+        self.tune_smoothing(near, residuals, importance)
         is_any_right = False
         for i in range(near.count):
             is_any_right |= self.labels[i] == label
         near.tune(importance, not is_any_right)
+
+    @inner
+    def tune_smoothing(self, near: Neighborhood, residuals: Floats, importance: float) -> None:
+        gradient = importance * self.differentiate(near, residuals)
+        change, self.smoothing_squares = step(gradient, self.smoothing_squares, LEAST_SQUARES)
+        self.log_smoothing = clip(self.log_smoothing + _RATE * change, -12.0, 0.0)
 
     def blend(self, other: Vote, share: float) -> None:
         self.log_smoothing += share * (other.log_smoothing - self.log_smoothing)

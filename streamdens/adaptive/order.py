@@ -1,0 +1,82 @@
+"""What the order of the events says: whether each is like the last, and which columns only grow."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, Ints, Table, saved
+from streamdens.compiled.jit import compiled
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
+from streamdens.summaries.store import Store
+
+GOLDEN = 0.6180339887498949  # its multiples fall in step with no period of a stream
+
+_MOST_SIGNS = 2000.0  # a test remembers about so many
+_LEAST_EFFECT = 0.15  # the mean sign of a first-order autoregression of about 0.4
+_LEAST_DEVIATIONS = 4.0
+_MONOTONE, _LEAST_SIGNS = 0.9, 30.0
+
+
+class Order(State):
+    """Sign tests that compare each event with the last one, and with another of the latest.
+
+    A test is a sum of signs and their count. Ties are left out, so a column that changes only once
+    keeps its verdict.
+    """
+
+    # +1 if the event is nearer to the last one than to the other, and -1 if it is farther.
+    nearness: Table = saved("order.nearness", "features", "sums", low=-1e4, high=1e4)
+    label_nearness: Floats = saved("order.label_nearness", "sums", low=-1e4, high=1e4)
+    # +1 if the later of the event and the other has the greater value, and -1 if it has the lesser.
+    growth: Table = saved("order.growth", "features", "sums", low=-1e4, high=1e4)
+    # Whether any feature, or the label, is serially dependent. A shuffled stream's are not.
+    is_dependent: bool = saved("order.is_dependent")
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return {"sums": 2 if layout.classes else 0}
+
+    @inner
+    def observe(
+        self, store: Store, row: Floats, label: int, time: float, last: int, other: int
+    ) -> None:
+        """Take an event before it is stored, and the slots of the two to compare it with."""
+        bar = 0.5 if self.is_dependent else 1.0  # so that the verdict does not flicker
+        gain = 1.0 * (store.labels[last] == label) - (store.labels[other] == label)
+        is_dependent = _tally(self.label_nearness, gain, bar)
+        direction = 1.0 if time > store.born[other] else -1.0
+        for j in range(len(row)):
+            to_last, to_other = row[j] - store.points[j, last], row[j] - store.points[j, other]
+            if store.nominal[j]:
+                to_last, to_other = np.sign(to_last), np.sign(to_other)
+            else:
+                _tally(self.growth[j], direction * to_other, bar)
+            is_dependent |= _tally(self.nearness[j], abs(to_other) - abs(to_last), bar)
+        self.is_dependent = is_dependent
+
+    @inner
+    def is_monotone(self, j: int) -> bool:
+        """Tell whether a column only grows or only falls, as a timestamp or a sort key does."""
+        signs, count = self.growth[j, 0], self.growth[j, 1]
+        return count >= _LEAST_SIGNS and abs(signs) > _MONOTONE * count
+
+    def monotone_columns(self) -> Ints:
+        return np.flatnonzero([self.is_monotone(j) for j in range(len(self.growth))])
+
+    def absorb(self, other: Order) -> None:
+        for name in "nearness", "label_nearness", "growth":
+            setattr(self, name, (getattr(self, name) + getattr(other, name)) / 2)
+        self.is_dependent |= other.is_dependent
+
+
+@compiled
+def _tally(test: Floats, value: float, bar: float) -> bool:
+    """Count a value's sign, and tell whether the signs lean one way by more than chance."""
+    if abs(value) > 0:
+        kept = 1 - 1 / _MOST_SIGNS
+        test[0], test[1] = kept * test[0] + math.copysign(1.0, value), kept * test[1] + 1
+    excess = abs(test[0]) / bar - _LEAST_EFFECT * test[1]
+    return excess > 0 and excess * excess > _LEAST_DEVIATIONS * _LEAST_DEVIATIONS * test[1]
