@@ -8,7 +8,7 @@ from river.datasets import synth
 
 import streamdens as sd
 from streamdens.adaptive.metric import Parameter
-from streamdens.classifiers.adaptive.margins import to_residuals
+from streamdens.classifiers.adaptive.line import to_residuals
 from streamdens.events.values import category
 from tests.cases import Case, accuracy, hits, teach
 
@@ -77,21 +77,21 @@ def test_the_pools_gradients(ensemble):
 
 
 def test_the_margins_gradients(ensemble):
-    margins = ensemble.margins
+    margins, line = ensemble.margins, ensemble.margins.line
 
     def log_likelihood():
-        margins.score(0)
-        return sum(s[1] - np.logaddexp.reduce(s) for s in (margins.by_cells, margins.by_line))
+        margins.score(0, 0)
+        return sum(s[1] - np.logaddexp.reduce(s) for s in (margins.by_cells, line.scores))
 
     entries = [
         (margins.ratios[0, 0, margins.cells[0]], margins.ratio_squares[0, 0, margins.cells[0]]),
-        (margins.slopes[0, 1], margins.slope_squares[0, 1]),
-        (margins.biases[0], margins.bias_squares[0]),
+        (line.slopes[0, 1], line.slope_squares[0, 1]),
+        (line.biases[0], line.bias_squares[0]),
     ]
     expected = [[slope(log_likelihood, values, k) for k in range(3)] for values, _ in entries]
     before = [values.copy() for values, _ in entries]
-    margins.score(0)
-    margins.learn(0, 1, 1.0)
+    margins.score(0, 0)
+    margins.learn(0, 0, 1, 1.0)
     for (values, squares), old, gradient in zip(entries, before, expected, strict=True):
         assert (values - old) * np.sqrt(squares) / 0.25 == pytest.approx(gradient, abs=1e-7)
 
@@ -106,7 +106,7 @@ def test_the_scan_finds_the_strongest_votes(ensemble):
     costs = [
         sharpness * sum(search.weights[j] * search.difference(memory, j, i) for j in range(4))
         + sharpness * recency * np.log1p(401 - memory.born[i])
-        - near.trust.of(memory, i, boost)
+        - near.trust.of(memory, i, boost, True)
         for i in range(memory.size)
     ]
     assert len(set(np.argsort(costs)[:32]) & set(search.nearest.slots[:32])) >= 31

@@ -78,7 +78,7 @@ def test_the_discriminant_follows_a_change_of_units():
     right = [
         model._classes.names[opinion(model, x, Expert.DISCRIMINANT).argmax()] == y for x, y in moved
     ]
-    assert np.mean(right) > 0.7
+    assert np.mean(right) > 0.8
 
 
 def test_on_a_wide_stream_the_discriminant_takes_the_features_that_count():
@@ -245,7 +245,7 @@ def test_the_answer_for_a_new_gap_leaves_no_trace_in_the_learning(by_id):
     assert asked._summary.pool.powers.tolist() == unasked._summary.pool.powers.tolist()
 
 
-def test_a_new_feature_changes_no_bell_until_that_is_fitted_again():
+def test_a_new_feature_changes_no_class_density_until_that_is_fitted_again():
     stream = streams.thin_slabs(RNG(0))[:500]
     plain, wider = (teach(sd.AdaptiveClassifier(), stream) for _ in range(2))
     x, y = stream[0]

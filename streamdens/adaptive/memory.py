@@ -10,7 +10,7 @@ import numpy as np
 from streamdens.adaptive.order import GOLDEN, Order
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import Floats, Singles, cached, part, saved, weight
+from streamdens.compiled.fields import Floats, Ints, Singles, cached, part, saved, weight
 from streamdens.summaries.store import Store
 
 _RING_PARTS = 4
@@ -19,7 +19,6 @@ _PATIENCE = 1000  # events: a point's credit is averaged over its age plus this
 _ERA = 2.0**20  # events: float32 counts them exactly for many times as long
 _MERIT = 2e4  # nats of priority for a credit of 1 an event
 HIGHEST_MERIT = 150.0
-_UNEVEN = 16.0  # events between the least and the most lateness of the stored targets
 
 
 class Memory(Store):
@@ -61,6 +60,15 @@ class Memory(Store):
             last = (self.head - 1) % self.ring
             other = (last - 1 - int(events * GOLDEN % 1 * span)) % self.ring
             self.order.observe(self, row, stratum, time, last, other)
+
+    @inner
+    def lies_in_past(self, row: Floats) -> bool:
+        """Tell whether a column that only grows, or only falls, puts the row among old events."""
+        is_past, latest = False, min(self.size, self.ring)
+        for j in range(len(row) if latest else 0):
+            before = self.points[j, (self.head - 1 - latest // 4) % self.ring]
+            is_past |= self.order.direction(j) * (row[j] - before) < 0
+        return is_past
 
     @inner
     def score(self, j: int, value: float) -> float:
@@ -123,15 +131,22 @@ class Memory(Store):
     def refresh(self) -> None:
         weights = self.weights[: self.size] if self.ring else self.standing()
         self.scale.measure(self.points, weights, self.nominal)
-        if self.size and np.ptp((self.known - self.born)[: self.size]) > _UNEVEN:
-            # The newest labelled events are then those whose labels come soonest, and a timestamp
-            # would lead every answer to them. With no spread, a column counts as constant.
+        if self.size:
+            lateness = (self.known - self.born)[: self.size]
+            self.order.compare_lateness(lateness, self.target_groups())
+        if self.order.is_biased:
+            # A timestamp would lead every answer to the newest points. With no spread, a column
+            # counts as constant.
             self.scale.spread[self.order.monotone_columns()] = 0.0
         self._rescore()
         if self.ring:
             self._rerank()
             self.reservoir.thresholds[:] = 0.0
             self.reservoir.index(self.labels[: self.size])
+
+    def target_groups(self) -> Ints:
+        """Return a small number for each point, which is the same for like targets."""
+        return self.labels[: self.size]
 
     @method
     def _rerank(self) -> None:

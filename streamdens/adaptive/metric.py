@@ -45,6 +45,11 @@ class Metric(State):
         "metric.parameter_squares", "parameters", fill=0.01, low=0, high=1e5
     )
 
+    # For a column that the events are sorted by: ln(β · w), as tuned on the whole past. Among the
+    # latest events it hardly varies, so they cannot show its worth.
+    key_weights: Floats = saved("metric.key_weights", "features", low=-12, high=9)
+    key_squares: Floats = saved("metric.key_squares", "features", fill=0.01, low=0, high=1e5)
+
     weight_gradients: Floats = cached("features")
     parameter_gradients: Floats = cached("parameters")
 
@@ -67,6 +72,19 @@ class Metric(State):
     @inner
     def sharpness(self) -> float:
         return math.exp(self.parameters[Parameter.SHARPNESS])
+
+    @inner
+    def weight(self, j: int, as_key: bool) -> float:
+        if as_key:
+            return math.exp(self.key_weights[j] - self.parameters[Parameter.SHARPNESS])
+        return math.exp(self.log_weights[j])
+
+    @inner
+    def climb_key(self, j: int) -> None:
+        """Take one step up a key's gradient, and use that up."""
+        gradient, self.weight_gradients[j] = self.weight_gradients[j], 0.0
+        change, self.key_squares[j] = step(gradient, self.key_squares[j], LEAST_SQUARES)
+        self.key_weights[j] = clip(self.key_weights[j] + _WEIGHT_RATE * change, -12.0, 9.0)
 
     @inner
     def climb(self, store: Store, importance: float) -> None:
@@ -105,9 +123,10 @@ class Metric(State):
 
     def blend(self, other: Metric, share: float) -> None:
         """Move `share` of the way towards another metric."""
-        for name in "log_weights", "weight_squares", "parameters", "parameter_squares":
-            mine = getattr(self, name)
-            mine += share * (getattr(other, name) - mine)
+        for name, field in self.fields.items():
+            if field.role == "saved":
+                mine = getattr(self, name)
+                mine += share * (getattr(other, name) - mine)
 
     def weights(self, store: Store) -> Floats:
         weights = np.exp(self.log_weights) * ((store.scale.spread > 0) | (store.nominal > 0))

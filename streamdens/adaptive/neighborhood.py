@@ -66,9 +66,12 @@ class Neighborhood(State):
     @inner
     def _describe(self, now: float, lag: float) -> None:
         memory, slots, boost = self.memory, self.slots(), self.metric.parameters[Parameter.BOOST]
+        is_boosted = not self.search.is_orderless  # a surprise may have been one only in its time
         for i, slot in enumerate(slots):
-            self.surprises[i] = memory.surprises[slot]
-            self.trusts[i] = self.trust.of(memory, slot, boost, not self.search.is_orderless)
+            self.surprises[i] = is_boosted * memory.surprises[slot]
+            self.trusts[i] = self.trust.of(
+                memory, slot, is_boosted * boost, self.search.follows_order
+            )
             self.log_ages[i] = 1 + max(abs(now - memory.born[slot]) - lag, 0.0)
         for i in range(len(slots)):
             self.log_ages[i] = log(self.log_ages[i]) * self.search.counts_age()
@@ -114,7 +117,20 @@ class Neighborhood(State):
         self.metric.parameter_gradients[Parameter.RECENCY] -= (
             were_all_wrong * self.search.counts_age()
         )
+        self._climb_keys()
         self.metric.climb(self.memory, importance)
+
+    @inner
+    def tune_keys(self) -> None:
+        """Move only the weights of the columns that the events are sorted by."""
+        self.differentiate(self.search.weights)
+        self._climb_keys()
+
+    @inner
+    def _climb_keys(self) -> None:
+        for j in range(len(self.search.weights) if self.search.is_orderless else 0):
+            if self.memory.order.is_key(j):
+                self.metric.climb_key(j)
 
     @inner
     def credit(self, importance: float) -> None:

@@ -16,9 +16,10 @@ from streamdens.summaries.store import Store
 GOLDEN = 0.6180339887498949  # its multiples fall in step with no period of a stream
 
 _MOST_SIGNS = 2000.0  # a test remembers about so many
-_LEAST_EFFECT = 0.15  # the mean sign of a first-order autoregression of about 0.4
+_LEAST_EFFECT = 0.15  # the mean of the signs
 _LEAST_DEVIATIONS = 4.0
-_MONOTONE, _LEAST_SIGNS = 0.9, 30.0
+_NEARLY_ALWAYS, _LEAST_SIGNS = 0.9, 30.0
+_LEAST_LATENESS = 16.0  # events between two groups' means
 
 
 class Order(State):
@@ -35,6 +36,8 @@ class Order(State):
     growth: Table = saved("order.growth", "features", "sums", low=-1e4, high=1e4)
     # Whether any feature, or the label, is serially dependent. A shuffled stream's are not.
     is_dependent: bool = saved("order.is_dependent")
+    # Whether some targets come sooner than others, so that the newest are a biased sample.
+    is_biased: bool = saved("order.is_biased")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         return {"sums": 2 if layout.classes else 0}
@@ -58,13 +61,26 @@ class Order(State):
         self.is_dependent = is_dependent
 
     @inner
-    def is_monotone(self, j: int) -> bool:
-        """Tell whether a column only grows or only falls, as a timestamp or a sort key does."""
-        signs, count = self.growth[j, 0], self.growth[j, 1]
-        return count >= _LEAST_SIGNS and abs(signs) > _MONOTONE * count
+    def is_key(self, j: int) -> bool:
+        """Tell whether the events seem to be sorted or grouped by a column."""
+        return _leaning(self.nearness[j]) > 0
+
+    @inner
+    def direction(self, j: int) -> int:
+        """Return 1 if a column only grows, as a timestamp does, -1 if it only falls, or else 0."""
+        return _leaning(self.growth[j])
 
     def monotone_columns(self) -> Ints:
-        return np.flatnonzero([self.is_monotone(j) for j in range(len(self.growth))])
+        return np.flatnonzero([self.direction(j) for j in range(len(self.growth))])
+
+    def compare_lateness(self, lateness: Floats, groups: Ints) -> None:
+        """Test whether any group of points got its targets sooner or later than the rest."""
+        sizes, sums = np.bincount(groups), np.bincount(groups, lateness - lateness.mean())
+        sizes, sums = (each[(sizes > 0) & (sizes < len(groups))] for each in (sizes, sums))
+        freedoms = sizes * (1 - sizes / len(groups))
+        bar = (0.5 if self.is_biased else 1.0) * _LEAST_DEVIATIONS * lateness.std()
+        gaps = np.abs(sums) / freedoms  # between a group's mean and that of the rest
+        self.is_biased = bool(((gaps > _LEAST_LATENESS) & (gaps * freedoms**0.5 > bar)).any())
 
     def absorb(self, other: Order) -> None:
         for name in "nearness", "label_nearness", "growth":
@@ -80,3 +96,10 @@ def _tally(test: Floats, value: float, bar: float) -> bool:
         test[0], test[1] = kept * test[0] + math.copysign(1.0, value), kept * test[1] + 1
     excess = abs(test[0]) / bar - _LEAST_EFFECT * test[1]
     return excess > 0 and excess * excess > _LEAST_DEVIATIONS * _LEAST_DEVIATIONS * test[1]
+
+
+@compiled
+def _leaning(test: Floats) -> int:
+    """Return the sign that a test has nearly always seen, or 0."""
+    is_clear = test[1] >= _LEAST_SIGNS and abs(test[0]) > _NEARLY_ALWAYS * test[1]
+    return is_clear * (1 if test[0] > 0 else -1)

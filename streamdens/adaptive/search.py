@@ -30,7 +30,8 @@ class Search(State):
 
     nearest: Shortlist = part()
     uses_age: bool = fixed()
-    is_orderless: bool = cached()  # for now, neither age nor earned trust counts
+    is_orderless: bool = cached()  # the query is not the next event, but any of the past or future
+    follows_order: bool = cached()  # age and earned trust count for the query at hand
     query: Floats = cached("features")
     weights: Floats = cached("features")  # 0 for a feature that is left out
     gap_costs: Floats = cached("features")
@@ -42,15 +43,17 @@ class Search(State):
 
     @inner
     def counts_age(self) -> bool:
-        return self.uses_age and not self.is_orderless
+        return self.uses_age and self.follows_order
 
     @inner
     def take_query(self, memory: Memory, metric: Metric, row: Floats) -> None:
+        self.follows_order = not (self.is_orderless or memory.order.is_biased)
         for j in range(len(row)):
             is_used = is_comparable(memory, row, j)
             score = self.query[j] = np.float32(memory.score(j, row[j])) if is_used else 0.0
             is_used &= is_active(memory, j)
-            self.weights[j] = math.exp(metric.log_weights[j]) if is_used else 0.0
+            as_key = self.is_orderless and memory.order.is_key(j)
+            self.weights[j] = metric.weight(j, as_key) if is_used else 0.0
             self.gap_costs[j] = math.sqrt(score * score + 2 / math.pi)  # about E|score − normal|
             if memory.nominal[j] and memory.gaps[j]:
                 weights = memory.weights[: memory.size]
@@ -63,7 +66,7 @@ class Search(State):
         """List the neighbours born more than `lag` from `now`, and learnt before `horizon`."""
         distances = self.distances[: memory.size]
         recency = metric.recency() * self.counts_age()
-        width = 0.0 if self.is_orderless else 1 / metric.sharpness()
+        width = self.follows_order / metric.sharpness()
         born, trusts = memory.rough_born, memory.rough_trusts
         _start_from_age_and_trust(born, trusts, now - memory.era, lag, recency, width, distances)
         for i in range(memory.size if memory.now >= horizon else 0):

@@ -18,7 +18,7 @@ from streamdens.classifiers.predictor import Predictor
 from streamdens.compiled.fields import Table
 from streamdens.compiled.locks import HAS_GIL, UNLOCKED, Gate
 from streamdens.events import arguments
-from streamdens.events.classes import Classes
+from streamdens.events.classes import Classes, in_order
 from streamdens.events.features import Event
 from streamdens.events.frames import Frame, as_labels
 from streamdens.events.reader import IN_ROW
@@ -47,9 +47,10 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         # For each call without the lock: a gate, and what it needs, which holds while that is open.
         self._short_learning: tuple[Gate, Any, Any] = [], None, None
         self._short_prediction: tuple[Gate, Any] = [], None
-        self._labels = tuple(self._classes.names)
+        self._labels = tuple(in_order(self._classes.names))
+        self._order = [self._classes.index[label] for label in self._labels]
         predictor = self._make_predictor()
-        predictor.prepare(self._labels)
+        predictor.prepare(self._labels, self._order)
         self._predictor = predictor
         # Hashing any other label runs Python code, and so lets other threads run.
         self._can_skip_lock = (
@@ -62,7 +63,7 @@ class Classifier(Supervised, base.MiniBatchClassifier):
     @property
     @exclusive
     def classes_(self) -> list[Any]:
-        """The classes met so far, in the order of `predict_proba_many`'s columns."""
+        """The classes met so far, sorted if they can be compared. Answers list them likewise."""
         return list(self._labels)
 
     @property
@@ -70,7 +71,7 @@ class Classifier(Supervised, base.MiniBatchClassifier):
     def class_counts(self) -> dict[Any, float]:
         """The weight of each class's events, faded by the half-life, or within the window."""
         counts = self._summary.class_weights() / self._summary.clock.unit()
-        return dict(zip(self._labels, counts.tolist(), strict=True))
+        return dict(zip(self._labels, counts[self._order].tolist(), strict=True))
 
     def learn_one(self, x: Event, y: Hashable, w: float = 1.0, t: Any = None) -> None:
         """Learn one labelled event.
@@ -177,7 +178,7 @@ class Classifier(Supervised, base.MiniBatchClassifier):
                 for span, rows in batch.blocks(asked, asked + bool(self._labels)):
                     self._predictor.predict_block(rows, result[span])
             self._learn_stage(batch, stage, learn)
-        return frame.table(result, self._classes.names)
+        return frame.table(result.take(self._order, axis=1), self._labels)
 
     @exclusive
     def predict_proba_many(self, X: Any, *, n_jobs: int | None = -1) -> Any:
@@ -186,13 +187,13 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         The rows are shared among up to `n_jobs` threads, by default one for each core.
         """
         frame = self._frame(X)
-        return frame.table(self._posteriors(frame, n_jobs), self._classes.names)
+        return frame.table(self._posteriors(frame, n_jobs), self._labels)
 
     @exclusive
     def predict_many(self, X: Any, *, n_jobs: int | None = -1) -> Any:
         """Return the most probable class of each row, in the kind of series that goes with `X`."""
         frame = self._frame(X)
-        posteriors, labels = self._posteriors(frame, n_jobs), self._classes.names
+        posteriors, labels = self._posteriors(frame, n_jobs), self._labels
         best = posteriors.argmax(axis=1) if labels else np.zeros(frame.length, int)
         return frame.series(as_labels(labels or [None])[best], "prediction")
 
@@ -203,7 +204,7 @@ class Classifier(Supervised, base.MiniBatchClassifier):
             answer_rows(
                 self._predictor, "predict_block", rows, lambda at, X: (X, result[at]), limit
             )
-        return result
+        return result.take(self._order, axis=1)
 
 
 def _given(y: Any) -> Any:

@@ -19,11 +19,14 @@ class Predictor(State):
     summary: Summary = part()
     posterior: Floats = cached("classes")
     labels: int = cached()  # the address of their tuple
+    classes: Ints = cached("classes")  # the summary's number for each of those labels
+    shown: Floats = cached("classes")
 
-    def prepare(self, labels: tuple[Any, ...]) -> None:
-        """Make room for the summary's classes, which have these labels."""
+    def prepare(self, labels: tuple[Any, ...], classes: list[int]) -> None:
+        """Make room for the summary's classes, and take the order that an answer lists them in."""
         self._allocate(self.summary.layout, {})
         self._labels, self.labels = labels, id(labels)
+        self.classes[:] = classes
         self.rebuild()
 
     @inner
@@ -39,7 +42,9 @@ class Predictor(State):
         if result != 0 and is_open(gate) and self.summary.take_event(x, ANY_KEYS):
             self.summary.clip_row()
             self.predict()
-            result = put_floats(result, self.labels, self.posterior)
+            for i, k in enumerate(self.classes):
+                self.shown[i] = self.posterior[k]
+            result = put_floats(result, self.labels, self.shown)
         return hand_over(result)
 
     @threaded

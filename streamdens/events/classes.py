@@ -42,3 +42,11 @@ class Classes:
         """Take back all admissions after the first n."""
         del self.names[n:]
         self.index = {label: k for k, label in enumerate(self.names)}
+
+
+def in_order(labels: Collection[Any]) -> list[Any]:
+    """Sort labels, as scikit-learn does. Those that cannot be compared keep their order."""
+    try:
+        return sorted(labels)
+    except TypeError:
+        return list(labels)

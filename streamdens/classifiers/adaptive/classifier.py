@@ -24,7 +24,6 @@ from streamdens.classifiers.adaptive.vote import Vote
 from streamdens.classifiers.classifier import Classifier
 from streamdens.events.features import Event
 from streamdens.summaries.ticket import Ticket
-from streamdens.summaries.usage import Usage
 
 
 @with_arguments
@@ -68,13 +67,10 @@ class AdaptiveClassifier(Adaptive, Classifier):
 
     def _make_summary(self) -> Training:
         shared = self._head_parts(SplitMemory, LONGEST_LEAD)
-        margins = Margins(
-            copies=2 if shared["delay"] else 1, usage=Usage(limit=self.category_limit)
-        )
         return Training(
             **shared,
             vote=Vote(),
-            margins=margins,
+            margins=Margins(2 if shared["delay"] else 1, self.category_limit),
             discriminant=Discriminant(),
             forest=Forest(splitter=Splitter(capacity=self.capacity)),
             trend=Trend(is_used=self.recency and not shared["delay"]),

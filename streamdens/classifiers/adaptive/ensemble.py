@@ -22,6 +22,7 @@ from streamdens.summaries.reservoir import NOWHERE
 
 # The opinions that a ticket keeps. By the time of its label, these experts know too much.
 NOTED = tuple(int(Expert[name]) for name in ("CELLS", "LINE", "DISCRIMINANT", "FOREST", "TREND"))
+_LONGEST_SHADOW, _SHADOW_SHARE = 128.0, 1 / 64  # events, and a share of those so far
 
 
 class Ensemble(Head):
@@ -60,7 +61,7 @@ class Ensemble(Head):
         memory = self.neighborhood.memory
         if not self.orderless.rehearsals:
             return 1.0
-        if not self._follows_order():
+        if not self._follows_order() or memory.lies_in_past(self.row):
             return 0.0
         return self.orderless.online_share(place, self.clock.passed - memory.now - self.delay)
 
@@ -122,8 +123,15 @@ class Ensemble(Head):
 
     @inner
     def _reconsider(self, time: float) -> None:
-        """Work out the posterior that the ticket's event got, with the metric as it is now."""
-        self.neighborhood.find(self.row, time, 0.0, time, NOWHERE)
+        """Work out the posterior that the ticket's event got, with the metric as it is now.
+
+        The later a label, the fewer of the points known at its answer are left. If that depends on
+        the class, the neighbours would give the label away, so all points are taken instead.
+        """
+        if self.neighborhood.memory.order.is_biased:
+            self.neighborhood.find(self.row, time, self._shadow(), math.inf, NOWHERE)
+        else:
+            self.neighborhood.find(self.row, time, 0.0, time, NOWHERE)
         self._gather_opinions(0)
         notes = self.ticket.notes()
         for k in range(len(notes) // len(NOTED)):
@@ -148,14 +156,14 @@ class Ensemble(Head):
             self.priors[k] = counts[k] / mass if mass else 0.0
         self.vote.tally(near, self.priors)
         self.margins.locate(near.memory, self.row)
-        self.margins.score(copy)
+        self.margins.score(copy, self.margins.copies if near.search.is_orderless else copy)
         self.trend.score(ANSWERED, self.row, near.trust.promptness())
         opinions, scores, mass = self.pool.opinions, self.vote.scores, total(self.vote.scores)
         for k in range(len(scores)):
             opinions[Expert.LOG_VOTE, k] = math.log(scores[k] / mass)
             opinions[Expert.VOTE, k] = 2 * scores[k] / mass
             opinions[Expert.CELLS, k] = self.margins.by_cells[k]
-            opinions[Expert.LINE, k] = self.margins.by_line[k]
+            opinions[Expert.LINE, k] = self.margins.line.scores[k]
             opinions[Expert.PRIOR, k] = math.log(self.priors[k] + 1e-30)
             opinions[Expert.TREND, k] = self.trend.scores[k]
             if near.search.is_orderless:  # a long run fills the ring with its class
@@ -173,6 +181,15 @@ class Ensemble(Head):
     def _locate(self, row: Floats) -> None:
         self.discriminant.locate(row)
         self.forest.locate(self.neighborhood.memory, row, self.forest.leaves)
+
+    @inner
+    def _shadow(self) -> float:
+        """Return how many events on either side must be hidden from one that is judged afterwards.
+
+        Those may be near copies of it. In a file that is sorted by class, they are just its class.
+        """
+        is_needed = self.neighborhood.memory.order.is_dependent and self.runs.do_classes_return()
+        return is_needed * min(_LONGEST_SHADOW, _SHADOW_SHARE * self.clock.events)
 
     @inner
     def _have_models_begun(self) -> bool:

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from streamdens.classifiers.adaptive.holdout import SplitMemory
-from streamdens.classifiers.adaptive.margins import to_residuals
+from streamdens.classifiers.adaptive.line import to_residuals
 from streamdens.classifiers.adaptive.onset import LEAST_EVENTS
 from streamdens.classifiers.adaptive.splitter import (
     BUCKETS,

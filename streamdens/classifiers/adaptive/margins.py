@@ -8,53 +8,52 @@ from typing import ClassVar
 import numpy as np
 
 from streamdens.adaptive.memory import Memory
-from streamdens.adaptive.steps import step
-from streamdens.compiled.arithmetic import clip, fill, softmax
+from streamdens.classifiers.adaptive.line import LARGEST_SCORE, Line, climb, rate_for, to_residuals
+from streamdens.compiled.arithmetic import clip, fill
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part, saved
-from streamdens.compiled.jit import compiled
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 from streamdens.summaries.usage import NONE_DEAD, Usage
 from streamdens.summaries.vocabulary import admit, look_up
 
 _CELLS, _STEEPNESS = 16, 1.2
-_RATE = 0.5
-_FIRST_SQUARES = 0.1
-_LARGEST = 1e3
 
 
 class Margins(State):
     """Per-feature histograms of log-ratios, and a linear model. Each is a softmax regression.
 
-    With late labels there is a second copy of both, which learns that much later again.
+    With late labels there is a second copy of both, which learns that much later again. The
+    linear model has one more, its last, which learns stored points in random order.
     """
 
     constants: ClassVar = {"margins.cells": _CELLS, "margins.steepness": _STEEPNESS}
 
     copies: int = fixed()
     usage: Usage = part()
+    line: Line = part()
     codes: Table = saved("margins.codes", "features", "categories")
     named: Ints = saved("margins.named", "features", low=0)
     ratios: Floats = saved(
-        "margins.ratios", "copies", "features", "cells", "classes", low=-_LARGEST, high=_LARGEST
+        "margins.ratios",
+        "copies",
+        "features",
+        "cells",
+        "classes",
+        low=-LARGEST_SCORE,
+        high=LARGEST_SCORE,
     )
     ratio_squares: Floats = saved(
         "margins.ratio_squares", "copies", "features", "cells", "classes", low=0, high=1e5
     )
-    slopes: Floats = saved(
-        "margins.slopes", "copies", "features", "classes", low=-_LARGEST, high=_LARGEST
-    )
-    slope_squares: Floats = saved(
-        "margins.slope_squares", "copies", "features", "classes", low=0, high=1e5
-    )
-    biases: Table = saved("margins.biases", "copies", "classes", low=-_LARGEST, high=_LARGEST)
-    bias_squares: Table = saved("margins.bias_squares", "copies", "classes", low=0, high=1e5)
 
     cells: Ints = cached("features")  # of the event at hand, or -1 where it has a gap
     inputs: Floats = cached("features")
     by_cells: Floats = cached("classes")
-    by_line: Floats = cached("classes")
+
+    def __init__(self, copies: int, category_limit: int) -> None:
+        usage, line = Usage(limit=category_limit), Line(copies=copies + 1)
+        super().__init__(copies=copies, usage=usage, line=line)
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         categories = layout.up_to(self.usage.limit) * any(layout.nominal)
@@ -104,33 +103,27 @@ class Margins(State):
                 self.cells[j] = int(_CELLS / (1 + math.exp(-_STEEPNESS * score)))
 
     @inner
-    def score(self, copy: int) -> None:
+    def score(self, copy: int, line_copy: int) -> None:
         """Write each model's log-scores for the located row."""
-        by_cells, by_line = self.by_cells, self.by_line
-        for k in range(len(by_cells)):
-            by_cells[k], by_line[k] = 0.0, self.biases[copy, k]
+        by_cells = self.by_cells
+        fill(by_cells, 0.0)
         for j in range(len(self.cells)):
             if self.cells[j] >= 0:
-                ratios, slopes = self.ratios[copy, j, self.cells[j]], self.slopes[copy, j]
+                ratios = self.ratios[copy, j, self.cells[j]]
                 for k in range(len(by_cells)):
                     by_cells[k] += ratios[k]
-                    by_line[k] += slopes[k] * self.inputs[j]
+        self.line.score(line_copy, self.inputs)
 
     @inner
-    def learn(self, copy: int, label: int, importance: float) -> None:
+    def learn(self, copy: int, line_copy: int, label: int, importance: float) -> None:
         """Step towards the label, from the scores that `score` has just written."""
         to_residuals(self.by_cells, label)
-        to_residuals(self.by_line, label)
-        rate = _RATE / math.sqrt(max(len(self.cells), 1))
-        _climb(self.biases[copy], self.bias_squares[copy], self.by_line, importance, rate)
+        rate = rate_for(len(self.cells))
         for j, cell in enumerate(self.cells):
             if cell >= 0:
                 ratios, squares = self.ratios[copy, j, cell], self.ratio_squares[copy, j, cell]
-                _climb(ratios, squares, self.by_cells, importance, rate)
-                factor = importance * self.inputs[j]
-                _climb(
-                    self.slopes[copy, j], self.slope_squares[copy, j], self.by_line, factor, rate
-                )
+                climb(ratios, squares, self.by_cells, importance, rate)
+        self.line.learn(line_copy, self.inputs, label, importance)
 
     def blend(self, other: Margins, share: float) -> None:
         """Move `share` of the way towards another, after matching up the categories."""
@@ -140,10 +133,9 @@ class Margins(State):
             self._move_cells(j, places[: len(mine)])
             other._move_cells(j, places[len(mine) :])
             self.codes[j, : len(codes)], self.named[j] = codes, len(codes)
-        for name, field in self.fields.items():
-            if "copies" in field.dims:
-                own = getattr(self, name)
-                own += share * (getattr(other, name) - own)
+        self.ratios[:] += share * (other.ratios - self.ratios)
+        self.ratio_squares[:] += share * (other.ratio_squares - self.ratio_squares)
+        self.line.blend(other.line, share)
 
     def _move_cells(self, j: int, places: Ints) -> None:
         for table in self.ratios, self.ratio_squares:
@@ -154,18 +146,3 @@ class Margins(State):
 
     def is_consistent(self) -> bool:
         return bool((self.named <= self.codes.shape[1]).all())
-
-
-@compiled
-def to_residuals(scores: Floats, label: int) -> None:
-    """Turn log-scores into the gradient of ln P(label) in them."""
-    softmax(scores)
-    for k in range(len(scores)):
-        scores[k] = (k == label) - scores[k]
-
-
-@compiled
-def _climb(values: Floats, squares: Floats, residuals: Floats, factor: float, rate: float) -> None:
-    for k in range(len(values)):
-        change, squares[k] = step(factor * residuals[k], squares[k], _FIRST_SQUARES)
-        values[k] = clip(values[k] + rate * change, -_LARGEST, _LARGEST)

@@ -7,6 +7,7 @@ import math
 from streamdens.adaptive.head import UNTUNED_EVENTS
 from streamdens.adaptive.order import GOLDEN
 from streamdens.classifiers.adaptive.ensemble import Ensemble
+from streamdens.classifiers.adaptive.holdout import MOST_DRAWS
 from streamdens.classifiers.adaptive.pool import Expert
 from streamdens.classifiers.adaptive.rare import secluded_point
 from streamdens.compiled.arithmetic import fill, total
@@ -17,11 +18,7 @@ from streamdens.summaries.reservoir import NOWHERE
 _LEAST_SURPRISE = 0.02
 _REVIEW_CREDIT = 0.1  # a stored point is reviewed many times, and an event is tested once
 _LONGEST_PERIOD, _REHEARSALS_A_PERIOD = 16, 64  # the period grows by one after so many rehearsals
-_MOST_DRAWS = 64
-# Events this near in time are hidden from a point, or the copies that a stream makes of its last
-# event would flatter the vote. Both are also limited to a share of the events so far.
-_REHEARSAL_LAG, _REHEARSAL_LAG_SHARE = 128.0, 1 / 64
-_TRIAL_LAG, _TRIAL_LAG_SHARE = 500.0, 1 / 8
+_TRIAL_LAG, _TRIAL_LAG_SHARE = 500.0, 1 / 8  # events, and a share of those so far
 
 
 class Rehearsal(Ensemble):
@@ -69,10 +66,8 @@ class Rehearsal(Ensemble):
     @inner
     def _consider_without_order(self, slot: int) -> bool:
         """Find a stored point's residuals, and tell whether they can be learnt from."""
-        memory, lag = self.neighborhood.memory, 0.0
-        if self.runs.do_classes_return():  # or the lag would hide much of the point's own class
-            lag = min(_REHEARSAL_LAG, _REHEARSAL_LAG_SHARE * self.clock.events)
-        self._consider_stored(slot, memory.born[slot], lag, slot)
+        memory = self.neighborhood.memory
+        self._consider_stored(slot, memory.born[slot], self._shadow(), slot)
         return memory.members[memory.labels[slot]] > 1 and self._find_residuals(memory.labels[slot])
 
     @inner
@@ -83,12 +78,13 @@ class Rehearsal(Ensemble):
             self.orderless.start_from(self.vote, self.pool)
         self.orderless.rehearsals += 1
         self._switch_tuning()
-        for _ in range(_MOST_DRAWS):
+        for _ in range(MOST_DRAWS):
             slot = self.random_slot()
             if near.memory.is_for_validation(slot):
                 if self._consider_without_order(slot):
                     self.vote.tune_smoothing(near, self.residuals, 1.0)
                     self.pool.climb(self.residuals, 1.0)
+                    near.tune_keys()
                 break
         self._switch_tuning()
 
@@ -109,8 +105,18 @@ class Rehearsal(Ensemble):
                 self.pool.climb(self.residuals, 1.0)
             near.credit(_REVIEW_CREDIT)
             memory.revise_surprise(slot, self._surprise(self.posterior[label]))
-        self.margins.learn(0, label, memory.class_standing(label))
+        self.margins.learn(0, self.margins.copies, label, 1.0)
         self._switch_tuning()
+
+    @inner
+    def _replay(self, slot: int) -> None:
+        """Teach the orderless linear model a stored point. The online one fits only the present."""
+        memory, margins = self.neighborhood.memory, self.margins
+        label = memory.labels[slot]
+        self.take_row(memory.points, slot)
+        margins.locate(memory, self.row)
+        margins.line.score(margins.copies, margins.inputs)
+        margins.line.learn(margins.copies, margins.inputs, label, 1.0)
 
     @inner
     def _try_from_afar(self, label: int, time: float) -> None:
@@ -136,7 +142,7 @@ class Rehearsal(Ensemble):
             left_out = slot if memory.members[label] > 1 else NOWHERE
             self._consider_stored(slot, self.clock.passed + 1, 0.0, left_out)
             self._tune(label, 1.0)
-            self.margins.learn(0, label, 1.0)
+            self.margins.learn(0, 0, label, 1.0)
 
     @method
     def _rehearse_all(self, slots: Ints) -> None:
@@ -147,6 +153,7 @@ class Rehearsal(Ensemble):
             self._consider_stored(slot, memory.born[slot], 0.0, slot)
             if memory.members[label] > 1:
                 self._tune(label, 1.0)
-            self.margins.learn(0, label, 1.0)
+            self.margins.learn(0, 0, label, 1.0)
         for _ in range(len(slots) * memory.order.is_dependent):
             self._validate()
+            self._replay(memory.draw_fairly())

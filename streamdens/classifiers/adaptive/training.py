@@ -20,6 +20,7 @@ _UNTESTED_SURPRISE = -2.0  # between that of a hit and of a miss
 _DRIFT_POWER = 0.5  # of its age, by which a point's weight falls
 _SETTLING_EVENTS = 1000
 _RARE_PERIOD = _TRIAL_PERIOD = 32  # events
+_REPLAY_PERIOD = 2
 _REHEARSALS = 1000  # after a merge that brings classes together
 
 
@@ -53,6 +54,8 @@ class Training(Rehearsal):
         if memory.order.is_dependent:
             if self._is_validation_due():
                 self._validate()
+            if not is_sorted and self._is_turn(_REPLAY_PERIOD):
+                self._replay(memory.draw_fairly())
         else:
             self.orderless.rehearsals = 0
         if self._have_models_begun():
@@ -78,9 +81,10 @@ class Training(Rehearsal):
     def _leans_on_age(self) -> bool:
         """Tell whether the concept drifts. That shows in no feature or label alone."""
         near = self.neighborhood
-        power = near.search.uses_age * near.metric.recency() * near.metric.sharpness()
+        power = near.metric.recency() * near.metric.sharpness()
         bar = _DRIFT_POWER / 4 if self.orderless.rehearsals else _DRIFT_POWER
-        return power > bar and self.clock.events > _SETTLING_EVENTS
+        is_used = near.search.uses_age and not near.memory.order.is_biased
+        return is_used and power > bar and self.clock.events > _SETTLING_EVENTS
 
     @inner
     def _learn_out_of_order(self, label: int, importance: float) -> None:
@@ -91,7 +95,7 @@ class Training(Rehearsal):
             self.discriminant.locate(self.row)
             self.discriminant.learn(label, importance)
         if self.orderless.rehearsals:
-            self._review(self.random_slot())
+            self._review(memory.draw_fairly())
 
     @inner
     def _test_then_tune(self, label: int, importance: float, time: float) -> None:
@@ -109,12 +113,12 @@ class Training(Rehearsal):
             near.credit(importance)
         near.trust.decay()
         if self.delay:
-            self.margins.score(0)
+            self.margins.score(0, 0)
         elif self.clock.events - 1 > LEAST_EVENTS:  # they had begun when this event was answered
             self.discriminant.learn(label, importance)
             self.forest.learn(label, importance)
             self._teach_trend(label, importance)
-        self.margins.learn(0, label, importance)
+        self.margins.learn(0, 0, label, importance)
 
     @inner
     def _teach_trend(self, label: int, importance: float) -> None:
@@ -135,8 +139,8 @@ class Training(Rehearsal):
             label, importance = memory.labels[slot], self.importance(memory.weights[slot])
             self.take_row(memory.points, slot)
             self.margins.locate(memory, self.row)
-            self.margins.score(1)
-            self.margins.learn(1, label, importance)
+            self.margins.score(1, 1)
+            self.margins.learn(1, 1, label, importance)
             if self._have_models_begun():
                 self._locate(self.row)
                 self.discriminant.learn(label, importance)

@@ -6,7 +6,7 @@ import math
 from typing import ClassVar
 
 from streamdens.adaptive.steps import step
-from streamdens.classifiers.adaptive.margins import to_residuals
+from streamdens.classifiers.adaptive.line import to_residuals
 from streamdens.classifiers.adaptive.onset import LEAST_EVENTS
 from streamdens.compiled.arithmetic import add_multiple, clip, dot
 from streamdens.compiled.binding import inner

@@ -24,12 +24,18 @@ def _add_tests_of_order(snapshot: Snapshot) -> None:
         "order.label_nearness": np.zeros(sums),
         "order.growth": np.zeros((features, sums)),
         "order.is_dependent": np.asarray(False),
+        "order.is_biased": np.asarray(False),
+        "metric.key_weights": np.zeros(features),
+        "metric.key_squares": np.full(features, 0.01),
     }
 
 
 def _add_orderless_tuning(snapshot: Snapshot) -> None:
     """It has no say until it has rehearsed, so the answers stay as they were."""
     arrays = snapshot.arrays
+    for name in "slopes", "slope_squares", "biases", "bias_squares":
+        copies = arrays.pop(f"margins.{name}")
+        arrays[f"line.{name}"] = np.concatenate([copies, np.zeros_like(copies[:1])])
     tuned = "vote.", "pool."
     arrays |= {f"orderless.{key}": arrays[key] for key in arrays if key.startswith(tuned)}
     labels = arrays["store.labels"][np.argsort(arrays["store.born"][: arrays["store.size"]])]
