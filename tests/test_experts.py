@@ -48,7 +48,7 @@ def test_an_expert_earns_its_keep(expert, stream, options):
 
 def test_the_discriminant_is_a_students_t_with_a_borrowed_covariance():
     rng, model = RNG(0), sd.AdaptiveClassifier()
-    y = np.arange(600) % 3
+    y = rng.permutation(600) % 3
     X = rng.normal(y[:, None], 1 + y[:, None], (600, 4)) @ rng.normal(size=(4, 4))
     weights = rng.uniform(0.5, 2, 600)
     model.learn_many(X, y, weights)

@@ -8,6 +8,7 @@ from typing import ClassVar
 from streamdens.adaptive.head import Head
 from streamdens.classifiers.adaptive.discriminant import Discriminant
 from streamdens.classifiers.adaptive.forest import Forest
+from streamdens.classifiers.adaptive.holdout import SplitMemory
 from streamdens.classifiers.adaptive.margins import Margins
 from streamdens.classifiers.adaptive.onset import LEAST_EVENTS
 from streamdens.classifiers.adaptive.orderless import Orderless
@@ -45,6 +46,10 @@ class Ensemble(Head):
     filled: Floats = cached("features")
 
     @inner
+    def memory(self) -> SplitMemory:
+        return self.neighborhood.memory  # type: ignore[return-value]
+
+    @inner
     def predict(self, out: Floats) -> None:
         share = self._online_share(self.idleness.note_query(self.row))
         fill(out, 0.0)
@@ -61,13 +66,10 @@ class Ensemble(Head):
         memory = self.neighborhood.memory
         if not self.orderless.rehearsals:
             return 1.0
-        if not self._follows_order() or memory.lies_in_past(self.row):
+        is_in_doubt = not self.runs.do_classes_return() and place >= self.runs.returns
+        if is_in_doubt or not self.neighborhood.search.uses_age or memory.lies_in_past(self.row):
             return 0.0
         return self.orderless.online_share(place, self.clock.passed - memory.now - self.delay)
-
-    @inner
-    def _follows_order(self) -> bool:
-        return self.neighborhood.search.uses_age and self.runs.do_classes_return()
 
     @inner
     def _switch_tuning(self) -> None:

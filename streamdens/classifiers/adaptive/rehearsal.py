@@ -49,7 +49,7 @@ class Rehearsal(Ensemble):
     @inner
     def _consider_stored(self, slot: int, now: float, lag: float, left_out: int) -> None:
         """Work out a stored point's posterior, from the experts that can judge it fairly."""
-        memory, opinions = self.neighborhood.memory, self.pool.opinions
+        memory, opinions = self.memory(), self.pool.opinions
         self.take_row(memory.points, slot)
         self._consider(now, lag, 0, left_out)
         fill(opinions[Expert.TREND], 0.0)
@@ -66,7 +66,7 @@ class Rehearsal(Ensemble):
     @inner
     def _consider_without_order(self, slot: int) -> bool:
         """Find a stored point's residuals, and tell whether they can be learnt from."""
-        memory = self.neighborhood.memory
+        memory = self.memory()
         self._consider_stored(slot, memory.born[slot], self._shadow(), slot)
         return memory.members[memory.labels[slot]] > 1 and self._find_residuals(memory.labels[slot])
 
@@ -80,10 +80,10 @@ class Rehearsal(Ensemble):
         self._switch_tuning()
         for _ in range(MOST_DRAWS):
             slot = self.random_slot()
-            if near.memory.is_for_validation(slot):
+            if self.memory().is_for_validation(slot):
                 if self._consider_without_order(slot):
                     self.vote.tune_smoothing(near, self.residuals, 1.0)
-                    self.pool.climb(self.residuals, 1.0)
+                    self.orderless.climb(self.pool, self.residuals)
                     near.tune_keys()
                 break
         self._switch_tuning()
@@ -96,13 +96,13 @@ class Rehearsal(Ensemble):
     @inner
     def _review(self, slot: int) -> None:
         """Teach the metric and the margins a stored point, and judge anew what it is worth."""
-        near, memory = self.neighborhood, self.neighborhood.memory
+        near, memory = self.neighborhood, self.memory()
         label = memory.labels[slot]
         self._switch_tuning()
         if self._consider_without_order(slot):
             self.vote.tune(near, label, self.residuals, 1.0)
             if memory.is_for_validation(slot):
-                self.pool.climb(self.residuals, 1.0)
+                self.orderless.climb(self.pool, self.residuals)
             near.credit(_REVIEW_CREDIT)
             memory.revise_surprise(slot, self._surprise(self.posterior[label]))
         self.margins.learn(0, self.margins.copies, label, 1.0)
@@ -111,7 +111,7 @@ class Rehearsal(Ensemble):
     @inner
     def _replay(self, slot: int) -> None:
         """Teach the orderless linear model a stored point. The online one fits only the present."""
-        memory, margins = self.neighborhood.memory, self.margins
+        memory, margins = self.memory(), self.margins
         label = memory.labels[slot]
         self.take_row(memory.points, slot)
         margins.locate(memory, self.row)
@@ -135,7 +135,7 @@ class Rehearsal(Ensemble):
     @inner
     def _rehearse_rare(self) -> None:
         """Tune on a rare class's point, or the parameters would drift until the class is lost."""
-        memory = self.neighborhood.memory
+        memory = self.memory()
         slot = secluded_point(memory, self.neighborhood.search.distances)
         if slot != NOWHERE:
             label = memory.labels[slot]
@@ -147,7 +147,7 @@ class Rehearsal(Ensemble):
     @method
     def _rehearse_all(self, slots: Ints) -> None:
         """Tune both ways on the points of two models that have just been merged."""
-        memory = self.neighborhood.memory
+        memory = self.memory()
         for slot in slots:
             label = memory.labels[slot]
             self._consider_stored(slot, memory.born[slot], 0.0, slot)

@@ -34,7 +34,7 @@ class Training(Rehearsal):
 
     @inner
     def add(self, label: int, weight: float, time: float) -> bool:
-        near, memory = self.neighborhood, self.neighborhood.memory
+        near, memory = self.neighborhood, self.memory()
         importance, is_sorted = self.importance(weight), self._note_label(label, weight, time)
         if not is_sorted:
             self._test_then_tune(label, importance, time)
@@ -54,7 +54,9 @@ class Training(Rehearsal):
         if memory.order.is_dependent:
             if self._is_validation_due():
                 self._validate()
-            if not is_sorted and self._is_turn(_REPLAY_PERIOD):
+            if is_sorted or not self.runs.do_classes_return():
+                self._review(memory.draw_fairly())
+            elif self._is_turn(_REPLAY_PERIOD):
                 self._replay(memory.draw_fairly())
         else:
             self.orderless.rehearsals = 0
@@ -67,14 +69,15 @@ class Training(Rehearsal):
     @inner
     def _note_label(self, label: int, weight: float, time: float) -> bool:
         """Tell whether the event seems to come in an order that must not be learnt."""
-        memory = self.neighborhood.memory
+        memory = self.memory()
         self.idleness.reset()
         self.orderless.note_lateness(self.clock.passed - time)
         self.runs.observe(label, self.first_seen[label] > 0)
         if self.first_seen[label] == 0:
             self.first_seen[label] = time
         share = (memory.counts[label] + weight) / (total(memory.counts) + weight)
-        is_doubted = memory.order.is_dependent and not self._follows_order()
+        may_follow = self.neighborhood.search.uses_age and self.runs.returns > 0
+        is_doubted = memory.order.is_dependent and not may_follow
         return is_doubted or self.runs.is_unprecedented(share)
 
     @inner
@@ -89,13 +92,11 @@ class Training(Rehearsal):
     @inner
     def _learn_out_of_order(self, label: int, importance: float) -> None:
         """Only the discriminant can take the row now, as it keeps the classes apart."""
-        memory = self.neighborhood.memory
+        memory = self.memory()
         is_taught = not memory.is_for_validation((memory.head - 1) % memory.ring)
         if self.clock.events - 1 > LEAST_EVENTS and is_taught:
             self.discriminant.locate(self.row)
             self.discriminant.learn(label, importance)
-        if self.orderless.rehearsals:
-            self._review(memory.draw_fairly())
 
     @inner
     def _test_then_tune(self, label: int, importance: float, time: float) -> None:
@@ -133,7 +134,7 @@ class Training(Rehearsal):
 
     @inner
     def _teach_late_copy(self) -> None:
-        memory, lag = self.neighborhood.memory, self._lag()
+        memory, lag = self.memory(), self._lag()
         if lag < memory.size:
             slot = (memory.head - 1 - lag) % memory.ring
             label, importance = memory.labels[slot], self.importance(memory.weights[slot])
@@ -149,7 +150,7 @@ class Training(Rehearsal):
     @method
     def _regrow_forest(self) -> None:
         for _ in range(len(self.forest.leaves)):
-            self.forest.regrow(self.neighborhood.memory, self._lag())
+            self.forest.regrow(self.memory(), self._lag())
 
     def refresh(self) -> None:
         super().refresh()
@@ -167,7 +168,7 @@ class Training(Rehearsal):
 
     @method
     def _mark_taught(self, out: Ints) -> None:
-        memory = self.neighborhood.memory
+        memory = self.memory()
         for slot in range(len(out)):
             out[slot] = not memory.is_held_out(slot, self._lag())
 
@@ -187,7 +188,7 @@ class Training(Rehearsal):
             self.forest.writes = -1  # the points have changed places
             self._regrow_forest()
         if (mine != theirs).any():  # neither side has learnt to tell all the classes apart
-            memory = self.neighborhood.memory
+            memory = self.memory()
             fair = min(memory.ring, memory.size)
             order = np.random.default_rng(memory.rng.seed).permutation(fair)
             self._rehearse_all(np.tile(order, 2)[:_REHEARSALS])

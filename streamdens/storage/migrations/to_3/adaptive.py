@@ -41,6 +41,8 @@ def _add_orderless_tuning(snapshot: Snapshot) -> None:
     labels = arrays["store.labels"][np.argsort(arrays["store.born"][: arrays["store.size"]])]
     starts = np.flatnonzero(np.diff(labels, prepend=-1))
     arrays |= {
+        "orderless.offsets": np.zeros(len(snapshot.labels)),
+        "orderless.offset_squares": np.zeros(len(snapshot.labels)),
         "orderless.rehearsals": np.zeros((), np.int64),
         "orderless.lasting_share": np.asarray(0.1),
         "orderless.lateness": np.asarray(0.0),
