@@ -34,6 +34,10 @@ class Head(Summary):
                 self.idleness.note_query(self.row)
 
     @inner
+    def on_change(self) -> None:
+        self.last_query.is_valid = False
+
+    @inner
     def remember_query(self) -> None:
         self.last_query.remember(self.row)
         self.asked_at = self.clock.passed + 1
@@ -67,7 +71,6 @@ class Head(Summary):
 
     def refresh(self) -> None:
         self.neighborhood.memory.refresh()
-        self.last_query.is_valid = False
 
     def absorb(self, other: Head) -> None:  # type: ignore[override]
         self.neighborhood.absorb(other.neighborhood, other.clock.events / self.clock.events)

@@ -33,7 +33,7 @@ class Idleness(State):
         """Return how many different rows came before this one, or `limit` if there is no room."""
         code = 0
         for j in range(len(row)):
-            bits = 1 if math.isnan(row[j]) else np.float64(row[j] + 0.0).view(np.int64)
+            bits = 1 if math.isnan(row[j]) else int(np.float64(row[j] + 0.0).view(np.int64))
             code = (code ^ (code >> 29) ^ bits) * _MIXER + 1
         for place in range(self.count):
             if self.hashes[place] == code:

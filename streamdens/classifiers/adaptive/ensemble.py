@@ -66,10 +66,18 @@ class Ensemble(Head):
         memory = self.neighborhood.memory
         if not self.orderless.rehearsals:
             return 1.0
-        is_in_doubt = not self.runs.do_classes_return() and place >= self.runs.returns
-        if is_in_doubt or not self.neighborhood.search.uses_age or memory.lies_in_past(self.row):
+        is_in_doubt = place >= self._trusted_queries() or memory.lies_in_past(self.row)
+        if is_in_doubt or not self.neighborhood.search.uses_age:
             return 0.0
         return self.orderless.online_share(place, self.clock.passed - memory.now - self.delay)
+
+    @inner
+    def _trusted_queries(self) -> int:
+        """Return for how many queries the order of the labels has earned a say."""
+        runs, counts = self.runs, self.class_weights()
+        if runs.is_unprecedented(counts[runs.label] / total(counts)):
+            return 1 if runs.returns and not self.neighborhood.memory.order.is_biased else 0
+        return 2**62 if runs.do_classes_return() else runs.returns
 
     @inner
     def _switch_tuning(self) -> None:
@@ -182,7 +190,7 @@ class Ensemble(Head):
     @inner
     def _locate(self, row: Floats) -> None:
         self.discriminant.locate(row)
-        self.forest.locate(self.neighborhood.memory, row, self.forest.leaves)
+        self.forest.locate(self.memory(), row, self.forest.leaves)
 
     @inner
     def _shadow(self) -> float:

@@ -19,6 +19,7 @@ from streamdens.summaries.reservoir import NOWHERE
 _UNTESTED_SURPRISE = -2.0  # between that of a hit and of a miss
 _DRIFT_POWER = 0.5  # of its age, by which a point's weight falls
 _SETTLING_EVENTS = 1000
+_LONGEST_AFRESH = 64.0  # events
 _RARE_PERIOD = _TRIAL_PERIOD = 32  # events
 _REPLAY_PERIOD = 2
 _REHEARSALS = 1000  # after a merge that brings classes together
@@ -31,6 +32,9 @@ class Training(Rehearsal):
 
     # The number of each class's first event.
     first_seen: Floats = saved("ensemble.first_seen", "classes", low=0)
+    # While labels come for a class that their answers lacked, the other tickets are a sample
+    # without that class. So until this event, each row is answered afresh when its label comes.
+    afresh_until: float = saved("ensemble.afresh_until", low=0, high=2.0**63)
 
     @inner
     def add(self, label: int, weight: float, time: float) -> bool:
@@ -40,11 +44,11 @@ class Training(Rehearsal):
             self._test_then_tune(label, importance, time)
         if is_sorted or not self.runs.returns:  # any test of it would have been too easy
             memory.surprise = _UNTESTED_SURPRISE
-        self.last_query.is_valid = False
         self.margins.name_categories(memory, self.row)
         is_due = near.add(self.row, label, weight, time, self.clock)
         memory.order.is_dependent |= is_sorted or self._leans_on_age()
         if is_sorted:
+            self.orderless.note_trial(0.0, 1.0)  # the online tuning is falling behind
             self._learn_out_of_order(label, importance)
         else:
             if self.orderless.rehearsals and self._is_turn(_TRIAL_PERIOD):
@@ -105,7 +109,13 @@ class Training(Rehearsal):
         was_known = time - self.first_seen[label] > self.delay
         if self.ticket.number():
             was_known = label < len(self.ticket.notes()) // len(NOTED)
-            if not self.was_just_asked(time):
+            passed = self.clock.passed
+            if not was_known:
+                self.afresh_until = passed + min(passed - time, _LONGEST_AFRESH)
+            if passed < self.afresh_until:
+                was_known = near.memory.counts[label] > 0
+                self._consider(passed + 1, 0.0, 0, NOWHERE)
+            elif not self.was_just_asked(time):
                 self._reconsider(time)
         elif self.delay or not self.was_just_asked(time):
             self._consider(time, float(self.delay), self.margins.copies - 1, NOWHERE)
@@ -181,7 +191,7 @@ class Training(Rehearsal):
         self.pool.blend(other.pool, share)
         self.orderless.blend(other.orderless, share)
         self.runs.absorb(other.runs)
-        self.first_seen[:] = 1.0
+        self.first_seen[:], self.afresh_until = 1.0, 0.0
         super().absorb(other)
         if self._have_models_begun():
             self._restart_discriminant()

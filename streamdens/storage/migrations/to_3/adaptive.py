@@ -43,6 +43,7 @@ def _add_orderless_tuning(snapshot: Snapshot) -> None:
     arrays |= {
         "orderless.offsets": np.zeros(len(snapshot.labels)),
         "orderless.offset_squares": np.zeros(len(snapshot.labels)),
+        "ensemble.afresh_until": np.asarray(0.0),
         "orderless.rehearsals": np.zeros((), np.int64),
         "orderless.lasting_share": np.asarray(0.1),
         "orderless.lateness": np.asarray(0.0),
