@@ -12,7 +12,6 @@ from streamdens.adaptive.memory import HIGHEST_MERIT, Memory
 from streamdens.compiled.arithmetic import total
 from streamdens.compiled.binding import inner
 
-MOST_DRAWS = 64  # in search of a point that will do
 _SHARE = 0.2  # of the stored points
 
 
@@ -43,17 +42,9 @@ class SplitMemory(Memory):
         return HIGHEST_MERIT if self.is_for_validation(slot) else self.earned_merit(slot)
 
     @inner
-    def draw_fairly(self) -> int:
-        """Draw a slot, so that each class comes as often as it did in the stream."""
-        most, slot = 0.0, 0
-        for k in range(len(self.counts)):
-            most = max(most, self.counts[k] / max(self.members[k], 1))
-        for _ in range(MOST_DRAWS):
-            slot = self.rng.below(self.size)
-            label = self.labels[slot]
-            if self.rng.uniform() * most * self.members[label] <= self.counts[label]:
-                break
-        return slot
+    def class_standing(self, label: int) -> float:
+        """Return how many events a point of this class stands for, relative to the mean."""
+        return self.counts[label] / total(self.counts) * self.size / self.members[label]
 
     @inner
     def revise_surprise(self, slot: int, surprise: float) -> None:

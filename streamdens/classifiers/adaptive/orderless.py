@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from streamdens.classifiers.adaptive.line import LARGEST_SCORE, climb
 from streamdens.classifiers.adaptive.pool import Pool
 from streamdens.classifiers.adaptive.vote import Vote
-from streamdens.compiled.arithmetic import fill
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, part, saved
 from streamdens.compiled.jit import compiled
@@ -14,7 +12,6 @@ from streamdens.compiled.state import State
 FRESH_QUERIES = 32  # so many may be variations on the next event
 LONGEST_LEAD = 320
 _LEAST_SHARE = 0.03  # of either tuning in the trials, so that it can come back
-_OFFSET_RATE = 0.3
 _TRIAL_RATE = 1 / 8
 _LATENESS_MARGIN, _LATENESS_DECAY = 2.0, 0.9995
 
@@ -28,9 +25,6 @@ class Orderless(State):
 
     vote: Vote = part("orderless.")
     pool: Pool = part("orderless.")
-    # Each expert leans to the classes that it has met last.
-    offsets: Floats = saved("orderless.offsets", "classes", low=-LARGEST_SCORE, high=LARGEST_SCORE)
-    offset_squares: Floats = saved("orderless.offset_squares", "classes", low=0, high=1e5)
     rehearsals: int = saved("orderless.rehearsals", low=0, high=2**62)
     # The online tuning's share of an answer far ahead. It is high after a lasting change.
     lasting_share: float = saved("orderless.lasting_share", fill=0.1, low=0, high=1)
@@ -64,7 +58,6 @@ class Orderless(State):
     @inner
     def start_from(self, vote: Vote, pool: Pool) -> None:
         self.vote.log_smoothing = vote.log_smoothing
-        fill(self.offsets, 0.0)
         for expert in range(len(pool.powers)):
             self.pool.powers[expert], self.pool.squares[expert] = pool.powers[expert], 0.0
 
@@ -73,7 +66,6 @@ class Orderless(State):
         """Swap parameters with the parts that do the work. A second call swaps them back."""
         _swap(self.pool.powers, pool.powers)
         _swap(self.pool.squares, pool.squares)
-        _swap(self.offsets, pool.offsets)
         own = self.vote
         own.log_smoothing, vote.log_smoothing = vote.log_smoothing, own.log_smoothing
         own.smoothing_squares, vote.smoothing_squares = (
@@ -81,18 +73,11 @@ class Orderless(State):
             own.smoothing_squares,
         )
 
-    @inner
-    def climb(self, pool: Pool, residuals: Floats) -> None:
-        """Tune the pool that holds these parameters on a point of the validation sample."""
-        pool.climb(residuals, 1.0)
-        climb(pool.offsets, self.offset_squares, residuals, 1.0, _OFFSET_RATE)
-
     def blend(self, other: Orderless, share: float) -> None:
         """Move `share` of the way towards another, or all the way if only that has rehearsed."""
         share = share if self.rehearsals and other.rehearsals else 1.0 * bool(other.rehearsals)
         self.vote.blend(other.vote, share)
         self.pool.blend(other.pool, share)
-        self.offsets[:] += share * (other.offsets - self.offsets)
         self.lasting_share += share * (other.lasting_share - self.lasting_share)
         self.rehearsals = max(self.rehearsals, other.rehearsals)
         self.lateness = max(self.lateness, other.lateness)

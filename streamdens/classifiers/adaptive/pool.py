@@ -6,7 +6,7 @@ import enum
 from typing import ClassVar
 
 from streamdens.adaptive.steps import calm_step
-from streamdens.compiled.arithmetic import clip, dot, softmax
+from streamdens.compiled.arithmetic import clip, dot, fill, softmax
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Table, cached, saved
 from streamdens.compiled.layout import Layout
@@ -31,13 +31,12 @@ _RATE = 0.1
 
 
 class Pool(State):
-    """P(k) ∝ exp(offset(k) + Σ power_e · opinion_e(k)), with each power from 0 to 2."""
+    """P(k) ∝ exp(Σ power_e · opinion_e(k)), with each power from 0 to 2."""
 
     constants: ClassVar = {"pool.experts": [each.name for each in Expert]}
 
     powers: Floats = saved("pool.powers", "experts", low=0, high=2)
     squares: Floats = saved("pool.squares", "experts", low=0, high=1e5)
-    offsets: Floats = cached("classes")  # 0 but for the orderless tuning, which lends its own
     opinions: Table = cached("experts", "classes")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
@@ -51,8 +50,7 @@ class Pool(State):
 
     @inner
     def combine(self, posterior: Floats) -> None:
-        for k in range(len(posterior)):
-            posterior[k] = self.offsets[k]
+        fill(posterior, 0.0)
         for expert in range(len(self.powers)):
             for k in range(len(posterior)):
                 posterior[k] += self.powers[expert] * self.opinions[expert, k]

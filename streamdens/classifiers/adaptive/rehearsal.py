@@ -7,7 +7,6 @@ import math
 from streamdens.adaptive.head import UNTUNED_EVENTS
 from streamdens.adaptive.order import GOLDEN
 from streamdens.classifiers.adaptive.ensemble import Ensemble
-from streamdens.classifiers.adaptive.holdout import MOST_DRAWS
 from streamdens.classifiers.adaptive.pool import Expert
 from streamdens.classifiers.adaptive.rare import secluded_point
 from streamdens.compiled.arithmetic import fill, total
@@ -16,6 +15,8 @@ from streamdens.compiled.fields import Floats, Ints, cached
 from streamdens.summaries.reservoir import NOWHERE
 
 _LEAST_SURPRISE = 0.02
+UNTESTED_SURPRISE = -2.0  # between that of a hit and of a miss
+_MOST_DRAWS = 64
 _REVIEW_CREDIT = 0.1  # a stored point is reviewed many times, and an event is tested once
 _LONGEST_PERIOD, _REHEARSALS_A_PERIOD = 16, 64  # the period grows by one after so many rehearsals
 _TRIAL_LAG, _TRIAL_LAG_SHARE = 500.0, 1 / 8  # events, and a share of those so far
@@ -78,12 +79,12 @@ class Rehearsal(Ensemble):
             self.orderless.start_from(self.vote, self.pool)
         self.orderless.rehearsals += 1
         self._switch_tuning()
-        for _ in range(MOST_DRAWS):
+        for _ in range(_MOST_DRAWS):
             slot = self.random_slot()
             if self.memory().is_for_validation(slot):
                 if self._consider_without_order(slot):
                     self.vote.tune_smoothing(near, self.residuals, 1.0)
-                    self.orderless.climb(self.pool, self.residuals)
+                    self.pool.climb(self.residuals, 1.0)
                     near.tune_keys()
                 break
         self._switch_tuning()
@@ -102,10 +103,12 @@ class Rehearsal(Ensemble):
         if self._consider_without_order(slot):
             self.vote.tune(near, label, self.residuals, 1.0)
             if memory.is_for_validation(slot):
-                self.orderless.climb(self.pool, self.residuals)
+                self.pool.climb(self.residuals, 1.0)
             near.credit(_REVIEW_CREDIT)
-            memory.revise_surprise(slot, self._surprise(self.posterior[label]))
-        self.margins.learn(0, self.margins.copies, label, 1.0)
+            # Only by half, or a noisy stream would leave the margins nothing but its noise.
+            surprise = (UNTESTED_SURPRISE + self._surprise(self.posterior[label])) / 2
+            memory.revise_surprise(slot, surprise)
+        self.margins.learn(0, self.margins.copies, label, memory.class_standing(label))
         self._switch_tuning()
 
     @inner
@@ -116,7 +119,7 @@ class Rehearsal(Ensemble):
         self.take_row(memory.points, slot)
         margins.locate(memory, self.row)
         margins.line.score(margins.copies, margins.inputs)
-        margins.line.learn(margins.copies, margins.inputs, label, 1.0)
+        margins.line.learn(margins.copies, margins.inputs, label, memory.class_standing(label))
 
     @inner
     def _try_from_afar(self, label: int, time: float) -> None:
@@ -156,4 +159,4 @@ class Rehearsal(Ensemble):
             self.margins.learn(0, 0, label, 1.0)
         for _ in range(len(slots) * memory.order.is_dependent):
             self._validate()
-            self._replay(memory.draw_fairly())
+            self._replay(self.random_slot())

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from streamdens.compiled.binding import inner
-from streamdens.compiled.fields import saved
+from streamdens.compiled.fields import Ints, saved
 from streamdens.compiled.state import State
 
 _LEAST_RETURNS = 8
@@ -18,7 +20,8 @@ class Runs(State):
 
     label: int = saved("runs.label", low=0, high="classes")
     length: int = saved("runs.length", low=0, high=2**62)
-    longest: int = saved("runs.longest", low=0, high=2**62)  # of those that a known class ended
+    # For each class, of the runs that a known class has ended.
+    longest: Ints = saved("runs.longest", "classes", low=0, high=2**60)
     returns: int = saved("runs.returns", low=0, high=2**62)
 
     @inner
@@ -26,7 +29,7 @@ class Runs(State):
         if label != self.label:
             if is_known:
                 self.returns += 1
-                self.longest = max(self.longest, self.length)
+                self.longest[self.label] = max(self.longest[self.label], self.length)
             self.label, self.length = label, 0
         self.length += 1
 
@@ -37,8 +40,13 @@ class Runs(State):
     @inner
     def is_unprecedented(self, share: float) -> bool:
         """Tell whether neither chance, given the class's share, nor the past explains this run."""
-        return self.length > _PRECEDENT * self.longest and self.length * math.log(share) < -_CHANCE
+        if self.length * math.log(share) > -_CHANCE:
+            return False
+        longest = self.longest[self.label]
+        for k in range(0 if longest else len(self.longest)):  # a new class may do as any other
+            longest = max(longest, self.longest[k])
+        return self.length > _PRECEDENT * longest
 
     def absorb(self, other: Runs) -> None:
         self.returns += other.returns
-        self.longest = max(self.longest, other.longest)
+        self.longest = np.maximum(self.longest, other.longest)

@@ -9,14 +9,13 @@ import numpy as np
 from streamdens.classifiers.adaptive.ensemble import NOTED
 from streamdens.classifiers.adaptive.onset import LEAST_EVENTS
 from streamdens.classifiers.adaptive.pool import Expert
-from streamdens.classifiers.adaptive.rehearsal import Rehearsal
+from streamdens.classifiers.adaptive.rehearsal import UNTESTED_SURPRISE, Rehearsal
 from streamdens.classifiers.adaptive.trend import LEARNT
 from streamdens.compiled.arithmetic import total
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, saved
 from streamdens.summaries.reservoir import NOWHERE
 
-_UNTESTED_SURPRISE = -2.0  # between that of a hit and of a miss
 _DRIFT_POWER = 0.5  # of its age, by which a point's weight falls
 _SETTLING_EVENTS = 1000
 _LONGEST_AFRESH = 64.0  # events
@@ -43,7 +42,7 @@ class Training(Rehearsal):
         if not is_sorted:
             self._test_then_tune(label, importance, time)
         if is_sorted or not self.runs.returns:  # any test of it would have been too easy
-            memory.surprise = _UNTESTED_SURPRISE
+            memory.surprise = UNTESTED_SURPRISE
         self.margins.name_categories(memory, self.row)
         is_due = near.add(self.row, label, weight, time, self.clock)
         memory.order.is_dependent |= is_sorted or self._leans_on_age()
@@ -59,9 +58,9 @@ class Training(Rehearsal):
             if self._is_validation_due():
                 self._validate()
             if is_sorted or not self.runs.do_classes_return():
-                self._review(memory.draw_fairly())
+                self._review(self.random_slot())
             elif self._is_turn(_REPLAY_PERIOD):
-                self._replay(memory.draw_fairly())
+                self._replay(self.random_slot())
         else:
             self.orderless.rehearsals = 0
         if self._have_models_begun():

@@ -40,16 +40,16 @@ def _add_orderless_tuning(snapshot: Snapshot) -> None:
     arrays |= {f"orderless.{key}": arrays[key] for key in arrays if key.startswith(tuned)}
     labels = arrays["store.labels"][np.argsort(arrays["store.born"][: arrays["store.size"]])]
     starts = np.flatnonzero(np.diff(labels, prepend=-1))
+    longest = np.zeros(len(snapshot.labels), np.int64)
+    np.maximum.at(longest, labels[starts[:-1]], np.diff(starts))
     arrays |= {
-        "orderless.offsets": np.zeros(len(snapshot.labels)),
-        "orderless.offset_squares": np.zeros(len(snapshot.labels)),
         "ensemble.afresh_until": np.asarray(0.0),
         "orderless.rehearsals": np.zeros((), np.int64),
         "orderless.lasting_share": np.asarray(0.1),
         "orderless.lateness": np.asarray(0.0),
         # The stored points tell how often a class has come back, at the least.
         "runs.returns": np.asarray(len(starts) - len(set(labels.tolist())), np.int64),
-        "runs.longest": np.asarray(np.diff(starts).max(initial=0), np.int64),
+        "runs.longest": longest,
         "runs.label": np.zeros((), np.int64),
         "runs.length": np.zeros((), np.int64),
     }
