@@ -79,7 +79,8 @@ def error_after_merging_one_class_with_another():
 LATE = {"delay": 100, "seeds": 2}
 MECHANISMS = {
     "weights of features": (loss(streams.among_noise), 0.105),
-    "tuned recency": (loss(streams.runs_of_labels, seeds=3, start=0), 0.113),
+    # It is scored from when a class has come back. Until then the order counts for nothing.
+    "tuned recency": (loss(streams.runs_of_labels, seeds=3, start=0.1), 0.103),
     "tuned sharpness": (loss(streams.runs_of_labels), 0.115),
     "a surprise votes more": (loss(streams.rare_and_apart), 0.0899),
     "constants stand aside": (loss(streams.among_constants), 0.308),
