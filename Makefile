@@ -9,10 +9,21 @@ EXAMPLES = $(basename $(notdir $(wildcard examples/*.py)))
 UNCOMPILED = cli test_compiling.py test_contract_interrupts.py test_dask.py test_manual.py \
 	test_packaging.py test_per_key.py test_plot.py test_warnings.py
 
-.PHONY: demo test test-bounds test-kafka test-lowest docs pictures bench
+# Most of the contract that all models keep, the exact formulas, the formats and the command's core.
+QUICK = contract_forgetting contract_input contract_merging contract_saving formats public imports \
+	times wrong_times dates warnings histogram parzen knn binned
+QUICK_CLI = classify commands
+
+.PHONY: demo quick test test-bounds test-kafka test-lowest docs pictures bench
 
 demo: $(VENV)/.core
 	PYTHONDONTWRITEBYTECODE= $(BIN)/streamdens demo
+
+quick: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest -n 2 streamdens $(QUICK:%=tests/test_%.py) $(QUICK_CLI:%=tests/cli/test_%.py)
 
 test: $(VENV)/.dev docs
 	$(BIN)/ruff check .
