@@ -16,6 +16,7 @@ SECTIONS = [
     "kinds",
     "wrappers",
     "regression",
+    "forecasting",
     "speed",
     "densities",
     "quantiles",
@@ -38,6 +39,7 @@ def parse_options() -> argparse.Namespace:
     add("--anomalies", type=Path, metavar="FOLDER", help="the same, with 1 for an anomaly, else 0")
     add("--series", type=Path, metavar="FOLDER", help="the same, with a timestamp and a value")
     add("--regression", type=Path, metavar="FOLDER", help="the same, with a number last")
+    add("--forecast", type=Path, metavar="FOLDER", help="the same, with a time and a value")
     add(
         "--late",
         nargs="+",
@@ -64,7 +66,13 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     figure, data = folder / "tradeoff.png", (options.streams, options.anomalies)
     settings = Settings(
-        options.quick, figure, *data, options.late, options.series, options.regression
+        options.quick,
+        figure,
+        *data,
+        options.late,
+        options.series,
+        options.regression,
+        options.forecast,
     )
     for section in options.only:
         print(f"Measuring {section}", file=sys.stderr)

@@ -26,6 +26,7 @@ class Settings:
     late: list[str]
     series: Path | None = None
     regression: Path | None = None
+    forecast: Path | None = None
 
     def size(self, full: int) -> int:
         """Return how much of a generated workload to run."""

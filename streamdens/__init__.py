@@ -1,4 +1,4 @@
-"""Classifiers, regressors, forecasters, densities and monitors for live streams, in fixed memory."""
+"""Models that classify, predict, forecast and monitor live streams, in fixed memory."""
 
 import importlib
 from typing import TYPE_CHECKING

@@ -51,10 +51,10 @@ MODULES = {
     "StreamdensWarning UnknownFeaturesWarning UnnamedColumnsWarning",
     "streamdens.io": "BadEvent InputError read",
     "streamdens.run": "AnomalyDetection Classification DensityEstimation DriftDetection Monitoring "
-    "Regression Runner",
+    "Forecasting Regression Runner",
     "streamdens.integrations.dask": "learn predict_proba",
     "streamdens.integrations.plot": "change class_densities conditional_density decision_regions "
-    "density prediction_band running_metric series",
+    "density fan prediction_band running_metric series",
     "streamdens.integrations.river": "BinnedDistribution NeighborEngine",
 }
 ANSWERS = {

@@ -15,6 +15,7 @@ from streamdens.cli.commands.demo import demo
 from streamdens.cli.commands.density import density
 from streamdens.cli.commands.detect import detect
 from streamdens.cli.commands.drift import drift
+from streamdens.cli.commands.forecast import forecast
 from streamdens.cli.commands.info import info
 from streamdens.cli.commands.merge import merge
 from streamdens.cli.commands.monitor import monitor
@@ -75,7 +76,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _command in (classify, regress, density, detect, monitor, drift, merge, info, demo, compile):
+_JOBS = classify, regress, forecast, density, detect, monitor, drift
+for _command in (*_JOBS, merge, info, demo, compile):
     app.command(cls=Command)(_without_traceback(with_option_groups(_command)))
 
 

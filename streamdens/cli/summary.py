@@ -25,6 +25,7 @@ _STYLES = {
     "coverage": ("coverage", ".2%"),
     "no_change_rmse": ("no-change RMSE", ".5g"),
     "no_change_mae": ("no-change MAE", ".5g"),
+    "naive_mae": ("last-value MAE", ".5g"),
     "events_per_second": ("events/s", ",.0f"),
     "over_key_limit": ("events left out by --key-limit", ","),
 }

@@ -11,7 +11,7 @@ from river.time_series.base import Forecaster
 
 from streamdens.base.arguments import with_arguments
 from streamdens.base.transactions import exclusive
-from streamdens.compiled.fields import Table
+from streamdens.compiled.fields import Floats, Table
 from streamdens.events import arguments
 from streamdens.events.features import Event
 from streamdens.events.frames import Frame, as_column, as_objects
@@ -22,7 +22,7 @@ from streamdens.forecasters.learner import SeriesLearner
 from streamdens.forecasters.stream import MEAN, Stream
 from streamdens.regressors.distribution import TargetDistribution
 
-_LONGEST_HORIZON = 100_000
+LONGEST_HORIZON = 100_000
 
 
 @with_arguments
@@ -103,7 +103,9 @@ class AdaptiveForecaster(SeriesLearner, Forecaster):
     @exclusive
     def forecast_times(self, horizon: int) -> list[dt.datetime | None]:
         """Return the time of each of the next steps, or None for each while no step is known."""
-        return future.times_ahead(self._present(), self._calendar, _checked(horizon))
+        stream, positions = self._present(), np.empty(_checked(horizon), np.int64)
+        stream.write_positions(positions)
+        return future.times_at(stream, self._calendar, positions)
 
     @property
     @exclusive
@@ -118,6 +120,15 @@ class AdaptiveForecaster(SeriesLearner, Forecaster):
         """The lengths of the cycles that it follows, in steps."""
         return sorted(self._summary.series.plan.periods)
 
+    @exclusive
+    def _past(self, count: int) -> tuple[Any, Floats]:
+        """Return the times and the values of up to so many of the latest steps. A gap is NaN."""
+        stream = self._present()
+        history = stream.series.guesses.history
+        positions = history.head - np.arange(min(count, history.span, len(history.values)))[::-1]
+        values = history.values[positions % len(history.values)]
+        return future.times_at(stream, self._calendar, positions, is_past=True), values
+
     def _answers(self, horizon: int, xs: Sequence[Event] | None) -> tuple[Stream, Table]:
         horizon = _checked(horizon)
         inputs, stream = read_future(self._features, xs, horizon), self._present()
@@ -129,4 +140,4 @@ class AdaptiveForecaster(SeriesLearner, Forecaster):
 
 
 def _checked(horizon: Any) -> int:
-    return arguments.count("horizon", horizon, low=0, high=_LONGEST_HORIZON)
+    return arguments.count("horizon", horizon, low=0, high=LONGEST_HORIZON)

@@ -39,18 +39,19 @@ def _follows_clocks(stream: Stream, calendar: Calendar) -> bool:
     return is_short and not stream.series.hours.needed
 
 
-def times_ahead(stream: Stream, calendar: Calendar, horizon: int) -> list[dt.datetime | None]:
+def times_at(
+    stream: Stream, calendar: Calendar, positions: Ints, is_past: bool = False
+) -> list[dt.datetime | None]:
+    """Return the times of steps that have been, or that `write_positions` has given."""
     timeline, step = stream.timeline, stream.timeline.step
     if not step:
-        return [None] * horizon
-    positions = np.empty(horizon, np.int64)
-    stream.write_positions(positions)
+        return [None] * len(positions)
     counts = (positions - timeline.position(timeline.wall)).tolist()
     walls = [wall_after(timeline.wall, count, step) for count in counts]
     if calendar.zone is None:
         offset = times.NAIVE if timeline.is_naive else timeline.offset
         return [times.join(wall - (0 if timeline.is_naive else offset), offset) for wall in walls]
-    if _follows_clocks(stream, calendar):
+    if _follows_clocks(stream, calendar) and not is_past:
         return [times.join(wall - timeline.offset, 0).astimezone(calendar.zone) for wall in walls]
     return [times.join(wall).replace(tzinfo=calendar.zone) for wall in walls]
 

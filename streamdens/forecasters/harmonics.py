@@ -62,7 +62,7 @@ def _refined(correlations: Floats, lag: int) -> list[float]:
 def news_of(series: Floats) -> Floats:
     """Take out of each value what the one before explains."""
     before, after = series[:-1], series[1:]
-    memory = np.nansum(before * after) / (np.nansum(before * before) + 1e-12)
+    memory = float(np.nansum(before * after)) / (float(np.nansum(before * before)) + 1e-12)
     news = after - np.clip(memory, 0, _MOST_MEMORY) * before
     return news - np.nansum(news) / max(np.count_nonzero(~np.isnan(news)), 1)
 

@@ -70,8 +70,8 @@ def wall_after(wall: float, steps: int, step: float) -> float:
         return wall + steps * step
     start = times.join(wall)
     year, month = divmod(12 * start.year + start.month - 1 + steps * int(months), 12)
-    if year > dt.MAXYEAR:
-        return times.LAST_SECOND
+    if not dt.MINYEAR <= year <= dt.MAXYEAR:
+        return times.LAST_SECOND if steps > 0 else times.FIRST_SECOND
     days = calendar.monthrange(year, month + 1)[1]
     is_last = start.day == calendar.monthrange(start.year, start.month)[1]
     return times.split(start.replace(year, month + 1, days if is_last else min(start.day, days)))[0]

@@ -5,6 +5,7 @@ Each function draws on the Matplotlib axes that it is given, or on new ones, and
 
 from streamdens.integrations.plot.changes import change
 from streamdens.integrations.plot.densities import class_densities, decision_regions, density
+from streamdens.integrations.plot.forecasts import fan
 from streamdens.integrations.plot.incidents import series
 from streamdens.integrations.plot.metrics import running_metric
 from streamdens.integrations.plot.regression import conditional_density, prediction_band
@@ -15,6 +16,7 @@ __all__ = [
     "conditional_density",
     "decision_regions",
     "density",
+    "fan",
     "prediction_band",
     "running_metric",
     "series",
