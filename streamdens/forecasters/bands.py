@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from streamdens.compiled.arithmetic import least
 from streamdens.compiled.binding import inlined, inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, part, saved
 from streamdens.compiled.jit import compiled
@@ -22,9 +23,11 @@ _PENALTY, _MEMORY = 20.0, 600  # in examples
 _SOFTNESS = 0.3  # in mean errors: below that, an error counts by its square
 _OVERLAP = 2**0.15  # by which a band's examples are shrunk against the last's, as they overlap more
 _WIDEST = 1e4  # guesses are scaled to no more than this, so that the squares stay well conditioned
-_THINNING, _THINNEST = 200, 6  # after every so many errors, a band begins fewer trials, to 1 in 6
-_SOLVING, _RAREST = 24, 32  # likewise, it is solved after one more example, up to 32
+_THINNING, _THINNEST = 400, 4  # after every so many errors, a band begins fewer trials, to 1 in 4
+_SOLVING, _RAREST = 48, 16  # likewise, it is solved after one more example, up to 16
+_CALM = 1.5  # unless the recent errors are so many times the typical ones
 _INHERITED = 0.1  # of the examples of the band below, by a new one
+_LOSS_RATE, _SHARPNESS = 0.01, 10.0
 _SIZE_RATE = 0.005
 _LEAST_COUNT = 8  # errors, before a band is asked
 
@@ -40,6 +43,7 @@ class Bands(Sized):
     errors: Errors = part()
     rng: Rng = part()
     sizes: Floats = saved("bands.sizes", "bands", low=0)  # the mean |error|
+    losses: Table = saved("bands.losses", "bands", "candidates", low=0)  # the same for each guess
     targets: Ints = saved("bands.targets", "trials", fill=_FREE)
     rows: Table = saved("bands.rows", "trials", "guesses")
     signs: Table = saved("bands.signs", "trials", "signs", low=0)
@@ -56,7 +60,7 @@ class Bands(Sized):
     def _lengths_for(self, bands: int, guesses: int) -> dict[str, int]:
         self.trials = [_TRIALS[min(band, len(_TRIALS) - 1)] for band in range(bands)]
         lengths = {"bands": bands, "edges": bands + 1, "trials": sum(self.trials)}
-        return lengths | {"guesses": guesses, "signs": SIGNS}
+        return lengths | {"guesses": guesses, "candidates": guesses + 1, "signs": SIGNS}
 
     def grow(self, bands: int) -> None:
         """Add bands, each of which starts from what the one below has learnt."""
@@ -67,6 +71,7 @@ class Bands(Sized):
         for band in range(old, bands):
             widening = 2 ** _growth.function(self.sizes, band - 1)  # type: ignore[attr-defined]
             self.sizes[band] = self.sizes[band - 1] * widening
+            self.losses[band] = self.losses[band - 1] * widening
             self.ridge.start_from(band, band - 1, _INHERITED)
             self.errors.start_from(band, band - 1, widening)
 
@@ -82,11 +87,14 @@ class Bands(Sized):
     @inner
     def issue(self, guesses: Guesses, hours: Hours) -> None:
         """Begin a trial in each band that has room for one."""
+        is_calm = guesses.noise.recent < _CALM * guesses.noise.typical
         for band in range(len(self.sizes)):
             i = self.starts[band]
             while i < self.starts[band + 1] and self.targets[i] != _FREE:
                 i += 1
-            every = min(1 + self.errors.counts[band] // _THINNING, _THINNEST) if band else 1
+            every = (
+                min(1 + self.errors.counts[band] // _THINNING, _THINNEST) if band and is_calm else 1
+            )
             if i == self.starts[band + 1] or (every > 1 and self.rng.uniform() * every > 1):
                 continue
             lead = round(np.exp2(band + self.rng.uniform() - 0.5)) if band > 1 else band + 1
@@ -121,13 +129,13 @@ class Bands(Sized):
 
     @inner
     def _learn(self, band: int, i: int, value: float, guesses: Guesses) -> None:
-        row, spread, least = self.rows[i], self.spreads[i], guesses.resolution()
+        row, spread, tiny = self.rows[i], self.spreads[i], guesses.resolution()
         issued = guesses.noise.bounded(value - self.medians[i], spread)
-        self.errors.learn(band, self.signs[i], issued, max(spread, least), guesses.noise.typical)
+        self.errors.learn(band, self.signs[i], issued, max(spread, tiny), guesses.noise.typical)
         n = self.errors.counts[band]
         error = abs(value - self._median(band, self.bases[i], row, guesses.is_signed))
         self.sizes[band] += max(_SIZE_RATE, 3 / (n + 2)) * (abs(issued) - self.sizes[band])
-        size, widest = self.sizes[band] + least, 0.0
+        size, widest = self.sizes[band] + tiny, 0.0
         for j in range(len(row)):
             widest = max(widest, abs(row[j]))
         # The weight is 1 / (|error| · scale), with a scale between the band's and this trial's.
@@ -135,8 +143,29 @@ class Bands(Sized):
         unit = math.sqrt(scale) * math.sqrt(error + _SOFTNESS * size)
         unit = max(unit * self.overlaps[band], max(widest, error) / _WIDEST)
         self.ridge.add(band, row, value - self.bases[i], unit, 1 - max(1 / _MEMORY, 1.5 / (n + 10)))
+        self._score(band, row[: guesses.count], value - self.bases[i])
         if n % min(1 + n // _SOLVING, _RAREST) == 0 or error > abs(issued) + 4 * size:
+            self._favour(band, guesses.count)
             self.ridge.solve(band, _PENALTY)
+
+    @inlined
+    def _score(self, band: int, guesses: Floats, truth: float) -> None:
+        losses, rate = self.losses[band], max(_LOSS_RATE, 3 / (self.errors.counts[band] + 2))
+        for j in range(len(guesses)):
+            losses[j] += rate * (abs(truth - guesses[j]) - losses[j])
+        losses[-1] += rate * (abs(truth) - losses[-1])
+
+    @inner
+    def _favour(self, band: int, count: int) -> None:
+        """Let the weights start from the guesses that have done best alone, the base included."""
+        losses, prior = self.losses[band], self.ridge.prior
+        best = min(least(losses[:count]), losses[-1]) + 1e-300
+        mass = math.pow(best / (losses[-1] + 1e-300), _SHARPNESS)
+        for j in range(count):
+            prior[j] = math.pow(best / (losses[j] + 1e-300), _SHARPNESS)
+            mass += prior[j]
+        for j in range(count):
+            prior[j] /= mass
 
     @inner
     def answer(self, guesses: Guesses, lead: int) -> tuple[float, float, float, float]:

@@ -6,7 +6,7 @@ import math
 
 from streamdens.compiled.arithmetic import clip, fill
 from streamdens.compiled.binding import inlined, inner
-from streamdens.compiled.fields import Floats, cached, part, saved
+from streamdens.compiled.fields import Floats, Ints, cached, fixed, part, saved
 from streamdens.compiled.jit import compiled
 from streamdens.forecasters.analogs import Analogs
 from streamdens.forecasters.cycles import Cycles, Profile
@@ -16,7 +16,9 @@ from streamdens.forecasters.noise import Noise
 from streamdens.forecasters.plan import Plan, Sized
 
 SIGNS = 6  # of how far off a forecast may be
-_OF_LEVELS, _OF_CYCLE, _OF_HISTORY = 4, 6, 4  # how many guesses each gives
+# For each guess of the levels, of a cycle and of the history: whether it follows the level.
+_FOLLOW_LEVELS, _FOLLOW_CYCLE, _FOLLOW_HISTORY = [1, 1, 0, 0], [0, 0, 1, 1, 0, 1], [0, 1, 1, 0]
+_OF_LEVELS, _OF_CYCLE, _OF_HISTORY = map(len, (_FOLLOW_LEVELS, _FOLLOW_CYCLE, _FOLLOW_HISTORY))
 _TURNS = 3  # of the last cycle, of which the median is taken
 _RATIO_PRIOR, _MOST_RATIO = 0.05, 5.0
 _MOST_SPREADS = 4.0
@@ -43,6 +45,8 @@ class Guesses(Sized):
 
     distances: Floats = saved("guesses.distances", "guesses", low=0)
 
+    count: int = fixed()  # of the guesses, which come first in a row
+    follows: Ints = cached("guesses")  # whether a guess moves with the present level by itself
     base: float = cached()
     row: Floats = cached("guesses")
     signs: Floats = cached("signs")
@@ -50,15 +54,20 @@ class Guesses(Sized):
 
     def __init__(self, plan: Plan) -> None:
         n = len(plan.periods)
-        guesses = _OF_LEVELS + 2 + (_OF_CYCLE * n + _OF_HISTORY + 2 if n else 0)
+        count = _OF_LEVELS + (_OF_CYCLE * n + _OF_HISTORY if n else 0)
         super().__init__(
-            {"guesses": guesses, "signs": SIGNS, "purposes": 3, "few": 4},
+            {"guesses": count + (4 if n else 2), "signs": SIGNS, "purposes": 3, "few": 4},
+            count=count,
             history=History(plan.room),
             cycles=Cycles(plan),
             levels=Levels(n),
             noise=Noise(),
             analogs=Analogs(plan),
         )
+
+    def rebuild(self) -> None:
+        n = len(self.cycles.periods)
+        self.follows[: self.count] = _FOLLOW_LEVELS + _FOLLOW_CYCLE * n + _FOLLOW_HISTORY * bool(n)
 
     @inlined
     def resolution(self) -> float:
@@ -113,14 +122,18 @@ class Guesses(Sized):
         """Turn guesses into bounded differences, and return by how much their mean was moved."""
         rate = max(_DISTANCE_RATE, 3 / (self.levels.count + 2)) if is_learnt else 0.0
         slack = slack + self.noise.typical if self.levels.count > _UNHELD else math.inf
-        moved = disagreement = 0.0
+        moved = disagreement = low = high = 0.0
+        for k in range(len(self.cycles.periods)):
+            scaled = guesses[_OF_LEVELS + _OF_CYCLE * (k + 1) - 1] - self.base
+            low, high = scaled if scaled < low else low, scaled if scaled > high else high
         for i in range(len(guesses)):
             if math.isnan(guesses[i]):  # it has nothing to go on
                 guesses[i] = 0.0
                 continue
             difference = guesses[i] - self.base
-            most = _HELD * self.distances[i] + slack if self.distances[i] else math.inf
-            guesses[i] = clip(difference, -most, most)
+            is_free = self.follows[i] or not self.distances[i]
+            most = math.inf if is_free else _HELD * self.distances[i] + slack
+            guesses[i] = clip(difference, low - most, high + most)
             moved += difference - guesses[i]
             disagreement += abs(guesses[i])
             share = rate if self.distances[i] or not is_learnt else 1.0

@@ -40,7 +40,11 @@ def proposals(series: Floats) -> set[float]:
     best = peaks[np.argsort(-heights, kind="stable")[:_PEAKS]]
     first_high = peaks[heights >= 0.7 * heights.max()][0]
     tried = {*best.tolist(), int(first_high), *peaks[best[0] % peaks == 0][:_PEAKS].tolist()}
-    return {period for lag in tried for period in _refined(correlations, lag)}
+    periods = {period for lag in tried for period in _refined(correlations, lag)}
+    # A high peak many turns away tells a fractional period exactly.
+    rough = _refined(correlations, int(first_high))[-1]
+    exact = {round(lag / round(lag / rough), 4) for lag in best.tolist() if lag > 4 * rough}
+    return periods | {period for period in exact if period >= 2 and not rough.is_integer()}
 
 
 def _lagged_sums(values: Floats) -> Floats:

@@ -22,6 +22,7 @@ class Ridge(Sized):
     squares: Table = saved("ridge.squares", "regressions", "pairs")
     moments: Table = saved("ridge.moments", "regressions", "terms")
     weights: Table = saved("ridge.weights", "regressions", "terms")
+    prior: Floats = cached("terms")  # what `solve` shrinks the weights towards
     scaled: Floats = cached("terms")
     factor: Floats = cached("pairs")
 
@@ -51,7 +52,9 @@ class Ridge(Sized):
     def solve(self, k: int, penalty: float) -> None:
         """Bring the weights up to date, by Cholesky's method."""
         _factorise(self.squares[k], penalty, self.factor, len(self.scaled))
-        _substitute(self.factor, self.moments[k], self.weights[k])
+        for i in range(len(self.prior)):
+            self.weights[k, i] = self.moments[k, i] + penalty * self.prior[i]
+        _substitute(self.factor, self.weights[k])
 
     @inner
     def rescale(self, k: int, term: int, factor: float) -> None:
@@ -95,10 +98,10 @@ def _factorise(squares: Floats, penalty: float, factor: Floats, n: int) -> None:
 
 
 @fused
-def _substitute(factor: Floats, moments: Floats, weights: Floats) -> None:
+def _substitute(factor: Floats, weights: Floats) -> None:
     start = 0
     for i in range(len(weights)):
-        weights[i] = (moments[i] - dot(factor[start : start + i], weights[:i])) * factor[start + i]
+        weights[i] = (weights[i] - dot(factor[start : start + i], weights[:i])) * factor[start + i]
         start += i + 1
     for i in range(len(weights) - 1, -1, -1):
         start -= i + 1
