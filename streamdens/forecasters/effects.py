@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import ClassVar
 
-from streamdens.compiled.arithmetic import clip
+from streamdens.compiled.arithmetic import clip, dot
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, cached, part, saved
 from streamdens.compiled.jit import compiled
@@ -19,7 +19,7 @@ NUMERIC = math.nan  # in place of a category's code
 _TERMS = 3  # a constant; for a flag also the usual value, and the way to the quietest day's
 _DAYS = 7
 _MEMORY, _NOISE_MEMORY = 8192, 200  # events
-_PENALTY = 1.0
+_PENALTY, _CHANCE = 1.0, 6.0  # in squared errors
 _MARGIN = 2.0  # in ranges: a feature is clipped to this far outside its own
 _RUNNING = 0.9
 _WIDEST = 1e4
@@ -58,9 +58,6 @@ class Effects(Sized):
     # Mean |e + last e| and |e − last e|, which tell how much of an error e persists.
     sums: float = saved("effects.sums", low=0)
     differences: float = saved("effects.differences", low=0)
-    # Sums of effect · residual and effect², whose ratio tells how far effects have come true.
-    agreement: float = saved("effects.agreement")
-    energy: float = saved("effects.energy", low=0)
 
     inputs: Floats = cached("inputs", fill=math.nan)  # the features of the event at hand
     row: Floats = cached("terms")
@@ -91,8 +88,7 @@ class Effects(Sized):
     def effect(self, series: Series, position: int) -> float:
         """Return what `inputs` add at a position. A missing one counts as its mean."""
         self._write_row(series, position)
-        trust = clip((self.agreement + 1) / (self.energy + 1), 0.0, 1.0)
-        return trust * self.ridge.predict(0, self.row)
+        return self.ridge.predict(0, self.row)
 
     @inner
     def _write_row(self, series: Series, position: int) -> None:
@@ -135,23 +131,29 @@ class Effects(Sized):
         target, self.last_residual = residual - persistence * self.last_residual, residual
         is_surprise = self._regress(target, rate)
         if is_rescaled or is_surprise or self.count < _YOUNG or self.count % _SOLVE_EVERY == 0:
-            self.ridge.solve(0, _PENALTY)
+            self._solve()
             self._find_quietest(series)
+
+    @inner
+    def _solve(self) -> None:
+        """A column counts as far as it explains more than chance would, after James and Stein."""
+        self.ridge.solve(0, _PENALTY)
+        weights, moments = self.ridge.weights[0], self.ridge.moments[0]
+        for start in range(0, len(weights), _TERMS):
+            explained = abs(dot(weights[start : start + _TERMS], moments[start : start + _TERMS]))
+            for i in range(start, start + _TERMS):
+                weights[i] *= 1 - _CHANCE / max(explained, _CHANCE)
 
     @inner
     def _regress(self, target: float, rate: float) -> bool:
         """Add the row, with less weight if its error is large. Tell whether it was."""
-        expected = self.ridge.predict(0, self.row)
-        error = abs(target - expected)
+        error = abs(target - self.ridge.predict(0, self.row))
         self.noise += rate * (error - self.noise)
         unit = math.sqrt(self.noise) * math.sqrt(max(self.noise, error / 2))
         for i in range(len(self.row)):
             unit = max(unit, abs(self.row[i]) / _WIDEST)
         if unit:
-            keep, effect = 1 - max(1 / _MEMORY, 1 / (self.count + 10)), expected / unit
-            self.ridge.add(0, self.row, target, unit, keep)
-            self.agreement = keep * self.agreement + effect * (target / unit)
-            self.energy = keep * self.energy + effect * effect
+            self.ridge.add(0, self.row, target, unit, 1 - max(1 / _MEMORY, 1 / (self.count + 10)))
         return error > 4 * self.noise
 
     @inner

@@ -16,7 +16,6 @@ from streamdens.forecasters.stream import BAND, MEAN, MEDIAN, SPREAD, Stream
 from streamdens.regressors.distribution import TargetDistribution
 from streamdens.regressors.tabulated import TabulatedDistribution
 
-_CAUTION = 1.04  # errors to come are a little less like those seen than those are like each other
 _YOUTH = 3.0  # a spread's square grows by so many times the lead over the series' length
 
 
@@ -63,9 +62,8 @@ def distributions(stream: Stream, answers: Table) -> list[TargetDistribution]:
     above, share = np.ceil(answers[BAND]).astype(np.intp), (answers[BAND] - below)[:, None]
     tables, leads = errors.quantiles(), np.arange(1, answers.shape[1] + 1)
     standard = (1 - share) * tables[below] + share * tables[above]
-    middle = standard[:, [len(LEVELS) // 2]]
-    caution = _CAUTION * np.sqrt(1 + _YOUTH * np.minimum(leads / errors.counts[:1].clip(min=1), 1))
-    standard = np.maximum.accumulate(middle + (standard - middle) * caution[:, None], axis=1)
+    caution = np.sqrt(1 + _YOUTH * np.minimum(leads / max(errors.counts[0], 1), 1))
+    standard = np.maximum.accumulate(standard * caution[:, None], axis=1)
     quantiles = answers[MEDIAN, :, None] + answers[SPREAD, :, None] * standard
     floor, count = -math.inf if guesses.is_signed else 0.0, int(errors.counts[0])
     return [

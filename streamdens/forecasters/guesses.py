@@ -105,8 +105,10 @@ class Guesses(Sized):
         """Guess the value at a position, which is so many of the series' own steps ahead."""
         row, levels, n = self.row, self.levels, _OF_LEVELS
         row[0], row[1], row[2], row[3] = levels.last, levels.quick, levels.steady, levels.median
-        self.base = levels.quick + levels.trend * (lead + levels.age)
-        if len(self.cycles.periods):
+        self.base = levels.quick + levels.trend * lead
+        if not len(self.cycles.periods):
+            self.base += levels.trend * levels.age
+        else:
             self.cycles.look(target, levels.steady, self.noise.typical)
             self.base += self.cycles.profiles[-1, Profile.SLOW] - levels.quick_slow[-1]
             for k in range(len(self.cycles.periods)):

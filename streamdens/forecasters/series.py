@@ -32,7 +32,7 @@ class Series(State):
         super().__init__(
             can_grow=plan.room < plan.most_room,
             guesses=guesses,
-            bands=Bands(plan.bands, len(guesses.row), seed),
+            bands=Bands(plan.bands, guesses, seed),
             hours=Hours(plan.week),
             bounds=Bounds(),
         )
