@@ -200,10 +200,11 @@ def test_memory_is_small_at_first_and_then_fixed(times):
     assert sizes[2] == sizes[3] <= 100 * 1024
 
 
+@pytest.mark.filterwarnings("ignore:.*time_series.evaluate:DeprecationWarning")
 def test_rivers_evaluation_and_its_holt_winters():
     def error(model):
         return np.mean(
-            time_series.evaluate(datasets.AirlinePassengers(), model, metrics.MAE(), 12, 48).get()
+            time_series.evaluate(datasets.AirlinePassengers(), model, metrics.MAE(), 12).get()
         )
 
     smoother = time_series.HoltWinters(0.3, 0.1, 0.6, seasonality=12)

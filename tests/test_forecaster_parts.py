@@ -34,9 +34,9 @@ def test_the_histogram_of_errors_gives_their_quantiles():
     for value in values:
         errors.learn(0, np.ones(6), value, 1.0, 1.0)
     chosen = np.isin(LEVELS, [0.05, 0.5, 0.95])
-    expected = np.quantile(values, LEVELS[chosen])
+    expected = np.quantile(values, LEVELS[chosen]) - np.median(values)
     assert errors.quantiles()[0, chosen] == pytest.approx(expected, abs=0.06, rel=0.07)
-    assert errors.bias(0) == pytest.approx(0.5, abs=0.08)
+    assert errors.bias(0) == pytest.approx(1 - np.log(2), abs=0.08)
 
 
 def test_the_nearest_stretches_are_those_of_a_plain_search():

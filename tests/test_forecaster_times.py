@@ -70,7 +70,7 @@ def test_a_forecast_goes_on_from_the_first_value_after_an_outage(after):
 
 
 @pytest.mark.parametrize("error", [3e9, -1.7e9, 3.2e7, 30 * 86_400, 36_000])
-@pytest.mark.parametrize("at", [0, 1, 296])
+@pytest.mark.parametrize("at", [0, 1, 280])
 def test_one_wrong_date_does_no_lasting_harm(error, at):
     model = taught(VALUES[:300], (HOURS + error * (at == STEPS))[:300])
     assert model.forecast_times(1)[0].timestamp() == HOURS[300]

@@ -16,7 +16,7 @@ from streamdens.forecasters.plan import Sized
 from streamdens.summaries.rng import Rng
 
 _FREE = 2**62  # in place of a target
-_TRIALS = (1, 2, 6, 12)  # how many are under way in each band. The last holds for all the rest
+_TRIALS = (1, 2, 5, 10)  # how many are under way in each band. The last holds for all the rest
 _THINNING, _THINNEST = 400, 4  # after every so many errors, a band begins fewer trials, to 1 in 4
 _CALM = 1.5  # unless the recent errors are so many times the typical ones
 _SOFTNESS = 0.3  # in mean errors: below that, an error counts by its square
@@ -87,12 +87,13 @@ class Bands(Sized):
         guesses.make(self.targets[i], lead, band == 0)
         for j in range(len(guesses.row)):
             self.rows[i, j] = guesses.row[j]
-        for j in range(SIGNS):
-            self.signs[i, j] = guesses.signs[j]
         plain, correction = self.blends.parts_of(band, guesses.row)
         self.bases[i], self.plains[i], self.corrections[i] = guesses.base, plain, correction
         median = guesses.base + plain + self.blends.trust(band) * correction
         self.medians[i] = median if guesses.is_signed else max(median, 0.0)
+        guesses.read_signs(self.medians[i], self.blends.favours[band])
+        for j in range(SIGNS):
+            self.signs[i, j] = guesses.signs[j]
         self.spreads[i] = self.errors.spread(band, guesses.signs) + guesses.resolution()
 
     @inner
@@ -151,12 +152,14 @@ class Bands(Sized):
         for band in range(int(place), math.ceil(place) + 1):
             share, parts = 1 - abs(place - band), self.blends.parts_of(band, guesses.row)
             median += share * (parts[0] + self.blends.trust(band) * parts[1])
-            spread += share * self.errors.spread(band, guesses.signs)
-            bias += share * self.errors.bias(band)
-        if np.log2(lead) > top:
-            spread *= np.exp2(self.errors.growth(top) * (np.log2(lead) - top))
         median *= min(self.errors.counts[0] / (2 * lead), 1.0)  # it has seen too little to say more
         median = guesses.base + median if guesses.is_signed else max(guesses.base + median, 0.0)
+        for band in range(int(place), math.ceil(place) + 1):
+            guesses.read_signs(median, self.blends.favours[band])
+            spread += (1 - abs(place - band)) * self.errors.spread(band, guesses.signs)
+            bias += (1 - abs(place - band)) * self.errors.bias(band)
+        if np.log2(lead) > top:
+            spread *= np.exp2(self.errors.growth(top) * (np.log2(lead) - top))
         return median, spread, median + bias * spread, place
 
 

@@ -10,9 +10,9 @@ from streamdens.compiled.fields import Floats, Table, fixed, part, saved
 from streamdens.forecasters.plan import Sized
 from streamdens.forecasters.ridge import Ridge
 
-_PENALTY, _MEMORY, _TRUST_MEMORY = 40.0, 600, 1500  # in examples
-_LOSS_RATE, _SHARPNESS = 0.005, 10.0
-_FIRST_TRUST, _TRUST_PRIOR = 0.7, 3.0
+_PENALTY, _MEMORY, _TRUST_MEMORY = 35.0, 600, 1500  # in examples
+_LOSS_RATE, _SHARPNESS = 0.004, 25.0
+_FIRST_TRUST, _TRUST_PRIOR = 0.5, 6.0
 _SOLVING, _RAREST = 48, 16  # after every so many examples, it is solved one more rarely, up to 16
 _INHERITED = 0.1  # of the examples of the band below, by a new one
 

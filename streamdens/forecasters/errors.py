@@ -27,7 +27,7 @@ _RATE, _STEEPEST = 0.02, 25.0
 _SLOW_SIGN, _FLOOR = 1, 0.05  # the sign that is the typical error, and its least share
 _LARGE, _SPIKE = 1.5, 100.0  # in spreads plus typical errors
 _OUTSIDE, _MISSES = 0.05, 0.092  # of the errors: in each tail, and the aim for both together
-_STRETCHING, _LEAST_STRETCH, _MOST_STRETCH = 0.015, 0.7, 3.0
+_STRETCHING, _LEAST_STRETCH, _MOST_STRETCH = 0.01, 0.7, 3.0
 
 
 class Errors(Sized):
@@ -70,7 +70,7 @@ class Errors(Sized):
     def bias(self, band: int) -> float:
         """Return how many spreads the mean error lies above the median, unless that may be chance."""
         bias = self.mean_errors[band] / max(self.mean_spreads[band], 0.01) - self.middles[band]
-        chance = 4 * min(1 << band, 12) / max(min(self.counts[band], _MEMORY), 1)
+        chance = 4 * min(1 << band, 10) / max(min(self.counts[band], _MEMORY), 1)
         return bias * max(1 - chance / (bias * bias + 1e-12), 0.0)
 
     @inner

@@ -15,7 +15,7 @@ from streamdens.forecasters.levels import Levels
 from streamdens.forecasters.noise import Noise
 from streamdens.forecasters.plan import Plan, Sized
 
-SIGNS = 6  # of how far off a forecast may be
+SIGNS = 7  # of how far off a forecast may be
 # For each guess of the levels, of a cycle and of the history: whether it follows the level.
 _FOLLOW_LEVELS, _FOLLOW_CYCLE, _FOLLOW_HISTORY = [1, 1, 0, 0], [0, 0, 1, 1, 0, 1], [0, 1, 1, 0]
 _OF_LEVELS, _OF_CYCLE, _OF_HISTORY = map(len, (_FOLLOW_LEVELS, _FOLLOW_CYCLE, _FOLLOW_HISTORY))
@@ -124,7 +124,7 @@ class Guesses(Sized):
         """Turn guesses into bounded differences, and return by how much their mean was moved."""
         rate = max(_DISTANCE_RATE, 3 / (self.levels.count + 2)) if is_learnt else 0.0
         slack = slack + self.noise.typical if self.levels.count > _UNHELD else math.inf
-        moved = disagreement = low = high = 0.0
+        moved = low = high = 0.0
         for k in range(len(self.cycles.periods)):
             scaled = guesses[_OF_LEVELS + _OF_CYCLE * (k + 1) - 1] - self.base
             low, high = scaled if scaled < low else low, scaled if scaled > high else high
@@ -137,10 +137,8 @@ class Guesses(Sized):
             most = math.inf if is_free else _HELD * self.distances[i] + slack
             guesses[i] = clip(difference, low - most, high + most)
             moved += difference - guesses[i]
-            disagreement += abs(guesses[i])
             share = rate if self.distances[i] or not is_learnt else 1.0
             self.distances[i] += share * (abs(guesses[i]) - self.distances[i])
-        self._read_signs((disagreement + abs(moved)) / len(guesses))
         return 2 * moved / len(guesses)
 
     @inlined
@@ -191,16 +189,21 @@ class Guesses(Sized):
         bump = _median(bumps[:_TURNS])
         return _median(values[:_TURNS]), 0.0 if math.isnan(bump) else bump
 
-    @inlined
-    def _read_signs(self, disagreement: float) -> None:
+    @inner
+    def read_signs(self, median: float, favours: Floats) -> None:
+        """Fill `signs` for a blend of the guesses at hand, with its median and its plain weights."""
         signs, noise, spread = self.signs, self.noise, self.cycles.spread
-        signs[0], signs[1], signs[2] = noise.quick, noise.typical, disagreement
+        signs[0], signs[1], signs[2], signs[6] = noise.quick, noise.typical, 0.0, 0.0
+        for i in range(self.count):  # how far all the guesses disagree, and the best ones
+            distance = abs(self.base + self.row[i] - median)
+            signs[2] += distance / self.count
+            signs[6] += distance * favours[i]
         signs[3] = spread[0] if len(spread) else noise.typical
         signs[4] = spread[-1] if len(spread) else noise.typical
         signs[5] = noise.recent
         if not self.is_signed:  # errors may grow with the value
             level = abs(self.levels.steady) + noise.recent + self.resolution()
-            signs[5] *= max(self.base, 0.0) / level
+            signs[5] *= median / level
 
 
 @compiled

@@ -15,7 +15,7 @@ MOST_CYCLES = 3
 _HOUR = 3600.0
 _BANDS, _FINE_BANDS = 8, 10
 _STEPS_A_LEAD = 8  # of history, for each step of the longest lead that is learnt
-_CELLS, _FEWEST_CELLS = 400, 16  # of all cycles together, and of one
+_CELLS, _FEWEST_CELLS = 384, 16  # of all cycles together, and of one
 _FINE_CELLS = 2016  # of each cycle: a week in five minutes
 
 
