@@ -8,6 +8,7 @@ import pytest
 import streamdens as sd
 from streamdens import storage
 from streamdens.forecasters.errors import LEVELS, Errors
+from streamdens.forecasters.guesses import SIGNS
 from streamdens.forecasters.ridge import Ridge
 from streamdens.forecasters.seasons import find_other_season, find_seasons
 from tests.series import DAILY, HOURS, STEPS, miss, noisy, taught
@@ -32,10 +33,12 @@ def test_a_ridge_regression_that_forgets_grows_and_is_rescaled():
 def test_the_histogram_of_errors_gives_their_quantiles():
     errors, values = Errors(1), np.random.default_rng(0).exponential(size=1200) - 0.5
     for value in values:
-        errors.learn(0, np.ones(6), value, 1.0, 1.0)
+        errors.learn(0, np.ones(SIGNS), value, 1.0)
     chosen = np.isin(LEVELS, [0.05, 0.5, 0.95])
     expected = np.quantile(values, LEVELS[chosen]) - np.median(values)
-    assert errors.quantiles()[0, chosen] == pytest.approx(expected, abs=0.06, rel=0.07)
+    assert errors.quantiles()[0, chosen] / errors.stretches == pytest.approx(
+        expected, abs=0.06, rel=0.07
+    )
     assert errors.bias(0) == pytest.approx(1 - np.log(2), abs=0.08)
 
 

@@ -16,7 +16,7 @@ from streamdens.forecasters.plan import Sized
 from streamdens.summaries.rng import Rng
 
 _FREE = 2**62  # in place of a target
-_TRIALS = (1, 2, 5, 10)  # how many are under way in each band. The last holds for all the rest
+_TRIALS = (1, 2, 5, 10, 10, 10, 6)  # under way in each band. The last holds for all the rest
 _THINNING, _THINNEST = 400, 4  # after every so many errors, a band begins fewer trials, to 1 in 4
 _CALM = 1.5  # unless the recent errors are so many times the typical ones
 _SOFTNESS = 0.3  # in mean errors: below that, an error counts by its square
@@ -120,7 +120,7 @@ class Bands(Sized):
         row, tiny, truth = self.rows[i], guesses.resolution(), value - self.bases[i]
         issued = guesses.noise.bounded(value - self.medians[i], self.spreads[i])
         spread = max(self.spreads[i], tiny)
-        self.errors.learn(band, self.signs[i], issued, spread, guesses.noise.typical)
+        self.errors.learn(band, self.signs[i], issued, spread)
         n, size = self.errors.counts[band], self.errors.sizes[band] + tiny
         fitted = self.bases[i] + self.blends.ridge.predict(band, row)
         error = abs(value - (fitted if guesses.is_signed else max(fitted, 0.0)))

@@ -23,7 +23,7 @@ _EDGES = _LINEAR * np.sinh(_WIDTH * np.r_[np.arange(-_SIDE, 1), np.arange(_SIDE 
 _MEMORY, _INHERITED = 1500, 24  # errors: those remembered, and those that a new band starts with
 _SIZE_RATE = 0.005
 _LEAST_SHARE, _MOST_SHARE, _FIRST_SHARE = 0.005, 1000.0, 0.17
-_RATE, _STEEPEST = 0.02, 25.0
+_RATE = 0.02
 _SLOW_SIGN, _FLOOR = 1, 0.05  # the sign that is the typical error, and its least share
 _LARGE, _SPIKE = 1.5, 100.0  # in spreads plus typical errors
 _OUTSIDE, _MISSES = 0.05, 0.092  # of the errors: in each tail, and the aim for both together
@@ -54,7 +54,7 @@ class Errors(Sized):
         super().__init__({"bands": bands, "signs": SIGNS, "bins": 2 * _SIDE + 1})
 
     def add_band(self, widening: float) -> None:
-        """The new band takes the last one's errors, made wider, as if they were a few of its own."""
+        """The new band takes the last one's errors, made wider, as a few of its own."""
         self.set_lengths(self.lengths | {"bands": len(self.counts) + 1})
         for name in self.fields:
             getattr(self, name)[-1] = getattr(self, name)[-2]
@@ -68,9 +68,12 @@ class Errors(Sized):
 
     @inner
     def bias(self, band: int) -> float:
-        """Return how many spreads the mean error lies above the median, unless that may be chance."""
+        """Return how many spreads the mean lies above the median, unless that may be chance."""
+        n = min(self.counts[band], _MEMORY)
+        if n <= _INHERITED:
+            return 0.0
         bias = self.mean_errors[band] / max(self.mean_spreads[band], 0.01) - self.middles[band]
-        chance = 4 * min(1 << band, 10) / max(min(self.counts[band], _MEMORY), 1)
+        chance = 4 * min(1 << band, 10) / n  # twice the standard error, squared, as trials overlap
         return bias * max(1 - chance / (bias * bias + 1e-12), 0.0)
 
     @inner
@@ -82,19 +85,21 @@ class Errors(Sized):
         return min(max((np.log2(sizes[top]) - np.log2(sizes[low])) / (top - low), 0.0), 1.0)
 
     @inner
-    def learn(self, band: int, signs: Floats, error: float, spread: float, noise: float) -> None:
+    def learn(self, band: int, signs: Floats, error: float, spread: float) -> None:
         """Learn the error of a forecast that was made with these signs and this spread."""
         self.counts[band] += 1
         n, shares, present = self.counts[band], self.shares[band], self.spread(band, signs)
         self.sizes[band] += max(_SIZE_RATE, 3 / (n + 2)) * (abs(error) - self.sizes[band])
         if present:
-            slope = min(abs(error) / present, _STEEPEST) - 1
+            slope = abs(error) / present - 1
             slope *= max(_RATE, 0.7 / math.sqrt(n + 4))
             for i in range(len(shares)):
                 change = min(slope * shares[i] * (signs[i] / present), 1.0)
                 shares[i] = clip(shares[i] * (1 + change), _LEAST_SHARE, _MOST_SHARE)
         rate = max(1 / _MEMORY, 2.5 / (n + 1.5))
-        self._learn_mean(band, error / (spread + noise), spread / (spread + noise), rate)
+        if signs[_SLOW_SIGN]:  # or else it had seen no error, and the spread was no estimate
+            unit = spread + signs[_SLOW_SIGN]
+            self._learn_mean(band, error / unit, spread / unit, rate)
         self._learn_shape(band, clip(error / spread, -1e6, 1e6), rate)
 
     @inlined

@@ -191,7 +191,7 @@ class Guesses(Sized):
 
     @inner
     def read_signs(self, median: float, favours: Floats) -> None:
-        """Fill `signs` for a blend of the guesses at hand, with its median and its plain weights."""
+        """Fill `signs` for a blend of the guesses at hand, given its median and plain weights."""
         signs, noise, spread = self.signs, self.noise, self.cycles.spread
         signs[0], signs[1], signs[2], signs[6] = noise.quick, noise.typical, 0.0, 0.0
         for i in range(self.count):  # how far all the guesses disagree, and the best ones

@@ -12,15 +12,18 @@ import numpy as np
 
 from streamdens.compiled.fields import Floats, Ints
 
-_PEAKS = 3
-_LEAST_PEAK, _PEAK_ERRORS = 0.05, 2.5  # how far the autocorrelation must stand out
+_PEAKS = 2
+_PEAK_ERRORS = 2.5  # standard errors, by which the autocorrelation must stand out
 _HARMONIC_COST = 2.5  # in ln likelihood
 _MOST_MEMORY = 0.98  # of the step before
 _NEARBY = 6  # frequencies to each side, at least
 
 
-def proposals(series: Floats) -> set[float]:
-    """Return periods at which the autocorrelation stands highest above its mean before them."""
+def proposals(series: Floats, least: float) -> set[float]:
+    """Return periods at which the autocorrelation stands highest above its mean before them.
+
+    It must do so by `least`, and by more than chance.
+    """
     is_known = ~np.isnan(series)
     if is_known.sum() < 6:
         return set()
@@ -31,7 +34,7 @@ def proposals(series: Floats) -> set[float]:
     correlations, lags = covariances / covariances[0], np.arange(2, (len(series) + 3) // 2)
     here, before, after = correlations[lags], correlations[lags - 1], correlations[lags + 1]
     heights = here - correlations[1:].cumsum()[lags - 1] / lags
-    heights -= np.maximum(_PEAK_ERRORS / np.sqrt(pairs[lags] + 25), _LEAST_PEAK)
+    heights -= np.maximum(_PEAK_ERRORS / np.sqrt(pairs[lags] + 25), least)
     is_peak = (here > before) & (here >= after) & (heights > 0)
     peaks, heights = lags[is_peak], heights[is_peak]
     if not len(peaks):
@@ -40,9 +43,10 @@ def proposals(series: Floats) -> set[float]:
     best = peaks[np.argsort(-heights, kind="stable")[:_PEAKS]]
     first_high = peaks[heights >= 0.7 * heights.max()][0]
     tried = {*best.tolist(), int(first_high), *peaks[best[0] % peaks == 0][:_PEAKS].tolist()}
-    periods = {period for lag in tried for period in _refined(correlations, lag)}
+    refined = {lag: _refined(correlations, lag) for lag in tried}
+    periods = {period for each in refined.values() for period in each}
     # A high peak many turns away tells a fractional period exactly.
-    rough = _refined(correlations, int(first_high))[-1]
+    rough = refined[int(first_high)][-1]
     exact = {round(lag / round(lag / rough), 4) for lag in best.tolist() if lag > 4 * rough}
     return periods | {period for period in exact if period >= 2 and not rough.is_integer()}
 
@@ -53,14 +57,14 @@ def _lagged_sums(values: Floats) -> Floats:
 
 
 def _refined(correlations: Floats, lag: int) -> list[float]:
-    """Return a lag, and the period near it whose multiples all correlate best, whole and not."""
+    """Return the period near a lag whose multiples correlate best: whole, and perhaps not."""
     turns = np.arange(1, min(int(0.75 * len(correlations) / lag), 24) + 1)
     reach = max(0.04 * lag, 0.6)
     periods = np.maximum(np.linspace(lag - reach, lag + reach, 81), 2)
     combs = np.interp(np.outer(periods, turns), np.arange(len(correlations)), correlations)
     best = float(periods[combs.sum(axis=1).argmax()])
     drifts = abs(best - round(best)) * len(correlations) / lag > max(1, 0.02 * lag)
-    return [float(lag), float(round(best)), *([round(best, 3)] if drifts else [])]
+    return [float(round(best)), *([round(best, 3)] if drifts else [])]
 
 
 def news_of(series: Floats) -> Floats:
@@ -92,16 +96,17 @@ def evidence(news: Floats, period: float) -> float:
 
 def _noise_at(rest: Floats, period: float, harmonics: Ints) -> Floats:
     """Return the power of the noise near each harmonic over its mean, or 1 if that is more."""
-    powers = np.abs(np.fft.rfft(rest)) ** 2
-    if powers.mean() < 1e-6:
+    size = 1 << (len(rest) - 1).bit_length()
+    below = (np.abs(np.fft.rfft(rest, size)) ** 2).cumsum()
+    if (mean := below[-1] / len(below)) < 1e-6:
         return np.ones(len(harmonics))
-    turns, below = len(rest) / period, powers.cumsum()
+    turns = size / period
     centres, reach = np.rint(harmonics * turns).astype(int), int(min(max(turns, _NEARBY), 32))
     low, high = (
         np.maximum(centres - reach, 1) - 1,
-        np.minimum(centres + reach, len(powers) - 1),
+        np.minimum(centres + reach, len(below) - 1),
     )
-    return np.maximum((below[high] - below[low]) / (high - low) / powers.mean(), 1)
+    return np.maximum((below[high] - below[low]) / (high - low) / mean, 1)
 
 
 def without(series: Floats, period: float) -> Floats:

@@ -19,6 +19,7 @@ from streamdens.forecasters.timeline import NONE_READY, RECENT, Timeline
 Past = tuple[Ints, Floats]  # positions in order, and their values
 
 _SAME_STEP, _OTHER_STEP = 1e-4, 0.3  # in ln seconds: for a young series, and for an older one
+_FIRST_TIMED_SEARCH = 48  # events
 
 
 def reviewed(stream: Stream, has_inputs: bool = True) -> Stream:
@@ -52,7 +53,7 @@ def _review(stream: Stream) -> Stream:
     own = tuple(p for p in present if p not in series.plan.calendar)
     if is_search_due:
         own = _search(plan, past, own)
-        stream.next_search = _next_search(stream.events, bool(plan.step or own))
+        stream.next_search = _next_search(stream.events, plan, own)
     plan = _with_seasons(plan, own)
     is_alike = series.plan.room > 0 and plan._replace(room=series.plan.room) == series.plan
     if is_alike and not is_moved and believed.all():
@@ -64,9 +65,11 @@ def _review(stream: Stream) -> Stream:
     return _replayed(stream, plan, past, head, is_signed)
 
 
-def _next_search(events: int, has_season: bool) -> int:
-    """A search costs as much as hundreds of events, so it is rarer once a season is known."""
-    wait = min(events, MOST_ROOM) if has_season else min(events // 2, MOST_ROOM // 4)
+def _next_search(events: int, plan: Plan, own: tuple[float, ...]) -> int:
+    """A search costs as much as hundreds of events, so it is rarer where less is left to find."""
+    if plan.step or (len(own) > 1 and is_multiple(own[1], own[0])):
+        return max(events + min(2 * events, 2 * MOST_ROOM), _FIRST_TIMED_SEARCH)
+    wait = min(events, MOST_ROOM) if own else min(events // 2, MOST_ROOM // 4)
     return max(events + wait, FEWEST_VALUES)
 
 
@@ -76,7 +79,7 @@ def _span(positions: Ints) -> int:
 
 def _search(plan: Plan, past: Past, present: tuple[float, ...]) -> tuple[float, ...]:
     positions, values = past
-    if len(values) < FEWEST_VALUES:
+    if len(values) < (_FIRST_TIMED_SEARCH // 2 if plan.step else FEWEST_VALUES):
         return ()
     is_recent = positions > positions[-1] - plan.room
     laid_out = np.full(_span(positions[is_recent]), np.nan)

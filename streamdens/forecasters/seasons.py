@@ -12,6 +12,7 @@ from streamdens.forecasters.plan import is_multiple
 
 FEWEST_VALUES = 8
 
+_LEAST_PEAK, _OTHER_PEAK = 0.05, 0.25  # of the autocorrelation: without times, and with them
 _LEAST_EVIDENCE = 9.0  # in ln likelihood
 _NEARLY, _PARTLY = 0.85, 0.15  # of the best evidence: enough to be preferred, and to be added
 _LOYALTY = 1.25  # the evidence for a season that is already followed counts so many times
@@ -68,7 +69,7 @@ def find_other_season(
 
     found = {
         period: score
-        for period, score in _candidates(rest, present).items()
+        for period, score in _candidates(rest, present, least=_OTHER_PEAK).items()
         if _OTHER_TURNS * period <= len(series)
         and all(_is_apart(period, other) for other in known)
         and is_strong(period, score)
@@ -110,11 +111,15 @@ def _choose(found: dict[float, float]) -> float:
     return max(near, key=found.__getitem__, default=best)
 
 
-def _candidates(series: Floats, present: Sequence[float], likely: float = 0) -> dict[float, float]:
+def _candidates(
+    series: Floats, present: Sequence[float], likely: float = 0, least: float = _LEAST_PEAK
+) -> dict[float, float]:
     """Return the periods for which there is enough evidence, each with how much."""
-    if np.nanstd(series) < 1e-3:
+    if np.nansum(series**2) < 1e-6 * len(series):
         return {}
-    periods = proposals(series) | proposals(np.diff(series))
+    periods, changes = proposals(series, least), np.diff(series)
+    if np.nansum(changes**2) < np.nansum(series**2):  # a wander may hide a season in the values
+        periods |= proposals(changes, least)
     periods |= {p for p in (*present, likely) if 0 < 2 * p <= len(series)}
     if not periods:
         return {}
