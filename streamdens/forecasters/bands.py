@@ -9,7 +9,7 @@ import numpy as np
 from streamdens.compiled.binding import inlined, inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, part, saved
 from streamdens.forecasters.blends import Blends
-from streamdens.forecasters.errors import Errors
+from streamdens.forecasters.errors import INHERITED, Errors
 from streamdens.forecasters.guesses import SIGNS, Guesses
 from streamdens.forecasters.hours import Hours
 from streamdens.forecasters.plan import Sized
@@ -114,6 +114,14 @@ class Bands(Sized):
     def abandon(self) -> None:
         for i in range(len(self.targets)):
             self.targets[i] = _FREE
+
+    @inner
+    def loosen(self) -> None:
+        """Forget most of what was learnt, since the guesses now know another cycle."""
+        self.abandon()
+        for band in range(len(self.overlaps)):
+            self.errors.counts[band] = min(self.errors.counts[band], INHERITED)
+            self.blends.loosen(band)
 
     @inner
     def _learn(self, band: int, i: int, value: float, guesses: Guesses) -> None:

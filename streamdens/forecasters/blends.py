@@ -15,6 +15,7 @@ _LOSS_RATE, _SHARPNESS = 0.004, 25.0
 _FIRST_TRUST, _TRUST_PRIOR = 0.5, 6.0
 _SOLVING, _RAREST = 48, 16  # after every so many examples, it is solved one more rarely, up to 16
 _INHERITED = 0.1  # of the examples of the band below, by a new one
+_HEAD_START = 0.9  # the base's loss over the best guess's, when a cycle has come round
 
 
 class Blends(Sized):
@@ -46,6 +47,14 @@ class Blends(Sized):
         self.losses[band], self.favours[band] = self.losses[-2] * widening, self.favours[-2]
         for sums in self.agreements, self.energies:
             sums[band] = _INHERITED * sums[-2]
+
+    @inner
+    def loosen(self, band: int) -> None:
+        """Go back to the base, with a small share of the examples."""
+        self.ridge.fade_by(band, _INHERITED)
+        self.agreements[band] = self.energies[band] = 0.0
+        self.losses[band, -1] = least(self.losses[band]) * _HEAD_START
+        self.refresh(band, 0, True)
 
     @inner
     def parts_of(self, band: int, row: Floats) -> tuple[float, float]:

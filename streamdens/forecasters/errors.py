@@ -20,7 +20,7 @@ LEVELS = np.array([*_TAIL, 0.5, *(1 - level for level in reversed(_TAIL))])
 # The bins of an error z, in spreads, are even in asinh(z / _LINEAR). The middle one is for 0.
 _SIDE, _LINEAR, _WIDTH, _ZERO = 24, 0.3, 0.25, 0.005
 _EDGES = _LINEAR * np.sinh(_WIDTH * np.r_[np.arange(-_SIDE, 1), np.arange(_SIDE + 1)])
-_MEMORY, _INHERITED = 1500, 24  # errors: those remembered, and those that a new band starts with
+_MEMORY, INHERITED = 1500, 24  # errors: those remembered, and those that a new band starts with
 _SIZE_RATE = 0.005
 _LEAST_SHARE, _MOST_SHARE, _FIRST_SHARE = 0.005, 1000.0, 0.17
 _RATE = 0.02
@@ -58,7 +58,7 @@ class Errors(Sized):
         self.set_lengths(self.lengths | {"bands": len(self.counts) + 1})
         for name in self.fields:
             getattr(self, name)[-1] = getattr(self, name)[-2]
-        self.counts[-1] = min(self.counts[-1], _INHERITED)
+        self.counts[-1] = min(self.counts[-1], INHERITED)
         self.shares[-1] *= widening
         self.sizes[-1] *= widening
 
@@ -70,7 +70,7 @@ class Errors(Sized):
     def bias(self, band: int) -> float:
         """Return how many spreads the mean lies above the median, unless that may be chance."""
         n = min(self.counts[band], _MEMORY)
-        if n <= _INHERITED:
+        if n <= INHERITED:
             return 0.0
         bias = self.mean_errors[band] / max(self.mean_spreads[band], 0.01) - self.middles[band]
         chance = 4 * min(1 << band, 10) / n  # twice the standard error, squared, as trials overlap

@@ -75,8 +75,8 @@ class Guesses(Sized):
         return max(1e-12 * abs(self.levels.steady), 1e-300)
 
     @inner
-    def learn(self, value: float, blip: float) -> None:
-        """Learn the value of the present step. The levels leave out the part that is a blip."""
+    def learn(self, value: float, blip: float) -> bool:
+        """Learn the present value, the levels without its blip. Tell if a cycle has come round."""
         history, cycles, levels, noise = self.history, self.cycles, self.levels, self.noise.typical
         cycles.look(history.head, levels.steady if levels.count else value, noise)
         new = cycles.come_round(history.head, value - blip)
@@ -93,6 +93,7 @@ class Guesses(Sized):
         change = (value - history.at(history.head - lag)) / lag
         if not math.isnan(change):
             levels.learn_change(change, lag)
+        return new >= 0
 
     @inner
     def _longest_lag(self) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from streamdens.compiled.arithmetic import dot
+from streamdens.compiled.arithmetic import dot, fill
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Table, cached, saved
 from streamdens.compiled.jit import fused
@@ -47,6 +47,11 @@ class Ridge(Sized):
         for i in range(len(row)):
             self.scaled[i] = row[i] / unit
         _add(self.squares[k], self.moments[k], self.scaled, target / unit, keep)
+
+    @inner
+    def fade_by(self, k: int, keep: float) -> None:
+        fill(self.scaled, 0.0)
+        _add(self.squares[k], self.moments[k], self.scaled, 0.0, keep)
 
     @inner
     def solve(self, k: int, penalty: float) -> None:

@@ -41,15 +41,16 @@ def find_seasons(values: Floats, present: Sequence[float] = ()) -> tuple[float, 
         others = _candidates(
             without(series, first), [p for p in present if p != first], _WEEK * first
         )
+        wholes = {p: e for p, e in others.items() if _is_few_turns(p, first)}
+        if wholes:  # the first was only a harmonic of this one
+            found[_choose(wholes)], first = found[first], _choose(wholes)
+            continue
         others = {p: e for p, e in others.items() if _is_apart(p, first)}
         if not others:
             return (first,)
         best = max(others.values())
         multiples = {p: e for p, e in others.items() if is_multiple(p, first) and 2 * e > best}
-        second = _choose(multiples or others)
-        if second >= _TURNS * first or not is_multiple(second, first):
-            return first, second
-        found[second], first = found[first], second  # the first was only a harmonic of this one
+        return first, _choose(multiples or others)
 
 
 def find_other_season(
@@ -75,6 +76,12 @@ def find_other_season(
         and is_strong(period, score)
     }
     return (_choose(found),) if found else ()
+
+
+def _is_few_turns(period: float, of: float) -> bool:
+    turns = round(period / of)
+    is_near = abs(period / of - turns) < (1e-6 if of.is_integer() else 0.02)
+    return 1 < turns < _TURNS and is_near and period.is_integer()
 
 
 def _is_apart(period: float, other: float) -> bool:

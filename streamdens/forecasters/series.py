@@ -86,7 +86,8 @@ class Series(State):
             self._learn_late(position, value)
         elif math.isnan(history.at(position)):
             self.repeats = 1
-            self.guesses.learn(value, self.bands.settle(self.guesses, value))
+            if self.guesses.learn(value, self.bands.settle(self.guesses, value)):
+                self.bands.loosen()
             self.bands.issue(self.guesses, self.hours)
         else:  # a step's values are averaged
             self.repeats += 1
