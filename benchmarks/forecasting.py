@@ -21,8 +21,9 @@ from benchmarks.timing import race
 
 DAY, YEAR = 86_400, 365.2425 * 86_400
 ORIGINS = 150
-# Holt-Winters gets the best of these rates for each series and season, with hindsight.
+# Each peer gets the best of these settings and of the seasons for each series, with hindsight.
 RATES = list(itertools.product((0.02, 0.2, 0.6), (0.1, 0.3)))
+ORDERS = [{"p": 1, "q": 1, "sp": 1, "sq": 1}, {"p": 1, "q": 0, "sp": 1}, {"p": 1, "q": 0, "sd": 1}]
 
 
 class Series(NamedTuple):
@@ -119,8 +120,8 @@ def peer(series: Series, model: Any) -> float:
         return float(np.nan_to_num(errors.mean(), nan=np.inf))
 
 
-def snarimax(season: int) -> Any:
-    return time_series.SNARIMAX(p=1, d=0, q=1, m=season, sp=1, sq=1)
+def snarimax(season: int, order: dict[str, int]) -> Any:
+    return time_series.SNARIMAX(d=0, m=season, **order)
 
 
 def compare(name: str, series: Series) -> list[float]:
@@ -134,7 +135,7 @@ def compare(name: str, series: Series) -> list[float]:
         error,
         ours(series, False)[0],
         min(peer(series, model) for model in smoothers),
-        min(peer(series, snarimax(season)) for season in series.seasons),
+        min(peer(series, snarimax(*each)) for each in itertools.product(series.seasons, ORDERS)),
     ]
     return [*np.divide([*errors, score], naive), coverage]
 
@@ -149,7 +150,7 @@ def costs(settings: Settings) -> str:
         "Adaptive": (streamdens.AdaptiveForecaster, True),
         "Adaptive, without times": (streamdens.AdaptiveForecaster, False),
         "river Holt-Winters": (lambda: time_series.HoltWinters(0.2, 1e-3, 0.1, 24), False),
-        "river SNARIMAX": (lambda: snarimax(24), False),
+        "river SNARIMAX": (lambda: snarimax(24, ORDERS[0]), False),
     }
 
     def follow(make: Callable[[], Any], has_times: bool, count: int) -> Any:

@@ -39,6 +39,7 @@ def test_it_follows_the_day_and_the_week(times):
     means = [answer.mean for answer in model.forecast_proba(30)]
     assert means == model.forecast(200)[:30]
     assert means[:1] == model.forecast(1)
+    assert model.forecast(5000)[-168:] == pytest.approx(WEEKLY[5832:], abs=5)
 
 
 @pytest.mark.parametrize(

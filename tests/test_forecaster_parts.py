@@ -69,6 +69,16 @@ def test_a_pattern_of_any_length_is_found_without_times(period):
     assert miss(model, course[count : count + 40]) < 1.2
 
 
+@pytest.mark.parametrize("period", [2, 3, 4, 5, 8, 12, 24, 50])
+@pytest.mark.parametrize("shape", [np.sin, np.sqrt])
+def test_an_exact_cycle_is_forecast_at_every_lead(period, shape):
+    course = np.resize(10 + shape(1 + 2 * np.pi * np.arange(period) / period), 1000)
+    count = 100 + 8 * period
+    model = taught(course[:count])
+    assert model.seasons == [period]
+    assert model.forecast(60) == pytest.approx(course[count : count + 60], abs=0.02)
+
+
 @pytest.mark.parametrize("period", [10.5, 52.18, 365.25])
 def test_a_period_need_not_be_whole(period):
     found = find_seasons(noisy(10 * np.sin(2 * np.pi * STEPS[:4000] / period)))

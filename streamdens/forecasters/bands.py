@@ -155,7 +155,8 @@ class Bands(Sized):
         top = 0
         while top + 1 < len(self.overlaps) and self.errors.counts[top + 1] >= _LEAST_COUNT:
             top += 1
-        place = min(np.log2(lead), float(top))
+        # Band 1 has seen only the lead 2, so it says nothing of 3.
+        place = min(np.log2(lead + (lead == 3)), float(top))
         median = spread = bias = 0.0
         for band in range(int(place), math.ceil(place) + 1):
             share, parts = 1 - abs(place - band), self.blends.parts_of(band, guesses.row)

@@ -32,8 +32,8 @@ class Guesses(Sized):
     along the trend. In `row` it leaves the guesses' differences from that, and then corrections
     that are no forecasts by themselves, such as the drift.
 
-    A guess is held within several times its usual distance from the base. So after a jump, all move
-    to the new level. The last correction undoes that, for series whose jumps prove not to last.
+    A guess that does not follow the level is held within several times its usual distance from the
+    base. So after a jump, all move. The last correction undoes that, where jumps prove not to last.
     """
 
     history: History = part()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from streamdens.compiled.fields import Floats
+from streamdens.compiled.fields import Floats, Ints
 from streamdens.forecasters.harmonics import evidence, news_of, proposals, without
 from streamdens.forecasters.plan import is_multiple
 
@@ -39,7 +39,7 @@ def find_seasons(values: Floats, present: Sequence[float] = ()) -> tuple[float, 
         if parts and max(parts.values()) >= _PARTLY * found[first]:
             return _choose(parts), first
         others = _candidates(
-            without(series, first), [p for p in present if p != first], _WEEK * first
+            _rest(series, first), [p for p in present if p != first], _WEEK * first
         )
         wholes = {p: e for p, e in others.items() if _is_few_turns(p, first)}
         if wholes:  # the first was only a harmonic of this one
@@ -61,7 +61,7 @@ def find_other_season(
         return ()
     rest, n = series, np.count_nonzero(~np.isnan(series))
     for period in known:
-        rest = without(rest, float(period)) if _OTHER_TURNS * period <= len(series) else rest
+        rest = _rest(rest, float(period)) if _OTHER_TURNS * period <= len(series) else rest
 
     def is_strong(period: float, score: float) -> bool:
         explained = np.nanvar(rest) - np.nanvar(without(rest, period)) * n / max(n - period, 1)
@@ -101,13 +101,24 @@ def _standardised(values: Floats) -> Floats | None:
     known = values[places] - values[places[0]]
     if not (largest := np.abs(known).max()):
         return None
-    known, along = known / largest, places - places.mean()
-    known -= known.mean() + along * (along @ known) / (along @ along)
+    known = _detrended(known / largest, places)
     if (spread := known.std()) < 1e-9:
         return None
     series = np.full(len(values), np.nan)
     series[places] = np.clip(known / spread, -5, 5)
     return series
+
+
+def _detrended(values: Floats, places: Ints) -> Floats:
+    along = places - places.mean()
+    return values - values.mean() - along * (along @ values) / (along @ along)
+
+
+def _rest(series: Floats, period: float) -> Floats:
+    """Take out a cycle, and the false trend that its uneven ends had given the series."""
+    rest, places = without(series, period), np.flatnonzero(~np.isnan(series))
+    rest[places] = _detrended(rest[places], places)
+    return without(rest, period)
 
 
 def _choose(found: dict[float, float]) -> float:
@@ -122,7 +133,7 @@ def _candidates(
     series: Floats, present: Sequence[float], likely: float = 0, least: float = _LEAST_PEAK
 ) -> dict[float, float]:
     """Return the periods for which there is enough evidence, each with how much."""
-    if np.nansum(series**2) < 1e-6 * len(series):
+    if np.nansum(series**2) < 1e-5 * len(series):
         return {}
     periods, changes = proposals(series, least), np.diff(series)
     if np.nansum(changes**2) < np.nansum(series**2):  # a wander may hide a season in the values
