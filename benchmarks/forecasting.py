@@ -120,7 +120,7 @@ def peer(series: Series, model: Any) -> float:
         return float(np.nan_to_num(errors.mean(), nan=np.inf))
 
 
-def snarimax(season: int, order: dict[str, int]) -> Any:
+def snarimax(season: int, order: dict[str, Any]) -> Any:
     return time_series.SNARIMAX(d=0, m=season, **order)
 
 

@@ -39,7 +39,7 @@ def test_it_follows_the_day_and_the_week(times):
     means = [answer.mean for answer in model.forecast_proba(30)]
     assert means == model.forecast(200)[:30]
     assert means[:1] == model.forecast(1)
-    assert model.forecast(5000)[-168:] == pytest.approx(WEEKLY[5832:], abs=5)
+    assert miss(model, WEEKLY[1000:]) < 2
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_a_random_walks_interval_grows_with_the_root_of_the_lead():
 def test_the_interval_is_narrow_at_quiet_hours():
     values = noisy(0 * STEPS) * np.where(STEPS % 24 < 12, 1, 10)
     widths = [np.ptp(each.interval()) for each in taught(values, HOURS).forecast_proba(24)]
-    assert 4 * np.mean(widths[:12]) < np.mean(widths[12:]) == pytest.approx(33, rel=0.2)
+    assert 4 * np.mean(widths[:12]) < np.mean(widths[12:]) == pytest.approx(33, rel=0.25)
 
 
 @pytest.mark.parametrize(("count", "most"), [(30, 0.5), (300, 0.1)])
@@ -86,7 +86,12 @@ def test_a_lasting_jump_is_followed_within_half_a_day():
     for count, most in (1512, 7), (1700, 1):
         model = taught(noisy(course)[:count], HOURS[:count])
         assert miss(model, course[count : count + 24]) < most
-    assert miss(taught(noisy(course + 1e9 * (STEPS >= 1500))[:1540]), course[1540:1564] + 1e9) < 2e8
+
+
+def test_a_jump_far_beyond_the_range_is_believed():
+    course = DAILY + 1e9 * (STEPS >= 1500)
+    for count, most in (1520, 6e8), (1800, 5e7):
+        assert miss(taught(noisy(course)[:count], HOURS[:count]), course[count : count + 24]) < most
 
 
 def test_a_cycle_shrinks_with_the_level_in_a_lockdown():

@@ -22,6 +22,7 @@ _CALM = 1.5  # unless the recent errors are so many times the typical ones
 _SOFTNESS = 0.3  # in mean errors: below that, an error counts by its square
 _OVERLAP = 2**0.15  # by which a band's examples are shrunk against the last's, as they overlap more
 _WIDEST = 1e4  # guesses are scaled to no more than this, so that the squares stay well conditioned
+_SEASONED = 100  # errors, before which a long lead keeps nearer to the base
 _LEAST_COUNT = 8  # errors, before a band is asked
 
 
@@ -161,7 +162,7 @@ class Bands(Sized):
         for band in range(int(place), math.ceil(place) + 1):
             share, parts = 1 - abs(place - band), self.blends.parts_of(band, guesses.row)
             median += share * (parts[0] + self.blends.trust(band) * parts[1])
-        median *= min(self.errors.counts[0] / (2 * lead), 1.0)  # it has seen too little to say more
+        median *= min(self.errors.counts[0] / min(2 * lead, _SEASONED), 1.0)
         median = guesses.base + median if guesses.is_signed else max(guesses.base + median, 0.0)
         for band in range(int(place), math.ceil(place) + 1):
             guesses.read_signs(median, self.blends.favours[band])

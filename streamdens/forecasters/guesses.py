@@ -22,6 +22,7 @@ _OF_LEVELS, _OF_CYCLE, _OF_HISTORY = map(len, (_FOLLOW_LEVELS, _FOLLOW_CYCLE, _F
 _TURNS = 3  # of the last cycle, of which the median is taken
 _RATIO_PRIOR, _MOST_RATIO = 0.05, 5.0
 _MOST_SPREADS = 4.0
+_DRIFTING = 4  # beyond one such part of the history, only a trend goes on, and no mere drift
 _HELD, _UNHELD, _DISTANCE_RATE = 5.0, 32, 0.005  # usual distances, and values before that applies
 
 
@@ -117,7 +118,8 @@ class Guesses(Sized):
                 n += _OF_CYCLE
             self._from_history(target, row[n:])
             n += _OF_HISTORY
-        row[-2] = levels.drift * lead
+        near = min(lead, len(self.history.values) // _DRIFTING)
+        row[-2] = levels.drift * near + levels.trend * (lead - near)
         row[-1] = self._hold_near_base(row[:n], abs(levels.trend) * lead, is_learnt)
 
     @inlined
@@ -155,8 +157,11 @@ class Guesses(Sized):
         out[5] = profiles[Profile.FAST] + (levels.quick - levels.quick_fast[k])
         if not self.is_signed:  # its cycles may grow and shrink with it
             prior = _RATIO_PRIOR * abs(self.cycles.levels[0]) + self.resolution()
-            ratio = (levels.quick + prior) / (max(levels.quick_fast[k], 0.0) + prior)
-            out[5] = profiles[Profile.FAST] * clip(ratio, 0.0, _MOST_RATIO)
+            expected = max(levels.quick_fast[k], 0.0) + prior
+            ratio = clip((levels.quick + prior) / expected, 0.0, _MOST_RATIO)
+            out[5] = profiles[Profile.FAST] * ratio + max(
+                levels.quick + prior - ratio * expected, 0.0
+            )
 
     @inner
     def _from_history(self, target: int, out: Floats) -> None:

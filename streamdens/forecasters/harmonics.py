@@ -16,6 +16,7 @@ _PEAKS = 2
 _PEAK_ERRORS = 2.5  # standard errors, by which the autocorrelation must stand out
 _HARMONIC_COST = 2.5  # in ln likelihood
 _MOST_MEMORY = 0.98  # of the step before
+_FAINT = 0.02  # of the power: noise that is fainter tells nothing by its colour
 _NEARBY = 6  # frequencies to each side, at least
 
 
@@ -89,17 +90,16 @@ def evidence(news: Floats, period: float) -> float:
     harmonics = np.arange(1, len(powers) + 1)
     gains = -np.maximum(n - 2 * harmonics, 1) / 2 * np.log(unexplained)
     gains[1:] -= gains[:-1].copy()
-    gains = (gains / _noise_at(rest, period, harmonics)).cumsum()
+    gains = (gains / _noise_at(rest, period, harmonics, _FAINT * total)).cumsum()
     cost = _HARMONIC_COST * harmonics + (0 if period.is_integer() else math.log(n + 1))
     return float((gains - cost).max())
 
 
-def _noise_at(rest: Floats, period: float, harmonics: Ints) -> Floats:
+def _noise_at(rest: Floats, period: float, harmonics: Ints, least: float) -> Floats:
     """Return the power of the noise near each harmonic over its mean, or 1 if that is more."""
     size = 1 << (len(rest) - 1).bit_length()
     below = (np.abs(np.fft.rfft(rest, size)) ** 2).cumsum()
-    if (mean := below[-1] / len(below)) < 1e-6:
-        return np.ones(len(harmonics))
+    mean = max(below[-1] / len(below), least)
     turns = size / period
     centres, reach = np.rint(harmonics * turns).astype(int), int(min(max(turns, _NEARBY), 32))
     low, high = (
