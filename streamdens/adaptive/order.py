@@ -18,7 +18,7 @@ GOLDEN = 0.6180339887498949  # its multiples fall in step with no period of a st
 _MOST_SIGNS = 2000.0  # a test remembers about so many
 _LEAST_EFFECT = 0.15  # the mean of the signs
 _LEAST_DEVIATIONS = 4.0
-_NEARLY_ALWAYS, _LEAST_SIGNS = 0.9, 30.0
+_NEARLY_ALWAYS, _MOSTLY, _LEAST_SIGNS = 0.9, 0.6, 30.0
 _LEAST_LATENESS = 16.0  # events between two groups' means
 
 
@@ -29,7 +29,7 @@ class Order(State):
     keeps its verdict.
     """
 
-    # +1 if the event is nearer to the last one than to the other, and -1 if it is farther.
+    # +1 if the event's value is nearer to that of the one that is nearer in time, or else -1.
     nearness: Table = saved("order.nearness", "features", "sums", low=-1e4, high=1e4)
     label_nearness: Floats = saved("order.label_nearness", "sums", low=-1e4, high=1e4)
     # +1 if the later of the event and the other has the greater value, and -1 if it has the lesser.
@@ -51,19 +51,25 @@ class Order(State):
         gain = 1.0 * (store.labels[last] == label) - (store.labels[other] == label)
         is_dependent = _tally(self.label_nearness, gain, bar)
         direction = 1.0 if time > store.born[other] else -1.0
+        nearer = 1.0 if abs(time - store.born[last]) <= abs(time - store.born[other]) else -1.0
         for j in range(len(row)):
             to_last, to_other = row[j] - store.points[j, last], row[j] - store.points[j, other]
             if store.nominal[j]:
                 to_last, to_other = np.sign(to_last), np.sign(to_other)
             else:
                 _tally(self.growth[j], direction * to_other, bar)
-            is_dependent |= _tally(self.nearness[j], abs(to_other) - abs(to_last), bar)
+            is_dependent |= _tally(self.nearness[j], nearer * (abs(to_other) - abs(to_last)), bar)
         self.is_dependent = is_dependent
 
     @inner
     def is_key(self, j: int) -> bool:
         """Tell whether the events seem to be sorted or grouped by a column."""
         return _leaning(self.nearness[j]) > 0
+
+    @inner
+    def is_slow(self, j: int) -> bool:
+        """Tell whether events with like values of a column tend to be near in time."""
+        return self.nearness[j, 0] > _MOSTLY * self.nearness[j, 1] + _LEAST_SIGNS
 
     @inner
     def direction(self, j: int) -> int:

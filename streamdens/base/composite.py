@@ -77,9 +77,7 @@ class Composite(Model):
 
     def _restore(self, snapshot: Snapshot) -> None:
         for name, inner in self._inner_models().items():
-            if isinstance(
-                own := snapshot.arguments[name], Snapshot
-            ):  # a pickle's is a model
+            if isinstance(own := snapshot.arguments[name], Snapshot):  # a pickle's is a model
                 inner._restore(own)
         super()._restore(snapshot)
 

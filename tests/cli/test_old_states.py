@@ -1,11 +1,15 @@
 """State files that earlier releases wrote in the middle of a file, with labels held."""
 
+import csv
 import json
 import shutil
+import struct
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
+import streamdens as sd
 from tests.make_fixtures import FIXTURES
 
 SAVED = FIXTURES / "format-1/command"
@@ -13,6 +17,12 @@ SAVED = FIXTURES / "format-1/command"
 
 def read_answers(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def header_of(path):
+    data = path.read_bytes()
+    (length,) = struct.unpack_from("<Q", data, 12)
+    return json.loads(data[28 : 28 + length])["model"]
 
 
 @pytest.mark.parametrize("name", ["adaptive", "knn"])
@@ -27,7 +37,15 @@ def test_a_run_goes_on_where_it_stopped(cli, name):
         read_answers(SAVED / f"{name}.answers.jsonl"),
     )
     assert [row["id"] for row in found] == [row["id"] for row in expected]
-    for i, (row, old) in enumerate(zip(found, expected, strict=True)):
-        is_exact = name == "knn" or i == 0  # from its first label on, the adaptive one may improve
-        tolerance = {"rel": 1e-6} if is_exact else {"abs": 0.1}
-        assert row["probabilities"] == pytest.approx(old["probabilities"], **tolerance)
+    exact = None if name == "knn" else 1  # from its first label on, the adaptive one may improve
+    for row, old in zip(found[:exact], expected[:exact], strict=True):
+        assert row["probabilities"] == pytest.approx(old["probabilities"], rel=1e-6)
+    with (SAVED / "events.csv").open() as file:
+        labels = [row["label"] for row in csv.DictReader(file)]
+    held = cli("info", "state", "--json").summary["held"]
+    model, learnt = sd.load("state"), Counter(filter(None, labels[:-15]))
+    assert held == sum(map(bool, labels[-15:]))
+    assert (model.n_events, model.class_counts) == (learnt.total(), learnt)
+    saved = header_of(SAVED / f"{name}.state")
+    assert {key: getattr(model, key) for key in saved["arguments"]} == saved["arguments"]
+    assert model.features == saved["features"]

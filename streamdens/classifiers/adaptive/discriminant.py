@@ -159,13 +159,13 @@ class Discriminant(State):
 
     def suits(self, memory: Memory, feature_weights: Floats) -> bool:
         """Tell whether the axes that still fit their features have most of the weight to be had."""
-        scale, columns = memory.scale, self.columns
+        scale, spreads, columns = memory.scale, self._spreads(memory), self.columns
         with np.errstate(over="ignore"):
-            ratios = scale.spread[columns] * self.factors
+            ratios = spreads[columns] * self.factors
             moves = np.abs(scale.mean[columns] - self.origins) * self.factors
         fitting = columns[(ratios > 0.5) & (ratios < 2) & (moves < 2)]
         best = self._best_columns(memory, feature_weights)
-        best = best[scale.spread[best] > 0]
+        best = best[spreads[best] > 0]
         is_enough = 5 * len(fitting) >= 4 * len(best)
         has_weight = feature_weights[fitting].sum() >= 0.8 * feature_weights[best].sum()
         has_dead_axis = not ratios[self.factors > 0].all()
@@ -174,7 +174,7 @@ class Discriminant(State):
     def restart(self, memory: Memory, feature_weights: Floats, slots: Ints) -> None:
         """Take new axes, and learn the points in these slots."""
         columns, weights = self._best_columns(memory, feature_weights), memory.weights[slots]
-        spreads = memory.scale.spread[columns]
+        spreads = self._spreads(memory)[columns]
         self._restart(
             columns,
             memory.scale.mean[columns],
@@ -184,8 +184,15 @@ class Discriminant(State):
             weights / weights.mean() if len(slots) else weights,
         )
 
+    def _spreads(self, memory: Memory) -> Floats:
+        """Return the features' spreads, with 0 for a date: its circles fit no ellipse."""
+        spreads = memory.scale.spread.copy()
+        for columns in self.layout.columns_by_name().values():
+            spreads[columns] *= len(columns) == 1
+        return spreads
+
     def _best_columns(self, memory: Memory, feature_weights: Floats) -> Ints:
-        claims = np.where(memory.scale.spread > 0, feature_weights, -1.0)
+        claims = np.where(self._spreads(memory) > 0, feature_weights, -1.0)
         return np.argsort(-claims, kind="stable")[: len(self.columns)]
 
     @method
