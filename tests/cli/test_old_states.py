@@ -45,7 +45,8 @@ def test_a_run_goes_on_where_it_stopped(cli, name):
     held = cli("info", "state", "--json").summary["held"]
     model, learnt = sd.load("state"), Counter(filter(None, labels[:-15]))
     assert held == sum(map(bool, labels[-15:]))
-    assert (model.n_events, model.class_counts) == (learnt.total(), learnt)
+    assert model.n_events == learnt.total()
+    assert model.class_counts == learnt or name == "knn"  # whose counts fade
     saved = header_of(SAVED / f"{name}.state")
     assert {key: getattr(model, key) for key in saved["arguments"]} == saved["arguments"]
     assert model.features == saved["features"]

@@ -16,7 +16,7 @@ from streamdens.compiled.jit import compiled
 from streamdens.summaries.reservoir import NOWHERE
 
 _RARE = 0.01  # of all events
-_COMPANY = 8  # this many nearest points must be of its own class, or all that the class has
+_NEAREST = 8  # this many nearest points must be of its own class, or all that the class has
 
 
 @compiled
@@ -43,11 +43,11 @@ def _is_secluded(memory: Memory, slot: int, distances: Singles) -> bool:
         for i in range(len(distances)):
             difference = abs(line[i] - x)
             distances[i] += min(difference, most) if difference >= 0 else np.float32(1)
-    label, stranger, company = memory.labels[slot], math.inf, 0
+    label, nearest_other, nearer = memory.labels[slot], math.inf, 0
     for i in range(len(distances)):
-        stranger = min(stranger, math.inf if memory.labels[i] == label else distances[i])
+        nearest_other = min(nearest_other, math.inf if memory.labels[i] == label else distances[i])
     for i in range(len(distances)):
-        company += distances[i] < stranger
+        nearer += distances[i] < nearest_other
     if memory.members[label] == 1:
-        return stranger > len(memory.scores)  # a spread away, on average
-    return company >= min(memory.members[label], _COMPANY)
+        return nearest_other > len(memory.scores)  # a spread away, on average
+    return nearer >= min(memory.members[label], _NEAREST)

@@ -132,7 +132,10 @@ class Training(Rehearsal):
 
     @inner
     def _teach_trend(self, label: int, importance: float) -> None:
-        """Labels that come late and in order retrace the levels that their answers had."""
+        """For a late label, score the row against the running levels of the events learnt so far.
+
+        If labels come in order, those are the levels that the row met when it was answered.
+        """
         near, trend = self.neighborhood, self.trend
         if self.ticket.number():
             trend.score(LEARNT, self.row, near.trust.promptness())
