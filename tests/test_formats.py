@@ -37,6 +37,8 @@ RANKS_MOVE = {"answers": 0.002, "after_learning": 0.06}
 def as_recorded(path, moment, old):
     if path.parent.name == "format-1" and path.stem.startswith("DensityDetector"):
         return pytest.approx(old, abs=RANKS_MOVE[moment])
+    if path.parent.name == "format-2" and path.stem == "AdaptiveRegressor":  # it tunes itself
+        return pytest.approx(old, rel=1e-4 if moment == "answers" else 0.05)
     return pytest.approx(old, rel=1e-6)
 
 

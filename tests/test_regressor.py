@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 from river import evaluate, metrics, preprocessing
 from river.datasets import synth
+from scipy import stats
 
 import streamdens as sd
 from streamdens.integrations import dask as sd_dask
@@ -106,7 +107,7 @@ def test_a_far_level_that_lasts_is_not_absurd():
     y[1500:] += 1e4
     means = trial(X, y)[0]
     assert np.abs(means - y)[1550:].max() < 2500
-    assert rmse((means - y)[2500:]) < 10  # a thousandth of the jump
+    assert rmse((means - y)[2500:]) < 0.5
 
 
 def test_memory_with_ten_features_is_small_and_flat():
@@ -164,16 +165,20 @@ def test_counts_with_many_zeros():
     assert rmse((answers[0] - y)[50:]) < 1.06 * rmse((rate * chance - y)[50:])
     assert answers[0, 50:].mean() == pytest.approx(y.mean(), rel=0.1)
     assert answers[:2, 50:].min() == 0
-    assert 0.88 < covered(y, answers) < 0.93
+    assert 0.03 < np.mean((y > answers[2])[50:]) < 0.07  # and none can lie below 0
 
 
 def test_a_few_whole_values_keep_the_weight_on_themselves():
     X, y = wavy(3000, noise=0.4)
     y = y.round().clip(0, 2)
     model = sd.AdaptiveRegressor()
-    assert 0.88 < covered(y, trial(X, y, model)) < 0.93
-    draws = model.predict_proba_one({0: 0.3, 1: 0.3, 2: 0.5}).sample(500, seed=0)
-    assert np.mean(np.abs(draws - draws.round()) < 0.05) > 0.85
+    assert covered(y, trial(X, y, model)) > 0.9
+    answers = [model.predict_proba_one(x) for x, _ in events(X[:100], y[:100])]
+    truth = np.diff(
+        stats.norm.cdf([[-np.inf, 0.5, 1.5, np.inf]], wavy(3000, 0)[1][:100, None], 0.4)
+    )
+    assert np.abs([answer.pmf([0, 1, 2]) for answer in answers] - truth).mean() < 0.08
+    assert set(answers[0].sample(500, seed=0)) <= {0, 1, 2}
 
 
 def test_a_smooth_function_is_interpolated():
@@ -248,8 +253,7 @@ def test_late_labels_keep_the_intervals_honest(longest):
         answers.append((answer.mean, *answer.interval()))
         for id in np.flatnonzero(arrivals == i).tolist():
             late.label_one(id, y[id])
-    slack = 0.02 if longest == 1 else 0.07  # errors run on: there are about 30 separate ones
-    assert covered(y, np.transpose(answers), start=500) == pytest.approx(0.9, abs=slack)
+    assert covered(y, np.transpose(answers), start=500) == pytest.approx(0.9, abs=0.02)
     if longest == 1:
         np.testing.assert_array_equal(np.transpose(answers), trial(X, y))
 
@@ -267,14 +271,14 @@ def test_one_model_for_each_key():
     assert shops.predict_proba_one({0: 0.5, "shop": "new"}).interval() == (-math.inf, math.inf)
 
 
-@pytest.mark.parametrize(("order", "loss"), [("c", 1.1), ("a", 1.4)])
-def test_shards_merge_even_if_each_has_its_own_range_of_a_feature(order, loss):
+@pytest.mark.parametrize("order", ["c", "a"])
+def test_shards_merge_even_if_each_has_its_own_range_of_a_feature(order):
     (X, y), (X_new, y_new) = wavy(4000), wavy(1000, seed=1)
     rows = pd.DataFrame(X, columns=list("abc")).assign(y=y).sort_values(order, ignore_index=True)
     model = sd_dask.learn(sd.AdaptiveRegressor(), dd.from_pandas(rows, npartitions=4), "y")
     new = pd.DataFrame(X_new, columns=list("abc"))
     assert model.n_events == 4000
-    assert rmse(model.predict_many(new) - y_new) < loss * rmse(
+    assert rmse(model.predict_many(new) - y_new) < 1.1 * rmse(
         taught(X, y).predict_many(X_new) - y_new
     )
     assert 0.84 < covered(y_new, [None, *model.predict_interval_many(new).to_numpy().T]) < 0.96

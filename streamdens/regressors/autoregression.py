@@ -12,6 +12,7 @@ from streamdens.compiled.state import State
 from streamdens.regressors.blend import Blend
 from streamdens.regressors.examples import Examples
 
+PROMPT = 30.0  # events: a target that is later than this is slow to correct an error
 _DEPTH = 8  # events
 
 
@@ -24,7 +25,8 @@ class Lag(enum.IntEnum):
     MISS_BEFORE = 3
     MEAN_MISS = 4
     PLAIN_MISS = 5
-    WIDTH = 6  # its share makes up for a lasting bias
+    WIDTH = 6  # its share makes up for a lasting bias, as under a trend
+    MEAN_RESIDUAL = 7  # of the additive fit, less what the base has already added to the fit
 
 
 class Autoregression(State):
@@ -35,42 +37,48 @@ class Autoregression(State):
     blend: Blend = part("series.")
     skipped: int = cached()
     depth: int = cached()
+    delay: int = cached()
 
     def __init__(self) -> None:
         super().__init__(blend=Blend(length=len(Lag), start=0.0, ridge=30.0))
 
     @inner
-    def look_back(self, memory: Examples, skipped: int, delay: int) -> None:
-        """Take the latest events, but for some. Only those that tuning can also reach are used."""
-        self.skipped = skipped
-        self.depth = max(min(min(memory.size, memory.ring) - delay, _DEPTH), 0)
-
-    @inner
-    def _slot(self, memory: Examples, k: int) -> int:
-        return (memory.head - 1 - self.skipped - k) % memory.ring
+    def look_back(self, memory: Examples, horizon: float, delay: int) -> None:
+        """Take the latest events learnt before `horizon`, if tuning at `delay` can reach them."""
+        self.skipped, self.delay = int(max(memory.now + 1 - horizon, 0.0)), delay
+        self.depth = max(min(min(memory.size, memory.ring) - max(self.skipped, delay), _DEPTH), 0)
+        self.depth *= not memory.order.is_biased  # the latest targets are then no fair sample
 
     @inner
     def recent_error(self, memory: Examples, otherwise: float) -> float:
         result = 0.0
         for k in range(self.depth):
-            result += abs(memory.error(self._slot(memory, k))) / self.depth
+            result += abs(memory.error(memory.latest(self.skipped + k))) / self.depth
         return result if self.depth else otherwise
 
     @inner
-    def correct(self, memory: Examples, base: float, width: float) -> float:
-        """Return the mean, given what the features say."""
+    def correct(self, memory: Examples, copy: int, fit: float, base: float, width: float) -> float:
+        """Return what to add to the base.
+
+        A late miss fades: the base has since moved to meet it, so it would be corrected twice.
+        """
         inputs = self.blend.inputs
         fill(inputs, 0.0)
-        inputs[Lag.WIDTH] = width
         for k in range(self.depth):
-            slot = self._slot(memory, k)
+            slot = memory.latest(self.skipped + k)
             target = memory.usable_target(slot)
             plain = (target - memory.span.confine(memory.bases[slot])) * (memory.widths[slot] > 0)
+            lateness = self.delay + memory.known[slot] - memory.born[slot]
+            fading = 1 / (1 + (lateness / PROMPT) * (lateness / PROMPT))
+            plain *= fading
+            residual = target - memory.fitted[copy, slot] - (base - fit)
+            inputs[Lag.MEAN_RESIDUAL] += residual / self.depth
             miss = plain * clip(width / memory.widths[slot], 0.0, 5.0)
             inputs[Lag.MEAN_MISS] += miss / _DEPTH
             if k == 0:
                 inputs[Lag.LAST_TARGET], inputs[Lag.LAST_MISS] = target - base, miss
                 inputs[Lag.PLAIN_MISS] = plain
+                inputs[Lag.WIDTH] = fading * width / memory.span.heaviness
             elif k == 1:
                 inputs[Lag.TARGET_BEFORE], inputs[Lag.MISS_BEFORE] = target - base, miss
-        return memory.span.confine(base + self.blend.combine())
+        return memory.span.confine(base + self.blend.combine()) - base

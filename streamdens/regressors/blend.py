@@ -10,7 +10,7 @@ from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 from streamdens.regressors.cholesky import factorise, solve
 
-_DECAY = 0.999
+_FORGETTING = 0.001
 _FARTHEST = 12.0  # in units, or one event after a jump would outweigh thousands
 
 
@@ -44,8 +44,12 @@ class Blend(State):
         return result
 
     @inner
-    def learn(self, wanted: float, unit: float, weight: float) -> None:
-        """Learn that the inputs should have come to `wanted`, with errors measured in `unit`."""
+    def learn(self, wanted: float, unit: float, weight: float, pace: float) -> None:
+        """Learn that the inputs should have come to `wanted`, with errors measured in `unit`.
+
+        At a pace of 1 it remembers about 1,000 events, and at a lower one more.
+        """
+        decay = 1 - _FORGETTING * pace
         unit = max(unit, abs(wanted) / _FARTHEST)
         for value in self.inputs:
             unit = max(unit, abs(value) / _FARTHEST)
@@ -55,9 +59,9 @@ class Blend(State):
             rest -= self.start * standard[i]
         for i in range(self.length):
             weighted, products = weight * standard[i], self.products[i]
-            self.moments[i] = _faded(self.moments[i]) + weighted * rest
+            self.moments[i] = _faded(self.moments[i], decay) + weighted * rest
             for k in range(i, self.length):
-                products[k] = _faded(products[k]) + weighted * standard[k]
+                products[k] = _faded(products[k], decay) + weighted * standard[k]
         self._solve()
 
     @inner
@@ -72,5 +76,5 @@ class Blend(State):
 
 
 @compiled
-def _faded(value: float) -> float:
-    return value * _DECAY if abs(value) > 1e-100 else 0.0  # denormal numbers are slow
+def _faded(value: float, decay: float) -> float:
+    return value * decay if abs(value) > 1e-100 else 0.0  # denormal numbers are slow

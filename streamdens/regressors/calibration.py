@@ -16,7 +16,8 @@ LEVELS = (0.005, 0.05, 0.25, 0.75, 0.95, 0.995)
 _LOGITS = tuple(math.log(level / (1 - level)) for level in LEVELS)
 _STARTS = (0.65, 0.5, 0.15, -0.15, -0.5, -0.65)  # kernels make a mixture a little too wide
 SIZES = 5  # a width's ln over the typical one is -2, -1, 0, 1 or 2, or between two of those
-_RATE = 0.015
+_RATE, _STRETCH_RATE = 0.015, 0.027
+_FIRST_LOG_STRETCH = 0.6
 _LEAST_GAP = 0.1
 _EDGE = 1e-15
 
@@ -33,13 +34,16 @@ class Calibration(State):
     shifts: Floats = saved("calibration.shifts", "levels", low=-20, high=20)
     # Further shifts for each level at each size, as narrow and wide answers may err differently.
     by_size: Floats = saved("calibration.by_size", "cells", low=-6, high=6)
+    # Late errors that run on would swing those shifts about, and move this instead: the ln of a
+    # factor on the width, which rises with each target outside the 90% interval.
+    log_stretch: Floats = saved("calibration.log_stretch", "one", low=0, high=3)
 
     current: Floats = cached("levels")  # the shifts of the answer at hand
     log_size: float = cached()
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         levels = len(LEVELS) if layout.classes else 0
-        return {"levels": levels, "cells": levels * SIZES}
+        return {"levels": levels, "cells": levels * SIZES, "one": min(levels, 1)}
 
     def resize(self, layout: Layout) -> None:
         is_first = layout.classes and not self.layout.classes
@@ -64,12 +68,37 @@ class Calibration(State):
         return k * SIZES + int(place), place - int(place)
 
     @inner
-    def learn(self, below: float, n_errors: float, importance: float) -> None:
-        """Learn that this share of the mixture lay below the target of the answer at hand."""
-        seen, rate = _logit(below), min(importance * max(_RATE, 1.2 / (n_errors + 20)), 0.1)
+    def _excess(self, k: int, below: float, above: float) -> float:
+        """Return a level, less how much of the target lay below its quantile.
+
+        The target lay between two levels of the mixture. They differ only for an atom, which counts
+        as spread evenly between them.
+        """
+        level = _expit(_LOGITS[k] + self.current[k])
+        return LEVELS[k] - clip((level - below) / (above - below + 1e-300), 0.0, 1.0)
+
+    @inner
+    def shortfall(self, below: float, above: float) -> float:
+        """Return 0.9, less how much of the target lay within the 90% interval."""
+        return self._excess(len(LEVELS) - 2, below, above) - self._excess(1, below, above)
+
+    @inner
+    def learn_stretch(self, below: float, above: float, importance: float) -> None:
+        change = _STRETCH_RATE * importance * self.shortfall(below, above)
+        self.log_stretch[0] = clip(self.log_stretch[0] + change, 0.0, 3.0)
+
+    @inner
+    def expect_stretch(self, late_share: float) -> None:
+        """Move towards the stretch that a width needs while it rests on few runs of errors."""
+        gap = _FIRST_LOG_STRETCH * late_share - self.log_stretch[0]
+        self.log_stretch[0] += _STRETCH_RATE * gap * (abs(gap) > 1e-9)
+
+    @inner
+    def learn(self, below: float, above: float, n_errors: float, importance: float) -> None:
+        """Learn where the target of the answer at hand lay."""
+        rate = min(importance * max(_RATE, 1.2 / (n_errors + 20)), 0.1)
         for k in range(len(self.shifts)):
-            excess = LEVELS[k] - (seen <= _LOGITS[k] + self.current[k])
-            change = rate * excess / math.sqrt(LEVELS[k] * (1 - LEVELS[k]))
+            change = rate * self._excess(k, below, above) / math.sqrt(LEVELS[k] * (1 - LEVELS[k]))
             self.shifts[k] = clip(self.shifts[k] + change / 4, -12.0, 12.0)
             cell, part = self._cell(k)
             self.by_size[cell] = clip(self.by_size[cell] + (1 - part) * change, -6.0, 6.0)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from streamdens.compiled.fields import Floats
+from streamdens.compiled.fields import Floats, Table
 from streamdens.events import arguments
 from streamdens.events.rows import as_numbers
 
@@ -73,8 +73,8 @@ class TargetDistribution(abc.ABC):
         return low, high
 
     @abc.abstractmethod
-    def _evaluate(self, values: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return the cdf, the ln of the density and the point mass at some finite values."""
+    def _evaluate(self, values: Floats) -> Table:
+        """Return three lines for finite values: the cdf, the ln of the density and the mass."""
 
     @abc.abstractmethod
     def _quantiles(self, levels: Floats) -> Floats: ...

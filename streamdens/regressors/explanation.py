@@ -33,12 +33,12 @@ def explain(prediction: Prediction, x: Event, answer: TargetDistribution) -> str
 
 
 def _opinions(prediction: Prediction) -> str:
-    blend = prediction.experts.blend
-    shares, values = blend.start + blend.shifts, prediction.anchor + blend.inputs
+    blend, anchor = prediction.experts.blend, prediction.anchor + prediction.offset
+    shares, values = blend.start + blend.shifts, anchor + blend.inputs
     return table(
         ["opinion", "value", "share"],
         [
-            ["neighbours' mean", f"{prediction.anchor:.6g}", f"{1 - shares.sum():.0%}"],
+            ["neighbours' mean", f"{anchor:.6g}", f"{1 - shares.sum():.0%}"],
             *([_TITLES[e], f"{values[e]:.6g}", f"{shares[e]:.0%}"] for e in Expert),
             ["from the latest errors", f"{prediction.mean - prediction.base:+.3g}", ""],
         ],

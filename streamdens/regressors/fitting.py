@@ -6,23 +6,24 @@ import numpy as np
 
 from streamdens.adaptive.neighborhood import Neighborhood
 from streamdens.compiled.fields import Floats, Ints, Table
-from streamdens.regressors.additive import HIGHEST_LOG, KNOTS, STEEPEST, Additive
+from streamdens.regressors.additive import HIGHEST_LOG, KNOTS, STEEPEST, Additive, Form
 from streamdens.regressors.examples import Examples
 from streamdens.regressors.terms import Terms, of_categories, of_numbers
 
 _LEAST_POINTS = 8
 _MOST_FEATURES, _MOST_COLUMNS = 96, 192
 _MOST_PIECES, _POINTS_A_PIECE = 64, 4  # of all the broken lines together
+_HEAVY = 2.0
 _YOUNG = 200.0  # events: ages up to this count about alike
 
 
-def fitting_weights(near: Neighborhood, now: float) -> Floats:
-    """Weigh the points that were born by `now`. They fade as the metric has learnt to."""
+def fitting_weights(near: Neighborhood, now: float, fades: bool) -> Floats:
+    """Weigh the points that were born by `now`. They may fade as the metric has learnt to."""
     memory = near.memory
     weights = memory.weights[: memory.size] if memory.ring else memory.standing()
     weights, ages = weights / weights.max(), now - memory.born[: memory.size]
     if memory.ring:
-        power = min(near.metric.recency() * near.metric.sharpness(), 4.0)
+        power = min(near.metric.recency() * near.metric.sharpness(), 4.0) * fades
         weights *= (1 + np.abs(ages) / _YOUNG) ** -power * (ages >= 0)
     return weights + 1e-30
 
@@ -50,12 +51,30 @@ def fit(model: Additive, copy: int, memory: Examples, weights: Floats, merits: F
     sizes = [n for t in chosen.values() for n in (t.straight, len(t.at_knots) - t.straight)]
     groups = np.arange(len(sizes)).repeat(sizes)
     slopes, half = _ridge(design, (wanted - means[:, None]) * roots, groups, size)
+
+    def forms() -> Table:
+        added, log = slopes.T @ design / roots + means[:, None]
+        return np.stack([added, np.exp(np.minimum(log, HIGHEST_LOG))])
+
+    level, mixed = _mix(forms(), targets, shares)
+    if memory.span.heaviness > _HEAVY:  # the largest residuals then raise only the level
+        capped = targets - _excess(targets - level - mixed @ forms())
+        slopes[:, Form.SUM.value] = half @ (
+            half.T @ (design @ ((capped - capped @ shares) * roots))
+        )
+        level, mixed = _mix(forms(), capped, shares)
+        level += shares @ (targets - capped)
+    model.levels[copy], model.shares[copy] = level, mixed
     model.offsets[copy] = (means - centres @ slopes).clip(-STEEPEST, STEEPEST)
     _write_terms(model, copy, chosen, slopes)
-    added, log = slopes.T @ design / roots + means[:, None]
-    forms = np.stack([added, np.exp(np.minimum(log, HIGHEST_LOG))])
-    model.levels[copy], model.shares[copy] = _mix(forms, targets, shares)
     return shares if memory.ring else shares + ((half.T @ design) ** 2).sum(axis=0)
+
+
+def _excess(residuals: Floats) -> Floats:
+    """Return by how much each residual exceeds all but the largest 1% of them."""
+    sizes = np.sort(np.abs(residuals))
+    most = sizes[-1 - max(len(sizes) // 100, 2)]
+    return residuals - residuals.clip(-most, most)
 
 
 def _choose(model: Additive, memory: Examples, merits: Floats, size: float) -> dict[int, Terms]:

@@ -1,4 +1,4 @@
-"""The regressor's distribution: calibrated kernels."""
+"""The regressor's distribution: a copy of its kernels, their calibration and the atoms."""
 
 from __future__ import annotations
 
@@ -7,72 +7,38 @@ import math
 
 import numpy as np
 
-from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.fields import Floats, Table
-from streamdens.compiled.jit import compiled
-from streamdens.regressors.calibration import from_mixture, to_mixture
 from streamdens.regressors.distribution import TargetDistribution
-from streamdens.regressors.kernels import evaluate, invert
+from streamdens.regressors.quantiles import Placement, write_levels, write_quantiles
 from streamdens.regressors.span import FARTHEST
 
 
 @dataclasses.dataclass(frozen=True, slots=True, eq=False, repr=False)
 class KernelDistribution(TargetDistribution):
-    _width: float
     _kernels: Table  # in widths from the mean
     _shifts: Floats  # of the calibration
-    _floor: float
-    _ceiling: float
+    _atoms: Table
+    _placement: Placement
 
     def __bool__(self) -> bool:
         return self._kernels.size > 0
 
-    def _evaluate(self, values: Floats) -> tuple[Floats, Floats, Floats]:
-        below, logs, masses = np.zeros((3, len(values)))
-        _write_levels(self._kernels, self._shifts, self.mean, self._width, values, below, logs)
-        return below, logs, masses
+    def _evaluate(self, values: Floats) -> Table:
+        out = np.empty((3, len(values)))
+        write_levels(self._kernels, self._shifts, self._atoms, self._placement, values, out)
+        return out
 
     def _quantiles(self, levels: Floats) -> Floats:
-        values, count = np.empty(len(levels)), self._kernels.shape[1]
-        place = self.mean, self._width, self._floor, self._ceiling
-        write_quantiles(self._kernels, count, self._shifts, place, levels, values)
-        is_open = ((levels == 0) & (self._floor == -FARTHEST)) | (
-            (levels == 1) & (self._ceiling == FARTHEST)
-        )
-        return np.where(is_open, np.copysign(math.inf, levels - 0.5), values)
+        values = self._invert(levels, is_interval=False)
+        for level, bound in enumerate(self._placement[2:4]):
+            values[levels == level] = bound * math.inf if abs(bound) == FARTHEST else bound
+        return values
 
+    def _ends(self, levels: Floats) -> Floats:
+        return self._invert(levels, is_interval=True)
 
-@compiled
-def write_quantiles(
-    kernels: Table,
-    count: int,
-    shifts: Floats,
-    place: tuple[float, float, float, float],
-    levels: Floats,
-    out: Floats,
-) -> None:
-    mean, width, floor, ceiling = place
-    for i in range(len(levels)):
-        standard = invert(kernels, count, to_mixture(shifts, levels[i]))
-        out[i] = clip(mean + width * standard, floor, ceiling)
-
-
-@compiled
-def _write_levels(
-    kernels: Table,
-    shifts: Floats,
-    mean: float,
-    width: float,
-    values: Floats,
-    below: Floats,
-    logs: Floats,
-) -> None:
-    for i, value in enumerate(values):
-        if math.isfinite(value):
-            mass, density, _ = evaluate(kernels, 0, kernels.shape[1], (value - mean) / width)
-            below[i], slope = from_mixture(shifts, mass)
-            logs[i] = math.log(density * slope) - math.log(width)
-        elif math.isnan(value):
-            below[i] = logs[i] = value
-        else:
-            below[i] = value > 0
+    def _invert(self, levels: Floats, is_interval: bool) -> Floats:
+        kernels, out = self._kernels, np.empty(len(levels))
+        mixture = kernels, kernels.shape[1], self._shifts, self._atoms, self._placement
+        write_quantiles(*mixture, levels, is_interval, out)
+        return out

@@ -37,7 +37,8 @@ def invert(kernels: Table, count: int, share: float) -> float:
         below, density, _ = evaluate(kernels, 0, count, value)
         low, high = (value, high) if below < share else (low, value)
         change = (share - below) / density
-        if min(abs(change), high - low) < 1e-9 * (1 + abs(value)):
+        is_met = abs(share - below) < 1e-9 * min(share, 1 - share) + 1e-15
+        if is_met or high - low < 1e-13 * (1 + abs(value)):
             break
         value += clip(change, -stride, stride)
         value, stride = value if low < value < high else (low + high) / 2, 2 * stride

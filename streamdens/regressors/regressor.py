@@ -24,7 +24,8 @@ from streamdens.events.reader import IN_ROW
 from streamdens.regressors.distribution import TargetDistribution, interval_levels, is_enough
 from streamdens.regressors.examples import Examples
 from streamdens.regressors.explanation import explain
-from streamdens.regressors.regression import Regression
+from streamdens.regressors.head import RegressorHead
+from streamdens.regressors.leads import LONGEST_LEAD
 from streamdens.regressors.tabulated import TabulatedDistribution
 from streamdens.regressors.targets import TargetBatch, as_target
 
@@ -42,7 +43,7 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
     Parameters
     ----------
     recency
-        Set it to False if the order of events carries no meaning, as in a file sorted by target.
+        False treats the events as a sample in no order: nothing is forgotten, and all count alike.
     label_delay
         How many events pass between a prediction and its target. Without it, a model whose
         targets come late gives intervals that are too narrow.
@@ -67,10 +68,12 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
     0.9
     """
 
-    _summary: Regression = dataclasses.field(init=False)
+    _summary: RegressorHead = dataclasses.field(init=False)
 
-    def _make_summary(self) -> Regression:
-        return Regression(self.category_limit, **self._head_parts(Examples))
+    def _make_summary(self) -> RegressorHead:
+        return RegressorHead(
+            self.category_limit, rehearsals=1, **self._head_parts(Examples, LONGEST_LEAD)
+        )
 
     def learn_one(self, x: Event, y: float, w: float = 1.0, t: Any = None) -> None:
         """Learn one event.
@@ -90,23 +93,14 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
 
     def predict_one(self, x: Event, t: Any = None) -> float:
         """Return the mean of the target, or 0.0 before anything is learnt."""
-        if t is not None:
-            self._check_time(t)
         with self._lock:
-            if self._undo is not None:
-                self._recover()
-            if not self._classes.names:
-                return 0.0
-            if math.isnan(mean := self._summary.answer_event(x)):
-                self._write_query(x)
-                return self._summary.answer_event(IN_ROW)
-            return mean
+            return self._ask(x, t, False)[0]
 
     def predict_proba_one(self, x: Event, t: Any = None) -> TargetDistribution:
         """Return the distribution of the target, which also gives intervals."""
         with self._lock:
-            self.predict_one(x, t)
-            return self._summary.distribution() if self._classes.names else _NOTHING_KNOWN
+            summary = self._ask(x, t, False)[1]
+            return summary.distribution() if self._classes.names else _NOTHING_KNOWN
 
     def learn_many(self, X: Any, y: Any, w: Any = None, t: Any = None) -> None:
         """Learn the rows of a data frame or a 2-D array, just as a loop of `learn_one` would.
@@ -137,17 +131,55 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
     @exclusive
     def debug_one(self, x: Event, t: Any = None) -> str:
         """Return a report of the opinions, neighbours and features behind the answer for `x`."""
-        if not (answer := self.predict_proba_one(x, t)):
+        summary = self._ask(x, t, False)[1]
+        if not (self._classes.names and (answer := summary.distribution())):
             return "The model has learnt nothing yet."
-        return explain(self._summary, x, answer)
+        return explain(summary, x, answer)
+
+    def _predict_under_lock(self, x: Event) -> TargetDistribution:
+        summary = self._ask(x, None, True)[1]
+        return summary.distribution() if self._classes.names else _NOTHING_KNOWN
+
+    def _ask(self, x: Event, t: Any, is_next: bool) -> tuple[float, RegressorHead]:
+        """Return the mean, and the summary that holds the whole answer."""
+        if t is not None:
+            self._check_time(t)
+        if self._undo is not None:
+            self._recover()
+        summary = self._summary
+        if not self._classes.names:
+            return 0.0, summary
+        mean = summary.answer_event(x, is_next)
+        if math.isnan(mean) and not summary.goes_back:
+            self._write_query(x)
+            mean = summary.answer_event(IN_ROW, is_next)
+        if math.isnan(mean):
+            summary = self._orderless()
+            summary.row[:] = self._summary.row
+            mean = summary.answer_event(IN_ROW, True)
+        return mean, summary
+
+    def _orderless(self) -> RegressorHead:
+        """Return what `recency=False` makes of the stored points. It lasts until the next event."""
+        summary = self._summary
+        if not (summary.orderless and summary.orderless[0] == summary.clock.events):
+            blank = self.clone({"recency": False, "seed": self._seed})._summary
+            summary.teach_without_order(blank)
+            summary.orderless = summary.clock.events, blank
+        return summary.orderless[1]
 
     def _answers(self, frame: Frame, levels: Floats, n_jobs: Any) -> Table:
-        limit, result = thread_limit(n_jobs), np.zeros((frame.length, 1 + len(levels)))
-        if self._classes.names:
-            rows = self._query_rows(frame)
-            answer_rows(
-                self._summary, "answer_block", rows, lambda at, X: (X, levels, result[at]), limit
-            )
+        limit, result = thread_limit(n_jobs), np.full((frame.length, 1 + len(levels)), math.nan)
+        if not self._classes.names:
+            return np.zeros_like(result)
+        rows = self._query_rows(frame)
+
+        def answer(summary: RegressorHead) -> None:
+            answer_rows(summary, "answer_block", rows, lambda at, X: (X, levels, result[at]), limit)
+
+        answer(self._summary)
+        if np.isnan(result[:, 0]).any():
+            answer(self._orderless())
         return result
 
     def _check_target(self, y: Any, coming: Sequence[Any]) -> bool:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from streamdens.compiled.fields import Floats
+from streamdens.compiled.fields import Floats, Table
 from streamdens.regressors.distribution import TargetDistribution
 
 
@@ -46,13 +46,13 @@ class TabulatedDistribution(TargetDistribution):
                 values -= right * np.log(np.minimum((1 - levels) / (1 - q[-1]), 1))
         return values.clip(self._floor, self._ceiling)
 
-    def _evaluate(self, values: Floats) -> tuple[Floats, Floats, Floats]:
+    def _evaluate(self, values: Floats) -> Table:
         below, at_most = self._unbounded(values, "left")[0], self._unbounded(values, "right")
         below = np.where(values <= self._floor, 0, np.where(values > self._ceiling, 1, below))
         cdf = np.where(values < self._floor, 0, np.where(values >= self._ceiling, 1, at_most[0]))
         is_inside = (self._floor <= values) & (values <= self._ceiling)
         masses = np.where(cdf - below > 1e-12, cdf - below, 0)  # less is rounding
-        return cdf, np.where(is_inside, at_most[1], -math.inf), masses
+        return np.array([cdf, np.where(is_inside, at_most[1], -math.inf), masses])
 
     def _unbounded(self, values: Floats, side: Literal["left", "right"]) -> tuple[Floats, Floats]:
         """Return the cdf and the ln of the density just to one side of each value."""

@@ -1,0 +1,98 @@
+"""Which values a target can take: its bounds, and the values that recur."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from streamdens.compiled.arithmetic import clip
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, Table, saved
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
+from streamdens.events.arguments import LARGEST
+from streamdens.regressors.span import FARTHEST
+
+# The columns of the marginal distribution. An atom takes the mass of all values within its radius.
+VALUE, RADIUS, SHARE = range(3)
+_MOST_ATOMS, _GROUPS = 32, 16
+MARGINAL_ROWS = _MOST_ATOMS + _GROUPS
+_LEAST_SHARE, _LEAST_COPIES = 0.01, 4
+
+
+class Support(State):
+    """An atom is a value that recurs, and so has a probability of its own.
+
+    The floor is the lowest target if that is an atom, and otherwise 0 if no target is negative.
+    The ceiling is its mirror image.
+    """
+
+    floor: float = saved("support.floor", low=-FARTHEST, high=FARTHEST)
+    ceiling: float = saved("support.ceiling", low=-FARTHEST, high=FARTHEST)
+    lowest: float = saved("support.lowest", low=-LARGEST, high=LARGEST)
+    highest: float = saved("support.highest", low=-LARGEST, high=LARGEST)
+    # The atoms in order, and then equal groups of the other targets. It is empty without atoms.
+    marginal: Table = saved("support.marginal", "rows", "columns", low=-FARTHEST, high=FARTHEST)
+    n_atoms: int = saved("support.atoms", low=0, high=_MOST_ATOMS)
+    n_rows: int = saved("support.rows", low=0, high=MARGINAL_ROWS)
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return {"rows": layout.up_to(MARGINAL_ROWS), "columns": 3}
+
+    @inner
+    def atoms(self) -> Floats:
+        return self.marginal[: self.n_atoms]
+
+    @inner
+    def confine(self, mean: float) -> float:
+        """Keep a mean off a bound that no target has touched."""
+        return clip(mean, (self.floor + self.lowest) / 2, (self.ceiling + self.highest) / 2)
+
+    @inner
+    def observe(self, target: float) -> None:
+        self.lowest, self.highest = min(self.lowest, target), max(self.highest, target)
+        if target < self.floor:
+            self.floor = 0.0 if target >= 0 else -FARTHEST
+        if target > self.ceiling:
+            self.ceiling = 0.0 if target <= 0 else FARTHEST
+
+    @inner
+    def radius_of(self, value: float) -> float:
+        """Return an atom's radius, or -1 for any other value."""
+        for k in range(self.n_atoms):
+            if self.marginal[k, VALUE] == value:
+                return self.marginal[k, RADIUS]
+        return -1.0
+
+    def measure(self, targets: Floats) -> None:
+        values, counts = np.unique(targets, return_counts=True)
+        atoms = np.flatnonzero(counts >= max(_LEAST_SHARE * len(targets), _LEAST_COPIES))
+        atoms = np.sort(atoms[np.argsort(-counts[atoms], kind="stable")[:_MOST_ATOMS]])
+        low, high = self.lowest, self.highest = values[0], values[-1]
+        self.floor = low if 0 in atoms else 0.0 if low >= 0 else -FARTHEST
+        self.ceiling = high if len(values) - 1 in atoms else 0.0 if high <= 0 else FARTHEST
+        self.marginal[:], self.n_atoms, self.n_rows = 0.0, len(atoms), 0
+        if len(atoms):
+            gaps = np.diff(values, prepend=-math.inf, append=math.inf)
+            radii = np.minimum(gaps[atoms], gaps[atoms + 1]) / 2 if len(values) > 1 else [0.0]
+            rows = np.transpose([values[atoms], radii, counts[atoms]])
+            counts[atoms] = 0
+            rows = np.concatenate([rows, _groups(values.repeat(counts))])
+            self.marginal[: len(rows)], self.n_rows = rows / (1, 1, len(targets)), len(rows)
+
+    def is_consistent(self) -> bool:
+        fits = self.n_atoms <= self.n_rows <= len(self.marginal)
+        is_ordered = self.floor <= self.lowest <= self.highest <= self.ceiling
+        return fits and is_ordered and bool((self.marginal[:, RADIUS:] >= 0).all())
+
+
+def _groups(ordered: Floats) -> Table:
+    """Return the mean of each group, half the distance to the groups beside it, and its size."""
+    count = min(len(ordered), _GROUPS)
+    if not count:
+        return np.empty((0, 3))
+    starts = np.arange(count) * len(ordered) // count
+    sizes = np.diff(starts, append=len(ordered))
+    means = np.add.reduceat(ordered, starts) / sizes
+    return np.transpose([means, np.abs(np.gradient(means)) / 2 if count > 1 else [0.0], sizes])

@@ -1,0 +1,154 @@
+"""Levels that jump, targets that come late, rows that lie ahead, and files that are sorted."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import streamdens as sd
+from tests.test_regressor import covered, events, rmse, taught, trial, wandering, wavy
+
+
+def late_trial(X, y, least, most):
+    late, answers = sd.LateLabels(sd.AdaptiveRegressor()), []
+    arrivals = np.arange(len(y)) + np.random.default_rng(0).integers(least, most + 1, len(y))
+    for i, (x, _) in enumerate(events(X, y)):
+        answer = late.answer_one(i, x)
+        answers.append((answer.mean, *answer.interval()))
+        for id in np.flatnonzero(arrivals == i).tolist():
+            late.label_one(id, y[id])
+    return np.transpose(answers)
+
+
+def linear(n):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, 2))
+    return X, X @ [3, 1] + rng.normal(size=n)
+
+
+def hold_out(model, X, y):
+    """Return the error and the coverage."""
+    ends = np.asarray(model.predict_interval_many(X)).T
+    return rmse(model.predict_many(X) - y), covered(y, [None, *ends], start=0)
+
+
+@pytest.mark.parametrize(
+    ("size", "least", "most", "has_timestamp"),
+    [(10, 250, 1000, False), (-1e4, 250, 1000, True), (10, 1000, 1000, True), (2, 250, 250, False)],
+)
+def test_a_jump_is_followed_under_late_targets(size, least, most, has_timestamp):
+    X, y = linear(5500)
+    y[2000:] += size
+    X = np.c_[X, 1.7e9 + 60 * np.arange(5500)] if has_timestamp else X
+    answers, start = late_trial(X, y, least, most), 2000 + least + 1500
+    assert rmse((answers[0] - y)[start:]) < 1.15
+    assert np.diff(answers[1:, start:], axis=0).max() < 12
+    assert covered(y, answers, start) > 0.85
+
+
+def test_a_jump_is_followed_under_a_label_delay():
+    X, y = linear(4000)
+    y[1500:] += 1e4
+    means = trial(X, y, sd.AdaptiveRegressor(label_delay=500), 500)[0]
+    assert rmse((means - y)[2050:]) < 1.15
+
+
+def test_the_old_points_serve_at_once_after_a_jump_and_after_its_end():
+    X, y = wavy(3000)
+    y[2000:2300] += 50
+    errors = trial(X, y)[0] - y
+    assert max(rmse(errors[2020:2300]), rmse(errors[2320:])) < 0.16
+
+
+def test_a_jump_that_a_feature_explains_stays_with_the_feature():
+    X, y = linear(3000)
+    is_weekend = np.arange(3000) // 100 % 7 > 4
+    X, y = np.c_[X, is_weekend], y + 30 * is_weekend
+    assert np.abs(trial(X, y)[0] - y)[1000:].max() < 8
+
+
+def test_shards_at_different_levels_merge_at_their_present_ones():
+    (X, y), (X_new, y_new) = wavy(3000), wavy(500, seed=1)
+    jumped = taught(X[:1500], y[:1500] - 100 * (np.arange(1500) < 700))
+    jumped.merge(taught(X[1500:], y[1500:]))
+    assert hold_out(jumped, X_new, y_new)[0] < 0.13
+
+
+def test_late_intervals_are_honest_on_average_and_not_wild():
+    coverages, widths = [], []
+    for seed in 1, 2, 3:
+        X, y = wandering(4000, seed)
+        answers = late_trial(X, y, 100, 200)
+        coverages.append(covered(y, answers, 500))
+        widths.append(np.diff(answers[1:, 500:], axis=0).mean())
+    assert 0.88 < np.mean(coverages) < 0.92
+    assert np.mean(widths) < 2 * 3.3 * 0.1 * 125**0.5  # twice that of the best interval
+
+
+@pytest.mark.parametrize("rows", [24, 168])
+def test_rows_ahead_are_covered(rows):
+    X, y = wandering(5360)
+    model, ends = taught(X[:2000], y[:2000]), []
+    for i in range(2000, 5360, rows):
+        ends.append(model.predict_interval_many(X[i : i + rows]))
+        model.learn_many(X[i : i + rows], y[i : i + rows])
+    assert 0.85 < covered(y[2000:], [None, *np.concatenate(ends).T], start=0) < 0.96
+    widths = np.diff(ends)[..., 0].mean(axis=0)
+    assert widths[-1] > 1.5 * widths[0]
+
+
+def test_a_row_keeps_its_lead_in_a_batch_in_a_loop_and_after_loading():
+    X, y = wandering(3500)
+    model = taught(X[:2000], y[:2000])
+    saved = model.to_bytes()
+    batch = model.predict_interval_many(X[2000:], n_jobs=2)
+    for each in model, sd.from_bytes(saved):
+        loop = [each.predict_proba_one(x).interval() for x, _ in events(X[2000:], y[2000:])]
+        np.testing.assert_array_equal(loop, batch)
+    untouched = sd.from_bytes(saved)
+    for each in model, untouched:
+        each.learn_one(*events(X, y)[-1])
+    assert model.to_bytes() == untouched.to_bytes()
+
+
+def test_an_idle_model_lets_go_of_the_latest_error():
+    rng, (X, y) = np.random.default_rng(0), wavy(5000)
+    noise = np.zeros(5000)
+    for i in range(1, 5000):
+        noise[i] = 0.9 * noise[i - 1] + 0.2 * rng.normal() + (i == 2999)
+    y += noise
+    orderless = hold_out(taught(X[:3000], y[:3000], recency=False), X[3000:], y[3000:])
+    error, coverage = hold_out(taught(X[:3000], y[:3000]), X[3000:], y[3000:])
+    assert error < 1.1 * orderless[0]
+    assert 0.85 < coverage < 0.97
+
+
+@pytest.mark.parametrize("key", ["y", "-y", "a", "kind"])
+def test_a_sorted_file_teaches_as_well_as_a_shuffled_one(key):
+    X, y = wavy(4000)
+    kinds = np.random.default_rng(1).integers(4, size=4000)
+    X, y = pd.DataFrame(X, columns=list("abc")).assign(kind=kinds.astype(str)), y + 2 * kinds
+    order = np.argsort(
+        {"y": y, "-y": -y, "a": X.a.to_numpy(), "kind": kinds}[key][:3000], kind="stable"
+    )
+    shuffled = hold_out(taught(X[:3000], y[:3000]), X[3000:], y[3000:])[0]
+    model = taught(X.iloc[order], y[order])
+    saved, batch = model.to_bytes(), model.predict_many(X[3000:3050])
+    assert rmse(model.predict_many(X[3001:]) - y[3001:]) < 1.15 * shuffled
+    assert 0.85 < hold_out(model, X[3000:], y[3000:])[1] < 0.95
+    loaded = sd.from_bytes(saved)
+    assert [loaded.predict_one(x) for x in X[3000:3050].to_dict("records")] == batch.tolist()
+    assert model.to_bytes() == saved
+
+
+def test_the_first_query_after_a_file_sorted_by_target_is_right_too():
+    X, y = wavy(2000)
+    model = taught(X[y.argsort()], np.sort(y))
+    assert model.predict_one({0: 0.1, 1: 0.1, 2: 0.5}) == pytest.approx(0.14, abs=0.1)
+
+
+def test_a_meter_is_no_sorted_file():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(3000, 2)), rng.exponential(size=3000).cumsum()
+    assert rmse((trial(X, y)[0] - y)[200:]) < 1.5
+    X = np.c_[X, np.arange(3000)]
+    assert rmse(taught(X[:2976], y[:2976]).predict_many(X[2976:]) - y[2976:]) < 30
