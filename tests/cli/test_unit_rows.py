@@ -25,6 +25,7 @@ def events(text, **options):
 @pytest.mark.parametrize(
     "below",
     ["kg,mm,,", "(kg),[mm],-,-", "kg,1,,", "kg,mm,", "-,-,,", "kg,mm,long,", "----,----,---,---",
+     "Kilograms,counts,,", "(stone),(hands),,", "g,m,,", "float64,float64,string,string",
      "#kg,mm,text,class", "\nkg,mm,,\n,,,",
      "kg,mm,,\nAvg,Max,Smp,Smp", "Body mass,Nose to tail,Coat,Kind\nkg,10^-3 m,,"],
 )  # fmt: skip
@@ -77,6 +78,18 @@ def test_a_spoilt_first_event_is_still_bad(folder, text):
         events(text)
 
 
+@pytest.mark.parametrize("word", ["unknown", "(not set)", "[redacted]", "N/D", "degraded"])
+@pytest.mark.parametrize("label", ["b", "rare"])
+@pytest.mark.parametrize("units", ["", "kg,\n"])
+def test_a_first_event_with_a_word_for_a_number_is_no_row_of_units(folder, word, label, units):
+    with pytest.raises(InputError, match=f"line {3 if units else 2}"):
+        events(f"x,label\n{units}{word},{label}\n1.5,b\n2,c\n", target="label")
+
+
+def test_a_short_table_of_text_may_open_with_a_unit(folder):
+    assert len(events("net,gross\nkg,kg\npiece,box\n")) == 2
+
+
 def test_a_table_of_text_keeps_its_first_rows(folder):
     assert len(events("size,fit\nm,s\nl,g\ns,m\n")) == 3
 
@@ -105,3 +118,8 @@ def test_a_pipe_waits_for_the_first_event_only_after_units(start):
 )
 def test_a_title_is_no_column_with_a_unit(folder, title):
     assert events(f"{title}degree,n\n1,2\n") == [({"degree": 1, "n": 2}, None)]
+
+
+@pytest.mark.parametrize("below", [",NTU,pH", "local,m s-1,W m-2"])
+def test_rare_units_in_a_table_with_dates(folder, below):
+    assert len(events(f"at,u,v\n{below}\n2025-01-01,1,2\n")) == 1

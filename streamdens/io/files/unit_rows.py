@@ -11,7 +11,7 @@ from streamdens.io.files.header import SEARCHED_LINES, SEPARATORS, Header
 from streamdens.io.files.lines import Line
 from streamdens.io.files.lookahead import Lookahead, Paused
 from streamdens.io.files.quotes import SPACE, split_line
-from streamdens.io.files.values import is_measurement, is_unit
+from streamdens.io.files.values import is_known_unit, is_measurement, is_unit
 from streamdens.io.reading import cells
 
 MOST_ROWS = 5
@@ -27,11 +27,13 @@ def without_unit_rows(header: Header, lines: Lookahead, is_live: bool, tell: Tel
     if not top or len(top) > MOST_ROWS:
         return header
     if len(rows) == len(top):  # A logger writes its header before it has anything to log.
-        count = len(top) if _are_mostly_units(top[0]) else 0
+        count = len(top) if all(map(_are_mostly_units, top)) else 0
     else:
         events = [row for row in rows[len(top) :] if len(row) >= len(header.names)]
         events = [row for row in events if not _has_no_values(row)]
-        count = len(list(takewhile(lambda row: _describes(row, events, header), top)))
+        verdicts = [_describes(row, events, header) for row in top]
+        possible = list(takewhile(lambda verdict: verdict is not False, verdicts))
+        count = max((n for n, verdict in enumerate(possible, 1) if verdict), default=0)
     if not count:
         return header
     (_, ((first, _), text, _), _), (index, ((last, _), _, _), _) = near[0], near[count - 1]
@@ -79,20 +81,28 @@ def _are_mostly_units(row: Row) -> bool:
     return sum(map(is_unit, words)) > len(words) / 2
 
 
-def _describes(row: Row, events: Sequence[Row], header: Header) -> bool:
-    """Tell units from an event whose numbers are missing or spoilt, and which shares some text."""
+def _describes(row: Row, events: Sequence[Row], header: Header) -> bool | None:
+    """Tell units from an event whose numbers are missing or spoilt.
+
+    None is for words that could be either, such as longer names. They go only if units follow.
+    """
     if not events or len(row) <= len(header.names) / 2 or any(row[len(header.names) :]):
         return False
     if len(row) > 1 and {*row} - {""} == {"-"}:
         return True  # No column has a unit.
-    words, is_like_events = [], False
+    words, has_text, is_like_events = set(), False, False
     for cell, column in zip(row, zip(*events, strict=False), strict=False):
         if cells.is_missing_number(cell) or cell == "1":
             continue
         filled = [each for each in column if not cells.is_missing_number(each)]
         if sum(map(is_measurement, filled)) > len(filled) / 2:
-            words.append(cell)
-        elif filled and re.search(r"\d", cell):  # such as a time that is not ISO 8601
-            is_like_events = True
+            words.add(cell)
+        elif not (is_unit(cell) and is_known_unit(cell)):
+            has_text = True
+            is_like_events |= bool(filled and re.search(r"\d", cell))  # such as a time
         is_like_events |= cell in filled
-    return bool(words) and (not is_like_events or any(map(is_unit, words)))
+    known = sum(map(is_known_unit, words))
+    if is_like_events or not words:
+        return known > 1
+    is_undated = len(words) > 1 and any(map(cells.looks_like_date, events[0]))
+    return bool(known or (not has_text and (is_undated or any(map(is_unit, words))))) or None

@@ -7,10 +7,17 @@ from itertools import pairwise
 from streamdens.events import times
 from streamdens.io.reading import cells, units
 
-# Brackets, a degree, a short ratio, a date's pattern, or the words of Campbell's loggers.
+# A degree, a date's pattern, a rule, a unit by name, a type, or the words of Campbell's loggers.
 _UNIT = re.compile(
-    r"\(.+\)|\[.+\]|(?i:°|deg).{0,9}|[^\W\d]{1,4}/[\w^]{1,4}|(?i:yy|hh:|dd\W).+|TS|RN|UTC"
+    r"""(?i: °.{0,9} | deg(rees?)?[\ _]?([cfkenws]|true|celsius|east|north)? | (yy|hh:|dd\W).+
+    | [-=]{3,} | (milli|centi|kilo)?(volt|amp|ampere|watt|metre|meter|gram|litre|liter|ohm)s?
+    | celsius | fahrenheit | kelvin | percent | %?rh | counts? | knots? | mph | psi | ppb | lux
+    | [^\W\d]{1,4}\ (.+\ )?[a-z]{1,3}-[123] | ft | lbs? | unitless | (float|u?int)\d* | double )
+    | TS|RN|UTC|Avg|Smp|Tot|Min|Max|Std|Med|WVc|TMx|TMn""",
+    re.VERBOSE,
 )
+# Events may hold these too: (not set), N/D.
+_LIKE_UNIT = re.compile(r"\(.+\)|\[.+\]|[^\W\d]{1,4}/[\w^]{1,4}")
 
 
 def is_number(text: str) -> bool:
@@ -31,7 +38,16 @@ def is_measurement(text: str) -> bool:
 def is_unit(text: str) -> bool:
     """Tell whether a tidy cell can hardly be anything but a unit. A lone letter can."""
     is_letter = len(text) == 1 and text.isalpha()
-    return bool(_UNIT.fullmatch(text)) or (units.is_symbol(text) and not is_letter)
+    return bool(_LIKE_UNIT.fullmatch(text)) or (is_known_unit(text) and not is_letter)
+
+
+def is_known_unit(text: str) -> bool:
+    """Tell whether a tidy cell is a unit, bare or in brackets, or a ratio that starts with one."""
+    name = text.strip("()[]# ")
+    top, is_ratio, bottom = name.partition("/")
+    if is_ratio and top.isupper() and len(top) == len(bottom) == 1:
+        return False
+    return any(_UNIT.fullmatch(each) or units.is_symbol(each) for each in (name, top))
 
 
 def is_event(row: Sequence[str], above: Sequence[Sequence[str]], wanted: Sequence[str]) -> bool:
