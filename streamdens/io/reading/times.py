@@ -1,5 +1,6 @@
 """The column that holds each event's time."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -13,6 +14,9 @@ from streamdens.events import times
 from streamdens.io.reading import cells
 from streamdens.io.reading.dates import Dates, Time
 from streamdens.io.reading.notation import Notation
+
+_SHAPE = re.compile(rb"(0000-00-00(?:[T ]00:00(?::00(?:\.0{1,6})?)?)?)(Z|[-+]00:00)?\n")
+_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 class TimeColumn:
@@ -60,7 +64,11 @@ def iso_column(column: Sequence[Any], dates: Dates) -> Any:
     It gives what `times.split` would for each. Mapping built-in methods takes a third of the time.
     """
     try:
-        if not (dates.is_plain and all(map(cells.ISO_TIME.fullmatch, column))):
+        if not (dates.is_plain and cells.ISO_TIME.fullmatch(column[0])):
+            return None
+        if (even := _of_one_shape(column)) is not None:
+            return _in_zone(even, dates)
+        if not all(map(cells.ISO_TIME.fullmatch, column)):
             return None
         found = list(map(datetime.fromisoformat, column))
         is_aware = found[0].tzinfo is not None
@@ -70,6 +78,23 @@ def iso_column(column: Sequence[Any], dates: Dates) -> Any:
         return None
     offsets = _seconds(map(datetime.utcoffset, found)) if is_aware else times.NAIVE
     return _in_zone(times.dates(seconds, offsets), dates)
+
+
+def _of_one_shape(column: Sequence[str]) -> Any:
+    """Have NumPy read times that differ only in their digits, as a program writes them."""
+    data = "\n".join([*column, ""]).encode()
+    shapes = data.translate(_ZEROS)
+    if not (shape := _SHAPE.match(shapes)) or shapes != shape[0] * len(column):
+        return None
+    parts = np.frombuffer(data, f"S{shape.end(1)},S{shape.end() - shape.end(1)}")
+    micros, offsets = parts["f0"].astype("M8[us]").astype(np.int64), times.NAIVE
+    if shape[2]:
+        zones, which = np.unique(parts["f1"], return_inverse=True)
+        midnights = (datetime.fromisoformat(f"1970-01-01T00:00{z.decode()[:-1]}") for z in zones)
+        offsets = _seconds(map(datetime.utcoffset, midnights))[which]
+        micros -= (offsets * 10**6).astype(np.int64)
+    # A float holds the microseconds exactly within 285 years of 1970.
+    return times.dates(micros / 1e6, offsets) if np.abs(micros).max() < 2**53 else None
 
 
 def _seconds(durations: Iterable[Any]) -> Any:
