@@ -90,6 +90,21 @@ def test_newest_first_gives_what_oldest_first_does(cli, keys):
     assert saved_bytes("backward") == saved_bytes("forward")
 
 
+@pytest.mark.parametrize(
+    "t",
+    [lambda n: n * 7 % 5 * 2 + n, lambda n: n // 3 * 9 - n % 3, lambda n: n // 40 * 99 - n % 40],
+)
+def test_newest_first_on_the_whole_is_refused(classify, t):
+    rows = [{"at": 10**9 + t(n), "x": 1, "label": "a"} for n in range(900)]
+    classify(as_csv(rows[::-1]), "--time", "at").assert_refused("newest rows first", "sort")
+
+
+@pytest.mark.parametrize("period", [9, 17, 33, 130])
+def test_series_one_after_another_are_not_newest_first(classify, period):
+    rows = [{"at": 10**9 + n % period, "x": 1, "label": "a"} for n in range(900)]
+    assert classify(as_csv(rows), "--time", "at").summary["events"] == 900
+
+
 def test_newest_first_by_a_nested_time(classify):
     rows = [row | {"meta": {"at": str(t)}} for row, t in zip(ROWS, TIMES, strict=True)]
     assert classify(as_jsonl(rows[::-1]), "--time", "meta.at", *TIMED).code == 0
