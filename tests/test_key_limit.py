@@ -182,3 +182,10 @@ def test_keys_that_wait_for_labels_are_active(is_outermost):
         late.label_one(id, "y")
     assert {host: model.n_events for host, model in late.items()} == {0: 50, 1: 50, 2: 50}
     assert (late.dropped, late.skipped, late.counts["learnt"]) == (0, 50, 150)
+
+
+def test_keys_whose_clocks_began_in_1970_still_become_idle():
+    model = sd.PerKey(sd.HistogramDensity(), "host", key_limit=10)
+    for n in range(400):
+        model.learn_one({"host": n % 10 + 10 * (n >= 200), "x": 1}, t=n + 1.7e9 * (n >= 20))
+    assert sorted(model) == list(range(10, 20))

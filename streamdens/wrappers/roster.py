@@ -12,6 +12,7 @@ from streamdens.events.pace import Pace
 from streamdens.events.times import NO_TIME
 
 IDLE = 5  # a key is idle once it has been silent for so many times its longest silence
+_LONGEST_PAUSE = 400 * 86_400.0  # a longer one is a clock being set, as from 1970
 _WATCHED = 16  # dropped keys
 
 # The number of a key's latest event, and its longest silence in events. Then the same in seconds.
@@ -48,7 +49,8 @@ class Roster:
         else:
             last, gap, then, pause = before
             gap = events - last if events - last > gap else gap
-            self.activity[key] = events, gap, now, now - then if now - then > pause else pause
+            pause = now - then if pause < now - then < _LONGEST_PAUSE else pause
+            self.activity[key] = events, gap, now, pause
 
     def skip(self, time: float) -> None:
         """Count an event of a key that has found no place."""
