@@ -79,6 +79,12 @@ def key_speller(keyed: Any) -> Callable[[tuple[Any, ...]], tuple[Any, ...]]:
     return spell
 
 
+def key_has(keyed: Any, parts: tuple[Any, ...], feature: str) -> bool:
+    """Return whether a key's own model has met a feature."""
+    key = key_of(keyed, parts)
+    return key in keyed and feature in is_nominal(keyed[key])
+
+
 def is_nominal(model: Model) -> dict[Any, bool]:
     """Return whether each feature is a category, in the order in which they were met."""
     features = model._known_features()

@@ -1,5 +1,6 @@
 """The checks and the parts that a `Runner` starts with."""
 
+from functools import partial
 from pathlib import Path
 
 from streamdens import inspection
@@ -63,8 +64,10 @@ def make_parser(context: Context, notation: Notation) -> BlockParser:
     limit = arguments.get("feature_limit", FEATURE_LIMIT)
     kinds = ColumnKinds(state.kinds, declared, notation, limit, columns.only is None)
     labels = LabelSpellings(state.labels, arguments.get("class_limit", CLASS_LIMIT))
-    spell_key = inspection.key_speller(inspection.wrapper(state.model, "PerKey"))
+    keyed = inspection.wrapper(state.model, "PerKey")
+    spell_key = inspection.key_speller(keyed)
     parser = BlockParser(columns, kinds, labels, notation, context.learning, spell_key)
+    parser.key_has = partial(inspection.key_has, keyed)
     parser.times.counts_seconds = state.counts_seconds or None
     return parser
 

@@ -42,6 +42,8 @@ COLUMNS = [
     {"10 Mbps": 1e7, "900 kb/s": 9e5, "1 Gbit/s": 1e9},
     {"950 req/s": 950, "1.2K req/s": 1200, "3req/s": 3},
     {"950": 950, "1.2 K": 1200, "12K": 12_000, "3.4 Mil": 3.4e6},
+    {"980M": 9.8e8, "1.2G": 1.2e9, "512K": 512_000, "2T": 2e12},
+    {"12 ops/s": 12, "1.2 Kops/s": 1200, "2K ops/s": 2000},
     {"293 K": 293, "293.5 K": 293.5},
     {"21.5 °C": 21.5, "-3°C": -3},
     {"$12": 12, "$1.2K": 1200, "-$5": -5, "$1,234.50": 1234.5},
@@ -159,6 +161,23 @@ def test_each_key_may_have_a_unit_of_its_own(cli):
     cli("density", "x.csv", "--column", "value", "--by", "metric", "--state", "model")
     models = streamdens.load("model")
     assert [models[key].quantile(0.5) for key in ("cpu", "memory", "load")] == [12, 2048, 1.5]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_export_of_one_series_after_another(cli, step):
+    series = {"cpu": "12%", "memory": "2 KiB", "load": "1.5"}
+    rows = "".join(f"{key},NaN\n" + f"{key},{series[key]}\n" * 150 for key in list(series)[::step])
+    Path("x.csv").write_text("metric,value\n" + rows)
+    assert cli("density", "x.csv", "--column", "value", "--by", "metric", "--state", "m").code == 0
+    assert [streamdens.load("m")[key].quantile(0.5) for key in series] == [12, 2048, 1.5]
+
+
+def test_a_key_may_not_change_its_unit(cli):
+    options = "--column", "value", "--by", "host", "--state", "model"
+    Path("x.csv").write_text("host,value\na,5 ms\nb,6 ms\n")
+    assert cli("density", "x.csv", *options).code == 0
+    Path("x.csv").write_text("host,value\nb,6\n")
+    cli("density", "x.csv", *options).assert_refused("has no unit")
 
 
 def incidents(cli, cells, write=as_csv):

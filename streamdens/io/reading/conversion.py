@@ -23,7 +23,7 @@ from streamdens.io.reading.kinds import (
     kind_in,
     unit_of,
 )
-from streamdens.io.reading.measures import Measures, commonest_unit
+from streamdens.io.reading.measures import SEVERAL, Measures, commonest_unit
 from streamdens.io.reading.notation import Notation
 from streamdens.io.reading.symbols import PLAIN
 
@@ -96,6 +96,14 @@ class ColumnKinds:
         if (quantity := self._measures.to_quantity(cell)) is None:
             raise self._not_a(NUMBER, name, cell)
         return self._measures.convert(called(name), cell, quantity, unit_of(kind) or PLAIN)
+
+    def in_own_unit(self, name: str, cell: object) -> float | None:
+        """Read a key's first cell in a column of numbers, whose other keys measure other things."""
+        kind, quantity = self.known.get(name), self._measures.to_quantity(cell)
+        if quantity is None or quantity.could_be_code or not (kind == NUMBER or unit_of(kind)):
+            return None
+        self.proposed[name] = kind_in(SEVERAL)
+        return self._measures.convert(called(name), cell, quantity, SEVERAL)
 
     def to_target(self, cell: object) -> float | None:
         """Read the number that is to be predicted, or give None for a missing one."""

@@ -57,6 +57,8 @@ class RecordParser:
         self.labels = labels
         self.unseen = columns.required(learning)
         self.unsettled = False
+        self.key_has: Callable[[tuple[Any, ...], str], bool] = lambda key, name: True
+        """Tells whether a key's model has met a feature."""
         self._columns = columns
         self._notation = notation
         self._gaps = INFINITIES if columns.infinity_is_gap else frozenset()
@@ -112,7 +114,7 @@ class RecordParser:
             except (KeyError, TypeError):
                 x[name] = self._feature(name, row, at)
         if column_map.keys:
-            self._add_key(x, row)
+            x.update(zip(self._columns.keys, self._key(row), strict=True))
         y = None if column_map.target is None else self._label(row, column_map.target)
         has_weight = column_map.weight is not None or self._columns.weight is not None
         w = self._weight(row, y) if has_weight else 1.0
@@ -244,7 +246,14 @@ class RecordParser:
             raise BadEvent(f"column {excerpt(self._column_map.names[at])}: {error}") from None
 
     def _feature(self, name: str, row: ByPosition, at: int) -> object:
-        cell, value = row[at], self._read(partial(self._to_feature, name, at), row, at)
+        cell = row[at]
+        try:
+            value = self._read(partial(self._to_feature, name, at), row, at)
+        except BadEvent:
+            is_first = self._column_map.keys and not self.key_has(self._key(row), name)
+            value = self._read(partial(self.kinds.in_own_unit, name), row, at) if is_first else None
+            if value is None:
+                raise
         familiar = self._familiar.get(name)
         is_short_text = isinstance(cell, str) and len(cell) <= FAMILIAR_LENGTH
         if familiar is not None and is_short_text and len(familiar) < FAMILIAR_COUNT:
@@ -274,10 +283,10 @@ class RecordParser:
         value = self.kinds.convert(name, cell, self._column_map.names[at] in self._categories)
         return None if value in self._gaps else value
 
-    def _add_key(self, x: dict[str, Any], row: Sequence[Any]) -> None:
+    def _key(self, row: ByPosition) -> tuple[Any, ...]:
         places = self._column_map.keys
         key = [None if at is None else self._read(self._to_key, row, at) for at in places]
-        x.update(zip(self._columns.keys, self._spell_key(tuple(key)), strict=True))
+        return self._spell_key(tuple(key))
 
     def _to_key(self, cell: object) -> object:
         return None if cell in (None, "") or self._notation.means_missing(cell) else cell

@@ -50,14 +50,15 @@ _TABLE: list[tuple[str, str, int | str, str]] = [
         (unit, unit, 1, f"{_LARGE} {_SMALL}")
         for unit in ["Hz", "W", "Wh", "J", "Ω", "H/s", "FLOPS"]
     ),
+    *((unit, unit, 1, "k K M G") for unit in ["req/s", "ops/s", "io/s", "msg/s"]),
     *((unit, unit, 1, f"{_SMALL} k M") for unit in ["V", "VA", "VAr", "A", "Ah", "N", "bar"]),
     *((unit, unit, 1, "") for unit in [KILO, "%", "‰", "°", "dB", "dBm", "ppm", "rpm"]),
     ("°C", "°C ℃", 1, ""),
     ("°F", "°F ℉", 1, ""),
     (PLAIN, "k K", 10**3, ""),
     (PLAIN, "M Mil", 10**6, ""),
-    (PLAIN, "Bil", 10**9, ""),
-    (PLAIN, "Tri", 10**12, ""),
+    (PLAIN, "G Bil", 10**9, ""),
+    (PLAIN, "T Tri", 10**12, ""),
 ]
 
 
