@@ -38,6 +38,8 @@ class Job(ABC):
     columns = Columns()
     """The roles that it gives to columns itself, such as the target."""
     needs_target = False
+    may_join = False
+    """Whether it goes on joining labels, unasked, if its model does that."""
     announces = False
     """Whether its rows are rare, must go out at once, and must come exactly once."""
     copies_columns = False

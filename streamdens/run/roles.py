@@ -10,6 +10,7 @@ from streamdens.io.errors import InputError, excerpt, log
 from streamdens.io.options import ReadingOptions
 from streamdens.io.reading.cells import option_key
 from streamdens.io.reading.columns import ColumnMap, Columns
+from streamdens.io.reading.kinds import TIME
 from streamdens.run.job import Context, Job
 from streamdens.run.state import State
 
@@ -44,8 +45,10 @@ def assign_roles(
         _check_learnable(job, roles, arguments)
     spared = ("weight", "id") if learning else ("time",)
     unasked = [roles[role] for role in spared if given[role] is None]
+    is_joined = inspection.wrapper(state.model, "LateLabels") is state.model
     columns = replace(
         job.columns,
+        joins=job.columns.joins or bool(is_joined and job.may_join and learning and roles["id"]),
         **{role: roles[role] for role in ("target", "time", "weight", "id")},
         ignore=ignore,
         keys=inspection.key_columns(state.model),
@@ -92,6 +95,7 @@ def _check_learnable(job: Job, roles: dict[str, Any], arguments: dict[str, Any])
 def check_header(context: Context) -> None:
     """Hold a table's columns against the roles, and against the features of a saved model."""
     header, columns = context.source.header, context.columns
+    _refuse_former_time(context)
     is_whole_table = header and columns.only is None
     if header and columns.joins:
         found = ColumnMap(header, columns, ())
@@ -103,3 +107,16 @@ def check_header(context: Context) -> None:
                 )
     if is_whole_table and (absent := inspection.absent_features(context.state.model, header or ())):
         log.warning(f"the model's features {excerpt(absent)} are not among the columns")
+
+
+def _refuse_former_time(context: Context) -> None:
+    """A column of dates that a model has not learnt was its time, or was ignored."""
+    state = context.state
+    if state.lacks_roles and state.model.n_events and context.learning and not context.columns.time:
+        features = inspection.is_nominal(state.model)
+        for name in state.kinds:
+            if state.kinds[name] == TIME and name not in features:
+                raise InputError(
+                    f"the saved model has not learnt the dates in {name!r} as a feature; pass "
+                    f"--time {name} or --ignore {name}, which the state will then remember"
+                )

@@ -34,12 +34,14 @@ class State:
     """The job's own memory, such as what the baselines and `--flag-share` have learnt."""
     roles: dict[str, Any] = field(default_factory=dict)
     """The columns that were the target, the time and so on. An old file has none."""
-    files: list[tuple[Mark | None, Mark]] = field(default_factory=list)
-    """The marks of the first and the last record that were learnt from each recent file."""
+    files: list[tuple[tuple[int, int, int] | None, Mark]] = field(default_factory=list)
+    """For each recent file: its first record's mark and cells' checksum, and the last mark."""
     counts_seconds: bool | None = None
     """Whether the time column has proved to count seconds."""
     fed: int = 0
     """How many records a program has fed."""
+    lacks_roles: bool = False
+    """Whether it comes from a run that did not note its roles."""
 
 
 def save_state(state: State, path: Path) -> None:
@@ -104,7 +106,9 @@ def _from_notes(model: Any, notes: Any, path: Path) -> State:
             examples = deque(example and Example(*example[:5]) for example in held)
             more = {name: notes[name] for name in _OPTIONAL if name in notes}
             more.setdefault("files", [(None, positions["file"])] if "file" in positions else [])
-            return State(model, positions, kinds, labels, examples, **more)
+            return State(
+                model, positions, kinds, labels, examples, **more, lacks_roles="roles" not in notes
+            )
     raise InputError(f"cannot load {path}: its notes on the run are not those of this command")
 
 
@@ -117,7 +121,7 @@ def _is_held(example: object) -> bool:
 
 def _is_span(marks: object) -> bool:
     match marks:
-        case tuple((None | tuple((int(), int())), tuple((int(), int())))):
+        case tuple((None | tuple((int(), int(), int())), tuple((int(), int())))):
             return True
     return False
 

@@ -156,6 +156,17 @@ def test_options_must_agree_with_the_state(classify):
     assert streamdens.load("state").n_events == 610
 
 
+def test_a_state_goes_on_joining_without_the_option(classify):
+    records = list(mixed(ROWS, 30))
+    classify(as_jsonl(records), *JOIN, "--state", "whole")
+    classify(as_jsonl(records[:10]), *JOIN, "--state", "state")
+    for count in 20, len(records):
+        assert classify(as_jsonl(records[:count]), "--state", "state").code == 0
+    assert streamdens.load("state").to_bytes() == streamdens.load("whole").to_bytes()
+    assert classify(as_csv([without(ROWS[0], "id")]), "--state", "state").code == 0
+    assert streamdens.load("state").n_events == 571
+
+
 def test_each_key_has_a_model_of_its_own(classify, cli):
     assert classify(as_csv(HOSTS[:100]), "--by", "host", "--state", "state").summary["keys"] == 3
     assert classify(as_jsonl(HOSTS[100:]), "--state", "state").code == 0

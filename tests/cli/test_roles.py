@@ -129,6 +129,26 @@ def test_a_file_that_was_edited_is_learnt_with_a_word(classify):
     assert "begins like a file that has been learnt" in result.err
 
 
+@pytest.mark.parametrize("tops", [["", "\ufeff", ""], ["Of May\n", "Of June\n\n", "Of July\n"]])
+def test_a_file_that_is_exported_again_under_another_title_is_learnt_once(classify, tops):
+    for top, count, new in zip(tops, [30, 70, 90], [30, 40, 20], strict=True):
+        assert classify(top + as_csv(PLAIN[:count]), *STATE).summary["events"] == new
+    assert saved_bytes("model") == taught(PLAIN).to_bytes()
+    edited = classify("Mended\n" + as_csv([*PLAIN[:50], PLAIN[0], *PLAIN[51:]]), *STATE)
+    assert edited.summary["events"] == 90
+    assert "begins like a file that has been learnt" in edited.err
+
+
+def test_a_state_that_noted_no_roles_does_not_make_its_time_a_feature(classify):
+    rows = [row | {"at": f"2025-03-03T{n // 60:02}:{n % 60:02}"} for n, row in enumerate(PLAIN)]
+    classify(as_csv(rows[:30]), *STATE, "--time", "at")
+    model, notes = load_with_notes(Path("model"))
+    del notes["roles"], notes["files"]
+    save_with_notes(model, Path("model"), notes)
+    classify(as_csv(rows), *STATE).assert_refused("--time at")
+    assert classify(as_csv(rows), *STATE, "--time", "at").summary["events"] == 60
+
+
 def test_a_file_that_was_only_answered_is_still_to_be_learnt(classify):
     classify(as_csv(PLAIN[:30]), *STATE)
     assert classify(as_csv(PLAIN), *STATE, "--no-learn").summary["events"] == 90

@@ -3,6 +3,7 @@
 import io
 import os
 import stat
+import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -93,6 +94,23 @@ class FileSource(Source):
                     if mark[0] >= last:
                         break
         return found
+
+    def find_moved(self, first: Mark, last: Mark) -> Mark | None:
+        """Find another file's `last` record, if what came after its `first` comes after ours.
+
+        What stands above may differ, as an export's title does. So the sum goes on from `first`.
+        """
+        with self.from_top() as records:
+            checksum, end = first[1], None
+            for mark, text, _ in records:
+                if end is None:
+                    end = mark[0] + last[0] - first[0]
+                else:
+                    data = text.replace("\n", "").encode(errors="backslashreplace")
+                    checksum = zlib.crc32(data, checksum)
+                if mark[0] >= end:
+                    return mark if (mark[0], checksum) == (end, last[1]) else None
+        return None
 
     @contextmanager
     def from_top(self) -> Iterator[Iterator[Record]]:

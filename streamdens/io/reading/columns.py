@@ -36,7 +36,7 @@ class Columns:
     def required(self, learning: bool) -> list[str]:
         """List the columns that a header must hold. Predicting needs fewer than learning."""
         if self.joins:
-            return [str(self.id)]
+            return [] if self.id in self.optional else [str(self.id)]
         names = [self.only, self.id, self.time, *self.keys]
         if learning:
             names += [self.target, self.weight, *self.ignore]

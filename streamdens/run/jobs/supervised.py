@@ -25,11 +25,12 @@ class Supervision(Job):
     def __init__(self, columns: Columns, label_delay: int) -> None:
         if columns.joins and label_delay:
             raise InputError("--join-labels learns each label as it comes: leave out --label-delay")
-        self.columns, self._delay, self._joins = columns, label_delay, columns.joins
+        self.columns, self._delay, self.may_join = columns, label_delay, not label_delay
 
     def start(self, context: Context) -> None:
         super().start(context)
         self._id, self._keys = context.columns.id, context.columns.keys
+        self._joins = context.columns.joins
         self._held, self._unlabelled = context.state.held, 0
         self._arguments = inspection.reading_arguments(self.model)
         late, labels = inspection.wrapper(self.model, "LateLabels"), context.state.labels
@@ -40,7 +41,8 @@ class Supervision(Job):
         if self._joins:
             self._check_join(late)
             self._joined = JoinedTrial(self.model, scores)
-            return
+            if self.columns.joins:
+                return
         model = self.model.model if late is self.model else self.model
         self._prompt = Trial(model, scores, context.learning)
         self._delayed = DelayedTrial(model, scores, self._held, self._delay, self._refuse)
@@ -56,7 +58,7 @@ class Supervision(Job):
     def handle(self, event: Observation, record: Record) -> Sequence[Row]:
         x, y, w, t, event_id = event
         is_label = y is not None and self._has_no_features(x)
-        if self._joins:
+        if self._joins and (event_id is not None or self.columns.joins):
             if is_label:
                 self.model.label_one(id_key(event_id), y, w)
                 self.other_records += 1
