@@ -17,6 +17,7 @@ SECTIONS = [
     "wrappers",
     "regression",
     "forecasting",
+    "dates",
     "speed",
     "densities",
     "quantiles",
