@@ -127,7 +127,7 @@ def test_what_a_model_tells_of_itself(case):
     events = [({"a": 1.0} if takes_one_feature(model) else {"b": 1.0}, "y"), ({"a": 2.0}, "x")]
     teach(model, events)
     assert (model.features, model.n_events) == (sorted({*events[0][0], "a"}), 2)
-    assert not case.is_classifier or model.classes_ == ["y", "x"]
+    assert not case.is_classifier or model.classes_ == ["x", "y"]
 
 
 @each(DENSITIES)

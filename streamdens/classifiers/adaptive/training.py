@@ -109,7 +109,7 @@ class Training(Rehearsal):
         if self.ticket.number():
             was_known = label < len(self.ticket.notes()) // len(NOTED)
             passed = self.clock.passed
-            if not was_known:
+            if not was_known and time < passed:
                 self.afresh_until = passed + min(passed - time, _LONGEST_AFRESH)
             if passed < self.afresh_until:
                 was_known = near.memory.counts[label] > 0
