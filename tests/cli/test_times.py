@@ -105,6 +105,11 @@ def test_series_one_after_another_are_not_newest_first(classify, period):
     assert classify(as_csv(rows), "--time", "at").summary["events"] == 900
 
 
+def test_zeros_do_not_hide_serial_dates(classify):
+    rows = [{"at": (45719.5 + n) * (n % 4 > 0), "x": 1, "label": "a"} for n in range(20)]
+    classify(as_csv(rows), "--time", "at").assert_refused("serial date")
+
+
 def test_newest_first_by_a_nested_time(classify):
     rows = [row | {"meta": {"at": str(t)}} for row, t in zip(ROWS, TIMES, strict=True)]
     assert classify(as_jsonl(rows[::-1]), "--time", "meta.at", *TIMED).code == 0

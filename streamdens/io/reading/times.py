@@ -33,6 +33,8 @@ class TimeColumn:
     def survey(self, sample: Iterable[object]) -> None:
         to_number, dates = self._notation.to_number, self._dates
         if found := [c for c in sample if to_number(c) is not None and not self._is_gap(c)]:
+            # A spreadsheet gives 0 for a date that it takes from an empty cell.
+            found = [cell for cell in found if to_number(cell)] or found
             # A count from 0 has at most two thirds of its numbers in the range of serial dates.
             are_serial = sum(map(dates.could_be_serial, found)) >= 0.9 * len(found)
             are_dates = sum(map(dates.could_be_date, found)) > len(found) / 2
