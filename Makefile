@@ -6,7 +6,7 @@ KAFKA_TESTS = tests/cli/apache_kafka
 KAFKA_JARS = $(CURDIR)/build/kafka
 EXAMPLES = $(basename $(notdir $(wildcard examples/*.py)))
 # Tests of Python code alone, which reach no compiled code that the others do not.
-UNCOMPILED = cli test_compiling.py test_contract_interrupts.py test_dask.py test_manual.py \
+UNCOMPILED = cli service test_compiling.py test_contract_interrupts.py test_dask.py test_manual.py \
 	test_packaging.py test_per_key.py test_plot.py test_warnings.py
 
 # Most of the contract that all models keep, the exact formulas, the formats and the command's core.

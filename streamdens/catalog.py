@@ -52,6 +52,11 @@ def save_with_notes(model: Model, path: str | os.PathLike[str], notes: Any) -> N
     model._save(path, notes)
 
 
+def bytes_with_notes(model: Model, notes: Any) -> bytes:
+    """Return what `save_with_notes` writes."""
+    return model._checked_bytes(notes)
+
+
 def load_with_notes(path: str | os.PathLike[str]) -> tuple[Any, Any]:
     return _unpack(storage.read(path))
 

@@ -57,6 +57,37 @@ def _layers(model: Any) -> list[Any]:
     return layers
 
 
+def event_checker(model: Any) -> Callable[[dict[str, Any], Any], object]:
+    """Return a function of `x` and `t` that raises if the model would refuse to learn them."""
+    if getattr(model, "_learns_late", False) or wrapper(model, "LateLabels") is model:
+        return model._check_event
+    keyed = wrapper(model, "PerKey")
+
+    def check(x: dict[str, Any], t: Any) -> None:
+        _, own, rest = keyed._route(x) if keyed else (None, model, x)
+        features = own._known_features()
+        if hasattr(features, "newcomers"):  # a model from another library cannot be asked
+            if t is not None or features.is_timed:
+                features.time_of(rest, t)
+            features.known_values(rest)
+            features.newcomers(rest)
+
+    return check
+
+
+def target_checker(model: Any) -> Callable[[Any, Any], object]:
+    """Return a function that raises if the model would refuse a target, after some classes."""
+    inner = arguments(model)["model"] if wrapper(model, "LateLabels") is model else model
+    return getattr(inner, "_check_target", lambda y, coming: None)
+
+
+def predictor(model: Any) -> Callable[[dict[str, Any], Any], Any]:
+    """Return a `predict_proba_one` that does not make a `LateLabels` learn what is due."""
+    if wrapper(model, "LateLabels") is not model:
+        return model.predict_proba_one
+    return lambda x, t: model._with_default(model._model.predict_proba_one(x, t))
+
+
 def class_counts(model: Any) -> dict[Any, float]:
     """Return the weight of each class, over all keys. It is empty for any but a classifier."""
     counts: dict[Any, float] = {}

@@ -158,13 +158,16 @@ class Model(Transactional, base.Estimator):
         return self.nbytes
 
     def _save(self, path: str | os.PathLike[str], notes: Any) -> None:
+        storage.write_atomically(path, self._checked_bytes(notes), is_private=notes is not None)
+
+    def _checked_bytes(self, notes: Any) -> bytes:
         snapshot = self._take_snapshot()
         data = storage.pack(snapshot, notes)
         try:
             revive(storage.unpack(storage.pack(storage.with_extremes_only(snapshot)))[0])
         except ValueError as error:
             raise ValueError(f"not saved, since it could not be loaded: {error}") from error
-        storage.write_atomically(path, data, is_private=notes is not None)
+        return data
 
     def __dask_tokenize__(self) -> object:
         """Let Dask tell models apart by all that they hold."""

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 COLUMNS, INPUT, LABELS, OUTPUT, STATE = "Columns", "Input", "Late labels", "Output", "State"
+SERVICE = "Service"
 
 
 def option(flag: str, metavar: str | None, panel: str | None, text: str, **more: Any) -> Any:
@@ -32,6 +33,16 @@ Settings = Annotated[
     list[str] | None,
     option("--set", "NAME=VALUE", None, "An argument of the model, such as k=5. Repeatable."),
 ]
+Listen = Annotated[
+    str | None,
+    option(
+        "--listen", "[HOST:]PORT", SERVICE, "Serve the page, metrics and, without SOURCE, events."
+    ),
+]
+TokenFile = Annotated[
+    Path | None,
+    option("--token-file", "FILE", SERVICE, "The token that clients of --listen must send."),
+]
 AsJson = Annotated[bool, option("--json", None, None, "Print the summary as JSON.")]
 
 
@@ -40,14 +51,15 @@ class Reading:
     """How events are read and state is kept, for every command that runs on a stream."""
 
     source: Annotated[
-        str,
+        str | None,
         Argument(
-            metavar="SOURCE",
+            metavar="[SOURCE]",
             help="A CSV, TSV, JSON Lines, ARFF or Parquet file, compressed or not; "
             "- for standard input; kafka://HOST:PORT/TOPIC,TOPIC...; "
-            "or redis://HOST:PORT/DB?stream=KEY&stream=KEY...",
+            "or redis://HOST:PORT/DB?stream=KEY&stream=KEY... "
+            "With --listen and no SOURCE, events come over HTTP.",
         ),
-    ]
+    ] = None
     time: Annotated[
         str | None,
         option("--time", "COLUMN", COLUMNS, "The event's time: ISO 8601 or Unix time."),
@@ -116,6 +128,8 @@ class Reading:
         int | None,
         option("--checkpoint-every", "N", STATE, "Save after every N events; about 10,000.", min=1),
     ] = None
+    listen: Listen = None
+    token_file: TokenFile = None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """From the options to a `Runner`, with a status line, signals and a summary."""
 
 import dataclasses
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rich.console import Console
@@ -12,9 +14,14 @@ from streamdens.cli.models import Recipe
 from streamdens.cli.options import Answering, Reading
 from streamdens.cli.signals import StopRequest
 from streamdens.cli.wrapping import Lateness, per_key
+from streamdens.io.errors import InputError
 
 if TYPE_CHECKING:
+    from streamdens.run import Runner
     from streamdens.run.job import Job
+
+Drive = Callable[["Runner", Callable[[], None]], dict[str, Any]]
+_OWN_OPTIONS = {"by", "key_limit", "listen", "token_file"}
 
 
 class Outcome(NamedTuple):
@@ -50,10 +57,30 @@ def run(
     # The `Runner` has a keyword of the same name for each of the other options.
     options = dataclasses.asdict(reading) | dataclasses.asdict(answering)
     given = {name: value for name, value in options.items() if value is not None}
-    runner = Runner(
-        job, model, **{name: given[name] for name in given.keys() - {"by", "key_limit"}}
-    )
-    source, has_stdout = job.context.source, "-" in (answering.output, reading.rejects)
+    keywords = {name: given[name] for name in given.keys() - _OWN_OPTIONS}
+    with driver(reading.listen, reading.token_file) as drive:
+        runner = Runner(job, model, **keywords)
+        return follow(runner, job, drive, has_stdout="-" in (answering.output, reading.rejects))
+
+
+@contextmanager
+def driver(listen: str | None, token_file: Path | None) -> Iterator[Drive]:
+    """Give the function that takes a runner to its end: `Runner.run`, or one that also serves."""
+    from streamdens.run import Runner
+
+    if listen is None:
+        if token_file:
+            raise InputError("--token-file needs --listen")
+        yield Runner.run
+        return
+    from streamdens.service.server import Listener
+
+    with closing(Listener(listen, token_file)) as listener:
+        yield listener.serve
+
+
+def follow(runner: "Runner", job: "Job", drive: Drive, has_stdout: bool) -> Outcome:
+    source = job.context.source
     status = terminal.StatusLine(wanted=not (has_stdout and terminal.stdout.is_terminal))
 
     def draw() -> None:
@@ -67,7 +94,7 @@ def run(
         closing(status),
         terminal.warnings_as_messages(lambda: runner.place),
     ):
-        figures = runner.run(on_pause=draw)
+        figures = drive(runner, draw)
     exit_code = 128 + stop.signal if stop.signal and not source.is_live else 0
     return Outcome(
         runner.model, figures, terminal.stderr if has_stdout else terminal.stdout, exit_code

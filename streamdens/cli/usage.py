@@ -24,6 +24,9 @@ class Command(TyperCommand):
         for option in single:
             if isinstance(values := given.get(option.name), list) and len(set(values)) > 1:
                 ctx.fail(f"{option.opts[0]} takes one value, but was given {len(values)}")
+        has_start = isinstance(given.get("source"), str) or given.keys() & {"listen", "help"}
+        if not has_start and any(each.name == "source" for each in self.params):
+            ctx.fail("Missing argument 'SOURCE'. To take events over HTTP, pass --listen PORT")
         return super().parse_args(ctx, args)
 
 

@@ -39,6 +39,9 @@ class ErrorScores:
     def learn(self, y: float) -> None:
         self._memory["last"] = y
 
+    def tally(self) -> dict[str, tuple[float, int]]:
+        return {"mae": self._model.tally(), "no_change_mae": self._no_change.tally()}
+
     def results(self) -> dict[str, Any]:
         n = self._bounded
         return {
@@ -60,6 +63,9 @@ class _Errors:
         n = self._count = self._count + 1
         self._rmse = math.hypot(self._rmse * math.sqrt(1 - 1 / n), error / math.sqrt(n))
         self._mae += (abs(error) - self._mae) / n
+
+    def tally(self) -> tuple[float, int]:
+        return self._mae * self._count, self._count
 
     def results(self, prefix: str) -> dict[str, float | None]:
         values = {"rmse": self._rmse, "mae": self._mae}

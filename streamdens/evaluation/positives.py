@@ -34,6 +34,11 @@ class Positives:
         risk = self.risk(answer)
         return self._riskiest.admit(risk) if self._riskiest else risk > self._threshold
 
+    def would_flag(self, answer: dict[Any, float]) -> bool:
+        """Judge an answer that does not count among the recent ones."""
+        risk = self.risk(answer)
+        return self._riskiest.would_admit(risk) if self._riskiest else risk > self._threshold
+
     def score(self, answer: dict[Any, float], flag: bool | None, y: Hashable) -> None:
         is_positive, risk = self._is_positive(y), self.risk(answer)
         logit = math.log(risk + 1e-300) - math.log(1 - risk + 1e-300) if risk <= 1 else math.inf
@@ -78,6 +83,11 @@ class Riskiest:
         self._ordered = sorted(self._recent)
         memory.setdefault("turn", 0.0)
         memory.setdefault("owed", 0.0)
+
+    def would_admit(self, risk: float) -> bool:
+        """Tell whether a risk is within the share, even if it comes last of those that tie."""
+        ahead = len(self._ordered) - bisect.bisect_left(self._ordered, risk)
+        return ahead + 1 <= self._share * (len(self._ordered) + 1)
 
     def admit(self, risk: float) -> bool:
         memory, ordered, share = self._memory, self._ordered, self._share

@@ -25,6 +25,9 @@ class Scores(Protocol):
 
     def results(self) -> dict[str, Any]: ...
 
+    def tally(self) -> dict[str, tuple[float, int]]:
+        """Return the sum and the count behind the main score, and behind each baseline's."""
+
 
 def likeliest(probabilities: dict[Any, float]) -> Hashable:
     return max(probabilities, key=probabilities.__getitem__) if probabilities else None
@@ -69,6 +72,10 @@ class ClassScores:
             count = counts[y] = counts.get(y, 0) + 1
             if count > counts.get(memory["majority"], 0):
                 memory["majority"] = y
+
+    def tally(self) -> dict[str, tuple[float, int]]:
+        sums = {"": self._right, "no_change_": self._unchanged, "majority_": self._usual}
+        return {f"{prefix}accuracy": (total, self._labelled) for prefix, total in sums.items()}
 
     def results(self) -> dict[str, Any]:
         totals = {

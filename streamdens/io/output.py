@@ -104,6 +104,15 @@ class Output:
     def is_terminal(self) -> bool:
         return self.path == "-" and os.isatty(1)
 
+    @property
+    def is_file(self) -> bool:
+        return self.path != "-" and os.path.isfile(self.path)
+
+    @property
+    def size(self) -> int:
+        """The bytes in its file, or 0 for a pipe."""
+        return os.path.getsize(self.path) if self.is_file else 0
+
     def flush(self, durably: bool = False) -> None:
         """Write the rows that are held. `durably` waits until a file has them on its disk."""
         if self._file is None:

@@ -18,10 +18,16 @@ class Rejects:
     def __init__(self, path: str | None) -> None:
         self.output = None if path is None else Output(path)
         self.count = 0
+        self.ends_run = True
+        """Whether a bad event does, if there is no file. If not, it is only logged."""
         self._counts: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
 
     def add(self, place: str, reason: Exception, text: str) -> None:
+        if self.output is None and not self.ends_run:
+            self.count += 1
+            log.warning(f"{place}: {reason}. It is left out")
+            return
         if self.output is None:
             raise InputError(f"{place}: {reason}. To set such events aside, pass --rejects FILE")
         if not self.count:

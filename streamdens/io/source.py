@@ -50,6 +50,8 @@ class Source(ABC):
     is_live = True
     is_stopped = False
     """Whether `stop` has been called."""
+    outage: str | None = None
+    """Why it cannot be read just now, if it reports that."""
     header: Sequence[str] | None = None
     """The names of the columns, once they are known, if all records share them."""
     kinds: Mapping[str, str] = MappingProxyType({})

@@ -35,7 +35,7 @@ class Blocks:
         """
         while (length := min(self._source.waiting, self._length, most or self._length)) >= SHORTEST:
             started = time.monotonic()
-            if (rows := self._try(length)) is not None:
+            if (rows := self.take_exactly(length)) is not None:
                 is_quick = time.monotonic() - started < LONGEST_SECONDS
                 longer, shorter = max(self._length, 2 * length), max(length // 2, SHORTEST)
                 self._length, self._rest = longer if is_quick else shorter, SHORTEST
@@ -46,7 +46,8 @@ class Blocks:
                 break
         return 0, ()
 
-    def _try(self, length: int) -> Sequence[Row] | None:
+    def take_exactly(self, length: int) -> Sequence[Row] | None:
+        """Give the rows of so many records as one block, or None having changed nothing."""
         outline = self._parser.outline()
         batch = outline and self._source.peek_block(length, outline)
         events = batch and self._parser.parse_block(batch.columns)

@@ -1,10 +1,13 @@
 """What a run does with each event, and what it has to work with."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from streamdens import inspection
+from streamdens.io.errors import BadEvent
 from streamdens.io.reading.blocks import Observations
 from streamdens.io.reading.columns import Columns
 from streamdens.io.reading.dates import Dates
@@ -59,6 +62,29 @@ class Job(ABC):
     @abstractmethod
     def handle(self, event: Observation, record: Record) -> Sequence[Row]:
         """Answer and learn one event, or raise ValueError or TypeError having changed nothing."""
+
+    def check(self, event: Observation, classes: Sequence[Hashable]) -> None:
+        """Raise as `handle` would, and change nothing. `classes` are all that came before it."""
+        x, _, _, t, _ = event
+        if self.context.learning:
+            # The one column of such a job is a number, which the model may call otherwise.
+            only = self.context.columns.only
+            self._check_event({name: x[name] for name in x if name != only} if only else x, t)
+
+    def answer(self, event: Observation, record: Record) -> Sequence[Row]:
+        """Give an event's rows without learning, holding or counting it."""
+        if not hasattr(self.model, "score_one"):
+            raise BadEvent("this job has no answer for an event that it does not learn")
+        x, _, _, t, id = event
+        columns = self.context.columns
+        row = {name: x.get(name) for name in columns.keys} | (
+            {columns.id: id} if columns.id else {}
+        )
+        return [row | {unused_name("score", row): self.model.score_one(x, t)}]
+
+    @cached_property
+    def _check_event(self) -> Callable[[dict[str, Any], Any], object]:
+        return inspection.event_checker(self.model)
 
     def handle_block(self, events: Observations) -> Sequence[Row] | None:
         """Do what `handle` would for each event, or return None having changed nothing."""

@@ -1,4 +1,4 @@
-"""The files beside a state: its lock, its outbox, and the drafts of both."""
+"""The files beside a state: its lock, its outbox, its journal, and drafts."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +12,10 @@ from streamdens.storage.container import remove_drafts
 
 def outbox_of(state: Path) -> Path:
     return Path(f"{state.resolve()}.outbox")
+
+
+def journal_of(state: Path) -> Path:
+    return Path(f"{state.resolve()}.journal")
 
 
 def lock_of(state: Path) -> Path:

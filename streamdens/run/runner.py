@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -18,10 +19,12 @@ from streamdens.io.source import Records
 from streamdens.run import startup
 from streamdens.run.checkpoints import Checkpoints
 from streamdens.run.feeder import Feeder
+from streamdens.run.intake import Intake
 from streamdens.run.job import Context, Job, Row
-from streamdens.run.lock import locked
+from streamdens.run.lock import journal_of, locked
 from streamdens.run.models import find_state, unwrapped
-from streamdens.run.pushed import Pushed
+from streamdens.run.pushed import Pushed, as_text
+from streamdens.run.rehearsal import Rehearsal
 from streamdens.run.roles import assign_roles, check_header
 from streamdens.run.summary import key_figures
 
@@ -84,7 +87,9 @@ class Runner:
         self._output = None if file is None else Output(file, output_format)
         bad = rejected.Rejects(None if rejects is None else os.fspath(rejects))
         self._from_start, self._resumes = from_start, resume or is_url(name or "")
-        self._has_begun = False
+        self._has_begun = self._has_failed = False
+        self._intake: Intake | None = None
+        self._turn = threading.RLock()  # a service's thread holds it while it works
         saved_to = path if learning or self._resumes else None
         with ExitStack() as stack:
             if saved_to:
@@ -105,8 +110,13 @@ class Runner:
             self._checkpoints = Checkpoints(found, saved_to, outputs, checkpoint_every)
             sink = output if callable(output) else self._output
             self._feeder = Feeder(job, self._parser, self._checkpoints, sink)
+            self._rehearsal = Rehearsal(job.context, self._parser, notation)
+            stack.callback(self._checkpoints.wait)
+            stack.push(self._close_intake)
             if name is None:
                 self._open()
+                if saved_to and journal_of(saved_to).exists():
+                    self._journalled()
             self._resources: ExitStack | None = stack.pop_all()
 
     @property
@@ -135,9 +145,29 @@ class Runner:
 
         Unless there is a file for `rejects`, a bad record raises `BadEvent` and changes nothing.
         """
-        if not isinstance(source := self._source, Pushed) or self._resources is None:
-            raise RuntimeError("only an open Runner without a source can be fed")
-        return list(self._feeder.take(source.record(record)))
+        if self._intake:
+            return self.feed_all([record])
+        return list(self._feeder.take(*self._pushed().read([as_text(record)])))
+
+    def feed_all(
+        self, records: Iterable[Mapping[str, Any] | str], key: str | None = None
+    ) -> list[Row]:
+        """Take all of some records or, if one is bad, none. Once it returns, no crash loses them.
+
+        They wait for the next checkpoint in `STATE.journal`, as do those of any later `feed`.
+        A call with the `key` of an earlier one learns nothing, and returns the same rows.
+        """
+        self._pushed()
+        intake = self._journalled()
+        rows = intake.take(list(map(as_text, records)), key)
+        intake.commit()
+        return rows
+
+    def answer(self, records: Iterable[Mapping[str, Any] | str]) -> list[Row]:
+        """Return the rows for some records, of which nothing is learnt, held, scored or written."""
+        read, answer = self._pushed().read(list(map(as_text, records))), self._job.answer
+        answers = self._rehearsal.map(lambda event, record, _: answer(event, record), read)
+        return [row for rows in answers for row in rows]
 
     def pause(self) -> None:
         """Flush the outputs, and save if a second has passed with no record. Call it when idle."""
@@ -193,15 +223,32 @@ class Runner:
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         """After an error that may have come in the middle of a record, nothing is saved."""
-        resources, self._resources = self._resources, None
+        with self._turn:
+            resources, self._resources = self._resources, None
         if resources is None:
             return
+        self._has_failed = error is not None
         is_between_records = isinstance(error, InputError | BadEvent | BrokenPipeError)
         with resources:
             if error is None and self._has_begun:
                 self._feeder.finish()
             elif is_between_records and not isinstance(error, NewestFirst):
                 self._feeder.abandon()
+
+    def _pushed(self) -> Pushed:
+        if not isinstance(self._source, Pushed) or self._resources is None:
+            raise RuntimeError("only an open Runner without a source can be fed")
+        return self._source
+
+    def _journalled(self) -> Intake:
+        if self._intake is None:
+            self._intake = Intake(self._job, self._feeder, self._rehearsal, self._output)
+            self._intake.replay()
+        return self._intake
+
+    def _close_intake(self, _: object, error: BaseException | None, __: object) -> None:
+        if self._intake:
+            self._intake.close(is_saved=error is None and not self._has_failed)
 
     def _open(self) -> Records:
         """Open the outputs only once the source proves readable, so a mistake erases nothing."""

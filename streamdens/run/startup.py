@@ -15,7 +15,7 @@ from streamdens.io.reading.labels import LabelSpellings
 from streamdens.io.reading.notation import Notation
 from streamdens.io.source import Records
 from streamdens.run.job import Context, Job
-from streamdens.run.lock import lock_of, outbox_of
+from streamdens.run.lock import journal_of, lock_of, outbox_of
 
 # For a model that has no such limits of its own.
 FEATURE_LIMIT, CLASS_LIMIT = 100_000, 1000
@@ -49,6 +49,7 @@ def check_files(
         "--state": state,
         "the lock of --state": state and lock_of(state),
         "the outbox of --state": state and outbox_of(state),
+        "the journal of --state": state and journal_of(state),
         "--broker-settings": broker_settings,
     }
     paths.check_distinct(files | {k: paths.STDOUT if v == "-" else v for k, v in outputs.items()})

@@ -8,15 +8,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from streamdens import inspection
-from streamdens.catalog import load_with_notes, save_with_notes
+from streamdens import inspection, storage
+from streamdens.catalog import bytes_with_notes, load_with_notes
 from streamdens.evaluation.trials import Example
 from streamdens.io.errors import InputError
 from streamdens.io.files.base import Mark
 from streamdens.io.positions import from_notes, to_notes
 from streamdens.io.reading.kinds import NUMERIC, TEXT, ColumnKind, is_kind
 from streamdens.run.foreign import Foreign
-from streamdens.storage.container import PICKLE_MAGIC, write_atomically
+from streamdens.storage.container import PICKLE_MAGIC
 
 NOTES_VERSION = 1
 
@@ -45,6 +45,17 @@ class State:
 
 
 def save_state(state: State, path: Path) -> None:
+    write_state(state_bytes(state, path), path)
+
+
+def write_state(data: bytes, path: Path) -> None:
+    try:
+        storage.write_atomically(path, data, is_private=True)
+    except OSError as error:
+        raise InputError(f"cannot save {path}: {error.strerror or error}") from error
+
+
+def state_bytes(state: State, path: Path) -> bytes:
     notes = {
         "version": NOTES_VERSION,
         **to_notes(state.positions),
@@ -57,12 +68,8 @@ def save_state(state: State, path: Path) -> None:
         raise InputError(f"cannot save {path}: its positions could not be loaded again")
     try:
         if isinstance(model := state.model, Foreign):
-            data = pickle.dumps((model.inner, model.n_events, notes))
-            write_atomically(path, PICKLE_MAGIC + data, is_private=True)
-        else:
-            save_with_notes(model, path.resolve(), notes)
-    except OSError as error:
-        raise InputError(f"cannot save {path}: {error.strerror or error}") from error
+            return PICKLE_MAGIC + pickle.dumps((model.inner, model.n_events, notes))
+        return bytes_with_notes(model, notes)
     except (ValueError, TypeError, AttributeError, pickle.PickleError) as error:
         raise InputError(f"cannot save {path}: {error}") from error
 

@@ -5,20 +5,24 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from streamdens.cli import summary, terminal
 from streamdens.cli.models import CLASSIFIERS, Recipe
-from streamdens.cli.options import AsJson
+from streamdens.cli.options import AsJson, Listen, TokenFile
+from streamdens.cli.running import Outcome, driver, follow
 from streamdens.evaluation.scores import ClassScores
 from streamdens.evaluation.trials import Trial
 
 Examples = Sequence[tuple[dict[str, float], Hashable]]
 
 
-def demo(as_json: AsJson = False) -> None:
-    """Compare the classifiers on a data set that comes with river."""
+def demo(listen: Listen = None, token_file: TokenFile = None, as_json: AsJson = False) -> None:
+    """Compare the classifiers on river's data or, with --listen, monitor a made-up fleet."""
+    if listen or token_file:
+        _serve(listen, token_file).report(as_json)
     slowest_to_compile, *others = CLASSIFIERS
     with _warming_up_elsewhere(others):
         stream = _stream()
@@ -38,6 +42,25 @@ def demo(as_json: AsJson = False) -> None:
     rows = [[name, *texts.values()] for name, texts in shown.items()]
     terminal.print_table(terminal.stdout, rows, header=["model", *shown[rows[0][0]]])
     terminal.stdout.print("\nOn your own events: streamdens classify FILE --target COLUMN")
+
+
+def _serve(listen: str | None, token_file: Path | None) -> Outcome:
+    from streamdens import Monitor, PerKey
+    from streamdens.run import Monitoring, Runner
+    from streamdens.service.demo import Fleet
+
+    job, fleet = Monitoring(), Fleet()
+    with driver(listen, token_file) as drive:
+        runner = Runner(job, PerKey(Monitor(), "host"), time="at")
+
+        def drive_and_feed(runner: Runner, on_pause: Callable[[], None]) -> dict[str, Any]:
+            def feed() -> None:
+                runner.feed_all(fleet.news())
+                on_pause()
+
+            return drive(runner, feed)
+
+        return follow(runner, job, drive_and_feed, has_stdout=False)
 
 
 def _stream() -> Examples:

@@ -132,6 +132,15 @@ class RecordParser:
             return key, None
         return key, self._read(self.times.convert, row, at)
 
+    def without_unused(self, names: Sequence[str], row: Sequence[Any]) -> dict[str, Any]:
+        """Give a record that is read as this one is, with None in each column that is not read."""
+        names, row = self._flat(names, row)
+        self._follow(tuple(names))
+        found = self._column_map
+        used = {found.target, found.time, found.weight, found.id, *found.keys}
+        used.update(at for _, at in found.features)
+        return {name: row[at] if at in used else None for at, name in enumerate(names)}
+
     def settle(self, accepted: bool) -> None:
         """Keep, or forget, what the last event revealed about columns and classes."""
         if accepted:

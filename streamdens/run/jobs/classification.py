@@ -71,6 +71,14 @@ class Classification(Supervision):
             event = event[0], _as_truth(event[1]), *event[2:]
         return Supervision.handle(self, event, record)
 
+    def check(self, event: Observation, classes: Sequence[Hashable]) -> None:
+        if self._needs_truth and event[1] is not None:
+            _as_truth(event[1])
+        super().check(event, classes)
+
+    def preview(self, answer: Any) -> Any:
+        return [self._positives and self._positives.would_flag(answer)]
+
     def handle_block(self, events: Observations) -> Sequence[Row] | None:
         trial = BatchTrial(self.model, self._class_scores)
         if self._held or not trial.is_routine(events.features, events.labels):

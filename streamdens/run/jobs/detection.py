@@ -28,9 +28,16 @@ class AnomalyDetection(Job):
         score = self.model.score_one(x, t)
         if self.context.learning:
             self.model.learn_one(x, w, t)
+        self._unusual += bool(score > self._threshold)
+        return self._rows(score, record)
+
+    def answer(self, event: Observation, record: Record) -> Sequence[Row]:
+        x, _, _, t, _ = event
+        return self._rows(self.model.score_one(x, t), record)
+
+    def _rows(self, score: float, record: Record) -> Sequence[Row]:
         if not score > self._threshold:
             return ()
-        self._unusual += 1
         _, _, fields = record
         assert not isinstance(fields, BadEvent)
         row = {

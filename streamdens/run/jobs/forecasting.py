@@ -70,6 +70,10 @@ class Forecasting(Job):
         self._written.add(key)
         return self._rows(key, series)
 
+    def answer(self, event: Observation, record: Record) -> Sequence[Row]:
+        series = self._series(key := tuple(map(event[0].get, self._keys)))
+        return self._rows(key, series) if series is not None and series.n_events else ()
+
     def finish(self) -> Sequence[Row]:
         all_series = self.model.items() if self._keys else [((), self.model)]
         due = {self._parts(key): series for key, series in all_series if series.n_events}

@@ -10,11 +10,17 @@ from streamdens import inspection
 from streamdens.evaluation.scores import Scores
 from streamdens.evaluation.trials import DelayedTrial, Example, JoinedTrial, Trial
 from streamdens.events.spelling import id_key
+from streamdens.events.values import check_id
 from streamdens.io.errors import BadEvent, InputError, log
 from streamdens.io.reading.columns import Columns
 from streamdens.io.reading.parser import Observation
 from streamdens.io.source import Record
 from streamdens.run.job import Context, Job, Row, unused_name
+
+_BARE_LABEL = (
+    "it has a label and no features; if it is the label of an earlier event, pass "
+    "--join-labels and --id COLUMN"
+)
 
 
 class Supervision(Job):
@@ -38,6 +44,8 @@ class Supervision(Job):
             late.default = inspection.label_speller(labels)(late.default)
             labels += [late.default] * (late.default not in labels)
         self._scores = scores = self.make_scores()
+        self._predict = inspection.predictor(self.model)
+        self._check_target = inspection.target_checker(self.model)
         if self._joins:
             self._check_join(late)
             self._joined = JoinedTrial(self.model, scores)
@@ -65,10 +73,7 @@ class Supervision(Job):
                 return ()
             answer, note = self._join(id_key(event_id), x, y, w, t)
         elif is_label and self._is_surely_label(x):
-            raise BadEvent(
-                "it has a label and no features; if it is the label of an earlier event, pass "
-                "--join-labels and --id COLUMN"
-            )
+            raise BadEvent(_BARE_LABEL)
         elif self._is_delayed:
             mark, text, _ = record
             place = self.context.source.place(mark)
@@ -80,6 +85,30 @@ class Supervision(Job):
             answer, note = self._prompt.take(x, y, w, t)
         self._unlabelled += y is None
         return (self._row(event_id, answer, note),) if self.context.wants_rows else ()
+
+    def check(self, event: Observation, classes: Sequence[Hashable]) -> None:
+        x, y, _, t, event_id = event
+        is_label = y is not None and self._has_no_features(x)
+        if self._joins:
+            check_id("the ID", id_key(event_id))
+        elif is_label and self._is_surely_label(x):
+            raise BadEvent(_BARE_LABEL)
+        if not (self._joins and is_label):
+            is_learnt = self.context.learning and (self._joins or y is not None)
+            (self._check_event if is_learnt else self._predict)(x, t)
+        if y is not None and self.context.learning:
+            self._check_target(y, [label for label in classes if label != y])
+
+    def answer(self, event: Observation, record: Record) -> Sequence[Row]:
+        x, y, _, t, event_id = event
+        if self._joins and y is not None and self._has_no_features(x):
+            return ()
+        answer = self._predict(x, t)
+        return [self._row(event_id, answer, self.preview(answer))]
+
+    def preview(self, answer: Any) -> Any:
+        """Give the note that `describe` needs, and leave the scores as they are."""
+        return self._scores.note(answer)
 
     def obstacle_to_reordering(self) -> str | None:
         is_matched_by_order = self.context.wants_rows and self._id is None
@@ -93,6 +122,9 @@ class Supervision(Job):
             return self._scores.results() | {"unlabelled": self._unlabelled}
         counts = {"labels": self.other_records, **self.model.counts}
         return self._scores.results() | counts | {"repeated": self._joined.repeated}
+
+    def tally(self) -> dict[str, tuple[float, int]]:
+        return self._scores.tally()
 
     def finish(self) -> Sequence[Row]:
         if self._joins and self._joined.repeated and not self.other_records:
