@@ -62,10 +62,9 @@ class Blend(State):
             self.moments[i] = _faded(self.moments[i], decay) + weighted * rest
             for k in range(i, self.length):
                 products[k] = _faded(products[k], decay) + weighted * standard[k]
-        self._solve()
 
     @inner
-    def _solve(self) -> None:
+    def update_shares(self) -> None:
         ridges = self.scratch
         for i in range(self.length):
             ridges[i], self.shifts[i] = self.ridge + 1e-10 * self.products[i, i], self.moments[i]

@@ -13,6 +13,7 @@ from streamdens.regressors.tuning import Tuning
 from streamdens.summaries.summary import NOTHING
 
 _HEAVIEST = 100.0  # times the mean weight: no event tunes more
+_LEAST_POINTS = 32  # that can show an order
 _TUNED = "experts", "autoregression", "balance", "widths", "shape", "calibration", "past"
 
 
@@ -96,19 +97,21 @@ class RegressorHead(Tuning):
         self._record(slot)
 
     def refresh(self) -> None:
-        """A young model is refreshed so often that it measures the rest only when it refits."""
+        """To save time, what changes slowly is measured only along with the fit."""
         memory, self.orderless = self.examples(), None
-        is_full, has_changed = memory.size == memory.capacity, self.widths.has_risen()
-        is_absurd = memory.is_newest_absurd()
-        may_have_jumped = is_full or has_changed or is_absurd or memory.regimes.is_in_run()
+        has_changed, is_absurd = self.widths.has_risen(), memory.is_newest_absurd()
+        is_routine = memory.size > 10 * _LEAST_POINTS and self.additive.is_stale(
+            self.clock.events, memory
+        )
+        may_have_jumped = is_routine or has_changed or is_absurd or memory.regimes.is_in_run()
         if memory.ring and may_have_jumped and not self.sorting.target_direction:
             memory.follow_jumps()
         super().refresh()
         must_refit = has_changed or self.additive.is_stale(self.clock.events, memory)
-        if must_refit or is_full or is_absurd:
+        if must_refit or is_absurd:
             memory.measure_support()
-            if memory.ring:
-                self._measure_order()
+        if must_refit and memory.ring and memory.size >= _LEAST_POINTS:
+            self._measure_order()
         if must_refit:
             self._refit()
         self.widths.refresh(memory.span)

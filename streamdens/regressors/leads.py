@@ -35,8 +35,9 @@ class Leads(State):
 
     is_dependent: bool = saved("leads.is_dependent")
     sums: Table = saved("leads.sums", "knots", "sums", low=-1e12, high=1e12)
-    # The ln of a further factor on the width, which makes up for a change of shape.
-    log_stretch: float = saved("leads.log_stretch", low=-1, high=2)
+    # The ln of a further factor on the width, which makes up for a change of shape. It never
+    # narrows: a backtest is a little too easy, as the fit has seen the events that it hides.
+    log_stretch: float = saved("leads.log_stretch", low=0, high=2)
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         return {"knots": _KNOTS if layout.classes else 0, "sums": 4}
@@ -54,7 +55,7 @@ class Leads(State):
 
     @inner
     def learn_coverage(self, shortfall: float) -> None:
-        self.log_stretch = clip(self.log_stretch + _RATE * shortfall, -0.2, 2.0)
+        self.log_stretch = clip(self.log_stretch + _RATE * shortfall, 0.0, 2.0)
 
     @inner
     def learn(self, lead: float, correction: float, miss: float, next_error: float) -> None:

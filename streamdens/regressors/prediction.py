@@ -27,6 +27,7 @@ from streamdens.summaries.reservoir import NOWHERE
 # Added to every age. Without it the metric would put all weight on the last point, whose target
 # the autoregression already uses.
 _AGE = 30.0
+_AGEING = 5.0  # events of age for each of lead: recency is tuned for the next event, and overrated
 
 
 class Prediction(Head):
@@ -81,7 +82,7 @@ class Prediction(Head):
         It is the event `lead` after that number, and only what was known `delay` before counts.
         """
         near, memory, copy = self.neighborhood, self.examples(), 1 if delay else 0
-        near.find(self.row, number - delay + lead + _AGE, 0.0, number - delay, left_out)
+        near.find(self.row, number - delay + _AGEING * lead + _AGE, 0.0, number - delay, left_out)
         if left_out == NOWHERE:
             fit = self.additive.predict(copy, self.row, memory)
         else:

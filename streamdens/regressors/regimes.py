@@ -19,7 +19,7 @@ _LATEST, _COMPARED = (
     200,
 )  # points that are searched for a jump, and that it is measured against
 _LEAST_SIZE, _LEAST_EVIDENCE = 3.0, 15.0  # in deviations of a residual, and of their mean
-_FAR = 2.5  # typical errors
+_FAR = 4.0  # typical errors
 
 
 class Regimes(State):

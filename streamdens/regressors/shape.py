@@ -99,7 +99,7 @@ class Shape(State):
             (start, stop), share = self._range(component), self.shares[component]
             if component >= Component.NEAR_TARGETS:
                 _tilt(centres[start:stop], weights[start:stop])
-                share *= self._spread_out(start, stop, stretch)
+                share *= self._spread_out(start, stop, stretch) if stretch != 1 else 1.0
             else:
                 _centre(centres[start:stop], weights[start:stop])
             _scale(weights[start:stop], share / total(weights[start:stop]))

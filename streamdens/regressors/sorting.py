@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from streamdens.compiled.arithmetic import total
+from streamdens.compiled.arithmetic import kth_smallest, total
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, saved
+from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 from streamdens.events.arguments import LARGEST
 from streamdens.regressors.examples import Examples
 
-_LEAST_POINTS = 32
 _LEAST_CHANGES = 32  # with fewer, one query that goes back may well be the next event
 _STRAY_SHARE = 0.02  # of the changes may go the other way
 _LATEST = 32  # points
@@ -31,6 +31,10 @@ class Sorting(State):
     bounds: Floats = saved("sorting.bounds", "features", low=-LARGEST, high=LARGEST)
     target_direction: int = saved("sorting.target_direction", low=-2, high=2)
     first_back: int = cached(fill=_NONE)  # the place of the first query that went back
+    latest_fits: Floats = cached("latest")
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return {"latest": _LATEST if layout.classes else 0}
 
     @inner
     def column_goes_back(self, row: Floats, memory: Examples, is_first: bool) -> bool:
@@ -53,16 +57,17 @@ class Sorting(State):
     @inner
     def fit_goes_back(self, fit: float, memory: Examples) -> bool:
         """Tell whether a query's additive fit lies far back from that of the latest points."""
-        count, mean, deviation = min(_LATEST, memory.size, memory.ring), 0.0, 0.0
-        for k in range(count):
-            mean += memory.fitted[0, memory.latest(k)] / count
-        for k in range(count):
-            deviation += abs(memory.fitted[0, memory.latest(k)] - mean) / count
-        side = 1.0 if self.target_direction > 0 else -1.0
-        if side * (mean - fit) <= max(5 * deviation, (memory.span.high - memory.span.low) / 10):
+        side, latest = 1.0 if self.target_direction > 0 else -1.0, self.latest_fits
+        for k in range(_LATEST):
+            latest[k] = side * memory.fitted[0, memory.latest(k % min(memory.size, memory.ring))]
+        median, deviation = kth_smallest(latest, _LATEST // 2), 0.0
+        for k in range(_LATEST):  # on the near side only, since the far one may be a long tail
+            fitted = side * memory.fitted[0, memory.latest(k % min(memory.size, memory.ring))]
+            deviation += max(median - fitted, 0.0) / (_LATEST // 2)
+        if median - side * fit <= max(4 * deviation, (memory.span.high - memory.span.low) / 10):
             return False
         # A fit that cannot tell the latest points from the rest has only been thrown by an odd row.
-        return side * (mean - total(memory.fitted[0, : memory.size]) / memory.size) > 2 * deviation
+        return median - side * total(memory.fitted[0, : memory.size]) / memory.size > 2 * deviation
 
     @inner
     def carries_on(self, row: Floats, memory: Examples) -> bool:
@@ -84,9 +89,7 @@ class Sorting(State):
             self.target_direction = 0
 
     def measure(self, memory: Examples, by_birth: Ints) -> None:
-        self.directions[:], self.bounds[:], self.target_direction = 0, 0.0, 0
-        if len(by_birth) < _LEAST_POINTS:
-            return
+        self.bounds[:] = 0.0
         self.target_direction = _directions(memory.targets[None, by_birth])[0]
         sample = memory.points[:, by_birth[:: -(1 + len(by_birth) // 256)][::-1]]
         self.directions[:] = _directions(sample) * (memory.nominal == 0)

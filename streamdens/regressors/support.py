@@ -68,18 +68,21 @@ class Support(State):
     def measure(self, targets: Floats) -> None:
         values, counts = np.unique(targets, return_counts=True)
         atoms = np.flatnonzero(counts >= max(_LEAST_SHARE * len(targets), _LEAST_COPIES))
-        atoms = np.sort(atoms[np.argsort(-counts[atoms], kind="stable")[:_MOST_ATOMS]])
         low, high = self.lowest, self.highest = values[0], values[-1]
-        self.floor = low if 0 in atoms else 0.0 if low >= 0 else -FARTHEST
-        self.ceiling = high if len(values) - 1 in atoms else 0.0 if high <= 0 else FARTHEST
-        self.marginal[:], self.n_atoms, self.n_rows = 0.0, len(atoms), 0
-        if len(atoms):
-            gaps = np.diff(values, prepend=-math.inf, append=math.inf)
-            radii = np.minimum(gaps[atoms], gaps[atoms + 1]) / 2 if len(values) > 1 else [0.0]
-            rows = np.transpose([values[atoms], radii, counts[atoms]])
-            counts[atoms] = 0
-            rows = np.concatenate([rows, _groups(values.repeat(counts))])
-            self.marginal[: len(rows)], self.n_rows = rows / (1, 1, len(targets)), len(rows)
+        self.floor, self.ceiling = 0.0 if low >= 0 else -FARTHEST, 0.0 if high <= 0 else FARTHEST
+        self.marginal[:], self.n_atoms, self.n_rows = 0.0, min(len(atoms), _MOST_ATOMS), 0
+        if not len(atoms):
+            return
+        atoms = np.sort(atoms[np.argsort(-counts[atoms], kind="stable")[:_MOST_ATOMS]])
+        self.floor = low if atoms[0] == 0 else self.floor
+        self.ceiling = high if atoms[-1] == len(values) - 1 else self.ceiling
+        gaps = np.concatenate([[math.inf], values[1:] - values[:-1], [math.inf]])
+        radii = np.minimum(gaps[atoms], gaps[atoms + 1]) / 2 if len(values) > 1 else [0.0]
+        self.marginal[: len(atoms)].T[:] = values[atoms], radii, counts[atoms] / len(targets)
+        counts[atoms] = 0
+        groups = _groups(values.repeat(counts), len(targets))
+        self.n_rows = len(atoms) + len(groups)
+        self.marginal[len(atoms) : self.n_rows] = groups
 
     def is_consistent(self) -> bool:
         fits = self.n_atoms <= self.n_rows <= len(self.marginal)
@@ -87,12 +90,13 @@ class Support(State):
         return fits and is_ordered and bool((self.marginal[:, RADIUS:] >= 0).all())
 
 
-def _groups(ordered: Floats) -> Table:
-    """Return the mean of each group, half the distance to the groups beside it, and its size."""
+def _groups(ordered: Floats, n: int) -> Table:
+    """Return each group's mean, a quarter of the distance across it, and its share of n."""
     count = min(len(ordered), _GROUPS)
     if not count:
         return np.empty((0, 3))
-    starts = np.arange(count) * len(ordered) // count
-    sizes = np.diff(starts, append=len(ordered))
-    means = np.add.reduceat(ordered, starts) / sizes
-    return np.transpose([means, np.abs(np.gradient(means)) / 2 if count > 1 else [0.0], sizes])
+    edges = np.arange(count + 1) * len(ordered) // count
+    sizes = edges[1:] - edges[:-1]
+    means = np.add.reduceat(ordered, edges[:-1]) / sizes
+    beside = np.concatenate([means[:1], means, means[-1:]])
+    return np.array([means, np.abs(beside[2:] - beside[:-2]) / 4, sizes / n]).T

@@ -7,6 +7,7 @@ from typing import Any
 
 from streamdens.adaptive.head import UNTUNED_EVENTS
 from streamdens.adaptive.metric import Parameter
+from streamdens.adaptive.order import GOLDEN
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, part
 from streamdens.regressors.autoregression import PROMPT, Lag
@@ -28,7 +29,8 @@ _LONG_DELAY = 100.0  # events: a target that is so late corrects the coverage at
 # any, and no gradient could show that older ones fit better.
 _MOST_LOG_AGE_POWER = math.log(10)
 _STEADY = 0.25  # of the usual rates, where nothing can drift
-_BACKTEST_PERIOD = 8  # events
+_BACKTEST_PERIOD = 8  # events, and twice that later on
+_SETTLED, _SETTLED_SHARE = 1500, 0.25  # events, and the share of those after
 
 
 class Tuning(Answering):
@@ -104,7 +106,8 @@ class Tuning(Answering):
             if widths.is_founded() and widths.typical > span.resolution():
                 size = abs(error) / self.width * math.exp(self.calibration.log_size)
                 widths.learn_powers(size, importance, pace * pace)
-                widths.normalise(1 - pace)
+                if pace < 1:
+                    widths.normalise(1 - pace)
             widths.learn_typical(error, span, importance, promptness * pace * steadiness)
             self.balance.learn(importance * error, widths.typical, span)
             # Between least squares, and weighing each error by the one that was expected. With a
@@ -132,7 +135,11 @@ class Tuning(Answering):
             target - self.base, unit, weight / heaviness, pace / heaviness
         )
         self._tune_metric(target, unit, importance, pace)
-        experts.tune_kriging(near.count, target, unit, importance)
+        # These are costly, and change little once they have settled.
+        if self.clock.events < _SETTLED or self.clock.events * GOLDEN % 1 < _SETTLED_SHARE:
+            experts.blend.update_shares()
+            self.autoregression.blend.update_shares()
+            experts.tune_kriging(near.count, target, unit, importance)
 
     @inner
     def _tune_metric(self, target: float, unit: float, importance: float, pace: float) -> None:
@@ -152,12 +159,13 @@ class Tuning(Answering):
     def backtest(self, target: float, time: float) -> None:
         """Now and then, answer the row again from further back. The first answer is kept."""
         events, widths, span = self.clock.events, self.widths, self.examples().span
-        is_due = self.leads.is_dependent and events % _BACKTEST_PERIOD == 0
+        period = _BACKTEST_PERIOD * (1 + (events > 2 * _SETTLED))
+        is_due = self.leads.is_dependent and events % period == 0
         if not (is_due and self.width and widths.is_founded() and span.holds(target - self.offset)):
             return
         first = self.base, self.mean, self.width, widths.n_errors_then
         error = (target - self.offset - self.mean) / self.width
-        lead = lead_to_test(events // _BACKTEST_PERIOD, events / 2)
+        lead = lead_to_test(events // period, events / 2)
         self.consider(time - lead, 0 if self.ticket.number() else self.delay, lead, NOWHERE)
         if self.width:
             self._learn_lead(target, lead, error, 1 / (1 + lead / PROMPT))
