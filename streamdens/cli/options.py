@@ -12,7 +12,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 COLUMNS, INPUT, LABELS, OUTPUT, STATE = "Columns", "Input", "Late labels", "Output", "State"
-SERVICE = "Service"
+SERVICE, PROMETHEUS = "Service", "Prometheus"
 
 
 def option(flag: str, metavar: str | None, panel: str | None, text: str, **more: Any) -> Any:
@@ -56,7 +56,7 @@ class Reading:
             metavar="[SOURCE]",
             help="A CSV, TSV, JSON Lines, ARFF or Parquet file, compressed or not; "
             "- for standard input; kafka://HOST:PORT/TOPIC,TOPIC...; "
-            "or redis://HOST:PORT/DB?stream=KEY&stream=KEY... "
+            "redis://HOST:PORT/DB?stream=KEY&stream=KEY...; or prometheus://HOST:PORT. "
             "With --listen and no SOURCE, events come over HTTP.",
         ),
     ] = None
@@ -111,6 +111,17 @@ class Reading:
         Path | None,
         option("--broker-settings", "FILE", INPUT, "NAME=VALUE lines for the broker's client."),
     ] = None
+    query: Annotated[
+        str | None, option("--query", "PROMQL", PROMETHEUS, "What to read from prometheus://.")
+    ] = None
+    history: Annotated[
+        str | None,
+        option("--history", "TIME", PROMETHEUS, "What a first run learns first; 2w by default."),
+    ] = None
+    step: Annotated[
+        str | None,
+        option("--step", "TIME", PROMETHEUS, "Between samples; by default the scrape interval."),
+    ] = None
     rejects: Annotated[
         str | None, option("--rejects", "FILE", INPUT, "Set bad events aside here, and go on.")
     ] = None
@@ -149,6 +160,10 @@ class Answering:
     output_format: Annotated[
         OutputFormat | None,
         option("--output-format", None, OUTPUT, "By default, as the name or the input suggests."),
+    ] = None
+    alertmanager: Annotated[
+        str | None,
+        option("--alertmanager", "URL", PROMETHEUS, "For monitor and drift: send alerts here too."),
     ] = None
     no_learn: Annotated[
         bool, option("--no-learn", None, STATE, "Only answer: leave the model as it is.")

@@ -44,7 +44,12 @@ def run(
     answering: Answering,
     lateness: Lateness | None = None,
 ) -> Outcome:
+    from streamdens.io.opening import is_prometheus
+    from streamdens.io.prometheus.source import SERIES, TIME
     from streamdens.run import Runner
+
+    if is_prometheus(reading.source or ""):
+        reading = dataclasses.replace(reading, by=reading.by or [SERIES], time=reading.time or TIME)
 
     def model(saved: Any) -> Any:
         if saved is None:

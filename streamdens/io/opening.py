@@ -27,6 +27,10 @@ def is_url(source: str) -> bool:
     return bool(_SCHEME.match(source))
 
 
+def is_prometheus(source: str) -> bool:
+    return source.lower().startswith(("prometheus://", "prometheus+https://"))
+
+
 def open_source(text: str, options: FileOptions, broker_settings: Path | None) -> Source:
     """Open what the user wrote as SOURCE."""
     if not (match := _SCHEME.match(text)):
@@ -34,5 +38,7 @@ def open_source(text: str, options: FileOptions, broker_settings: Path | None) -
         return (ParquetSource if is_parquet(file) else TextSource)(file, text, options)
     scheme = match[1].lower()
     if scheme not in _BROKERS:
-        raise InputError(f"cannot read {scheme}://; a source is a file, -, kafka:// or redis://")
+        raise InputError(
+            f"cannot read {scheme}://; a source is a file, -, kafka://, redis:// or prometheus://"
+        )
     return _BROKERS[scheme](parse_address(text, broker_settings))

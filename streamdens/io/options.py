@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from streamdens.io.brokers.address import parse_address
 from streamdens.io.errors import InputError
 from streamdens.io.files.base import FileOptions
-from streamdens.io.opening import open_source
+from streamdens.io.opening import is_prometheus, open_source
+from streamdens.io.prometheus.source import PrometheusSource
 from streamdens.io.reading.columns import Columns
 from streamdens.io.reading.notation import Notation
 from streamdens.io.source import Source
@@ -30,6 +32,9 @@ class ReadingOptions:
     encoding: str = "utf-8"
     no_header: bool = False
     broker_settings: StrPath | None = None
+    query: str | None = None
+    history: str | None = None
+    step: str | None = None
 
     def __post_init__(self) -> None:
         for name in "ignore", "missing":
@@ -51,4 +56,9 @@ class ReadingOptions:
             is_unused=columns.is_unused,
         )
         settings = None if self.broker_settings is None else Path(self.broker_settings)
-        return open_source(os.fspath(source), options, settings)
+        query = self.query, self.history, self.step
+        if is_prometheus(name := os.fspath(source)):
+            return PrometheusSource(parse_address(name, settings), *query)
+        if any(query):
+            raise InputError("--query, --history and --step are for a prometheus:// source")
+        return open_source(name, options, settings)

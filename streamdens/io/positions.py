@@ -32,6 +32,19 @@ class StreamPosition(NamedTuple):
     """How many of the entries ever added to the stream were read or are known to be gone."""
 
 
+class QueryPosition(NamedTuple):
+    """A place among the steps of a PromQL query. Times are in milliseconds."""
+
+    time: int
+    series: str
+    """The last one that was read at that time, if any was."""
+    step: int
+    history_end: int
+    last_blind: int
+    """The latest step at which the server had scraped nothing, though it `scrapes`."""
+    scrapes: bool
+
+
 def to_notes(positions: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     notes: dict[str, dict[str, Any]] = {name: {} for name in ("positions", *_DETAILS)}
     for key in sorted(positions):
@@ -44,6 +57,8 @@ def to_notes(positions: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
             case StreamPosition(entry_id, entries):
                 notes["positions"][key] = entry_id
                 notes["entry_counts"][key] = entries
+            case QueryPosition() as position:
+                notes["positions"][key] = list(position)
             case position:
                 notes["positions"][key] = position
     return notes
@@ -62,6 +77,8 @@ def _position(key: Any, saved: Any, topic_id: Any, anchors: Any, count: Any, ent
     match key, saved:
         case "file", tuple((int(), int())):
             return saved
+        case "prometheus", [int(), str(), int(step), int(), int(), bool()] if step > 0:
+            return QueryPosition(*saved)
         case str(), str() if key.startswith("redis:"):
             is_id = [part.isdecimal() for part in saved.split("-")] == [True, True]
             if is_id and (entries is None or _is_count(entries)):
@@ -122,6 +139,8 @@ def in_words(key: str, position: Any) -> str:
     match position:
         case StreamPosition(entry_id):
             return f"entry {entry_id} of {key}"
+        case QueryPosition(time):
+            return f"Unix time {time // 1000} of {key}"
         case TopicPosition(offsets):
             listed = ", ".join(f"{offsets[n]:,} (partition {n})" for n in sorted(offsets))
             return f"offsets {listed} of {key}"

@@ -75,6 +75,16 @@ class Source(ABC):
         """Give the Unix time up to which a live source has passed on all that there was."""
         return time.time() if self.is_live else None
 
+    @property
+    def is_history(self) -> bool:
+        """Whether its records come from before the first run, so that nobody is paged for them."""
+        return False
+
+    @property
+    def is_returning(self) -> bool:
+        """Whether it has just had a gap of its own, in which every key was silent."""
+        return False
+
     def stop(self) -> None:
         """Ask for the reading to end. A signal handler or another thread may call this."""
         self.is_stopped = True

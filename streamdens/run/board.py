@@ -22,21 +22,54 @@ class Board:
         """Closed incidents and changes, oldest first."""
         self.listener: Callable[[str, Notice], object] | None = None
         """Is called with each notice, after a name that the rows of one incident share."""
+        self._untold: dict[str, Row] = memory.setdefault("untold", {})
+        self._held: dict[str, Row] = memory.setdefault("held", {})
+        self._source = context.source
         self._keys, self._copied = columns.keys, {*columns.keys, columns.id}
 
-    def post(self, rows: Sequence[Row]) -> None:
+    def post(self, rows: Sequence[Row]) -> list[Row]:
+        """Give the rows that may go out now.
+
+        An incident that opens in the source's history has none. A silence just after the source's
+        own gap is held back, and comes out only if it lasts.
+        """
+        source, passed = self._source, []
+        if self._held and not source.is_returning:
+            rows = [*self._held.values(), *rows]
+            self._held.clear()
         for row in rows:
-            notice = {name.lstrip("_"): row[name] for name in row if name not in self._copied}
-            notice["key"] = {name: row.get(name) for name in self._keys}
-            marks = [notice.get(name) for name in ("key", "start", "kind", "event", "feature")]
-            name = json.dumps(marks, default=str)
-            if is_open(notice):
-                self.open[name] = notice
+            name, notice = self._read(row)
+            is_late = source.is_returning and notice.get("kind") == "silence"
+            is_untold = notice.get("status") == "closed" and name in self._untold
+            if source.is_history or is_untold:
+                _keep_if_open(self._untold, name, notice, row)
+            elif is_late and name not in self.open:
+                _keep_if_open(self._held, name, notice, row)
             else:
-                self.open.pop(name, None)
-                self.recent[:] = [*self.recent, notice][-RECENT_LIMIT:]
-            if self.listener:
-                self.listener(name, notice)
+                self._untold.pop(name, None)
+                self._announce(name, notice)
+                passed.append(row)
+        return passed
+
+    def _read(self, row: Row) -> tuple[str, Notice]:
+        notice = {name.lstrip("_"): row[name] for name in row if name not in self._copied}
+        notice["key"] = {name: row.get(name) for name in self._keys}
+        marks = [notice.get(name) for name in ("key", "start", "kind", "event", "feature")]
+        return json.dumps(marks, default=str), notice
+
+    def _announce(self, name: str, notice: Notice) -> None:
+        _keep_if_open(self.open, name, notice, notice)
+        if not is_open(notice):
+            self.recent[:] = [*self.recent, notice][-RECENT_LIMIT:]
+        if self.listener:
+            self.listener(name, notice)
+
+
+def _keep_if_open(kept: dict[str, Any], name: str, notice: Notice, value: Any) -> None:
+    if is_open(notice):
+        kept[name] = value
+    else:
+        kept.pop(name, None)
 
 
 def is_open(notice: Notice) -> bool:

@@ -10,6 +10,7 @@ from streamdens.io.output import Output
 from streamdens.io.reading.blocks import BlockParser
 from streamdens.io.reading.parser import Observation
 from streamdens.io.source import Record
+from streamdens.run.alerts import Alerts
 from streamdens.run.blocks import SHORTEST, Blocks
 from streamdens.run.board import Board
 from streamdens.run.checkpoints import Checkpoints
@@ -37,6 +38,7 @@ class Feeder:
         self.record: Record | None = None
         self.starts_file = False
         self.board = Board(job.context) if job.announces else None
+        self.alerts: Alerts | None = None
         self.on_event: Callable[[Observation], object] | None = None
         """Is called with each event that is taken singly, before the job has it."""
         self._job, self._context, self.parser = job, job.context, parser
@@ -114,6 +116,9 @@ class Feeder:
 
     def pause(self) -> None:
         """Do what must be done before waiting for more records."""
+        self.emit(())  # the board may have rows that it has held back
+        if self.alerts:
+            self.alerts.watch_source()
         self.checkpoints.flush(durably=False)
         self.checkpoints.poll()
         if self._is_urgent and not self.checkpoints.is_saving:
@@ -147,6 +152,8 @@ class Feeder:
             self.parser.mention_unseen()
         self._context.state.labels = self.parser.labels.known
         self.emit(rows := self._job.finish())
+        if self.alerts:
+            self.alerts.close()
         try:
             self.checkpoint()
         except BrokenPipeError:
@@ -185,7 +192,7 @@ class Feeder:
     ) -> None:
         """Pass rows on. Those that follow from a journal need no checkpoint to come only once."""
         if self.board:
-            self.board.post(rows)
+            rows = self.board.post(rows)
         output = None if is_written else self._output
         announces = self._job.announces and bool(rows) and not is_journalled
         self._is_urgent |= announces and self._context.learning
@@ -203,6 +210,8 @@ class Feeder:
     def _save(self, since: float | None = None, may_wait: bool = True) -> None:
         state = self._context.state
         self._saved, self._is_urgent = self.read, False
+        if self.alerts:
+            self.alerts.note()
         state.positions |= self._source.positions()
         state.labels = self.parser.labels.known
         state.counts_seconds = self.parser.times.counts_seconds

@@ -15,8 +15,10 @@ from streamdens.io.opening import is_url
 from streamdens.io.options import ReadingOptions, StrPath
 from streamdens.io.order import NewestFirst
 from streamdens.io.output import Output
+from streamdens.io.prometheus.alertmanager import Alertmanager
 from streamdens.io.source import Records
 from streamdens.run import startup
+from streamdens.run.alerts import Alerts
 from streamdens.run.checkpoints import Checkpoints
 from streamdens.run.feeder import Feeder
 from streamdens.run.intake import Intake
@@ -44,9 +46,11 @@ class Runner:
         `AnomalyDetection` also take any river model or pipeline, whose state file is a pickle.
         Or a function that is given the saved model or None, and returns the one to use.
     source
-        A path, `-` for standard input, or a `kafka://` or `redis://` URL.
+        A path, `-` for standard input, or a `kafka://`, `redis://` or `prometheus://` URL.
     output
         A file for the rows, `-` for standard output, or a function to call with each row.
+    alertmanager
+        A URL to which `Monitoring` and `DriftDetection` also send their rows, as alerts.
     state, output_format, rejects, resume, from_start, no_learn, checkpoint_every, **options
         The command's options of the same names. `options` are those of `streamdens.io.read`.
 
@@ -70,6 +74,7 @@ class Runner:
         output: StrPath | Callable[[Row], object] | None = None,
         output_format: str | None = None,
         rejects: StrPath | None = None,
+        alertmanager: str | None = None,
         resume: bool = False,
         from_start: bool = False,
         no_learn: bool = False,
@@ -84,6 +89,9 @@ class Runner:
         file = None if output is None or callable(output) else os.fspath(output)
         startup.check_start(name, path, resume, from_start, no_learn)
         startup.check_files(name, path, file, rejects, reading.broker_settings)
+        if alertmanager is not None and not job.announces:
+            raise InputError("--alertmanager is for monitor and drift")
+        manager = None if alertmanager is None else Alertmanager(alertmanager)
         self._output = None if file is None else Output(file, output_format)
         bad = rejected.Rejects(None if rejects is None else os.fspath(rejects))
         self._from_start, self._resumes = from_start, resume or is_url(name or "")
@@ -110,6 +118,10 @@ class Runner:
             self._checkpoints = Checkpoints(found, saved_to, outputs, checkpoint_every)
             sink = output if callable(output) else self._output
             self._feeder = Feeder(job, self._parser, self._checkpoints, sink)
+            if manager and (board := self._feeder.board):
+                self._feeder.alerts = Alerts(
+                    stack.enter_context(closing(manager)), board, job.context
+                )
             self._rehearsal = Rehearsal(job.context, self._parser, notation)
             stack.callback(self._checkpoints.wait)
             stack.push(self._close_intake)

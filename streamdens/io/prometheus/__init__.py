@@ -1,0 +1,1 @@
+"""Prometheus as a source, and Alertmanager as an output."""
