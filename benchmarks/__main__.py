@@ -14,6 +14,7 @@ ROOT = Path(__file__).parent.parent
 SECTIONS = [
     "classification",
     "kinds",
+    "uses",
     "wrappers",
     "regression",
     "forecasting",

@@ -12,7 +12,7 @@ import pytest
 import streamdens as sd
 from tests.make_fixtures import FIXTURES
 
-SAVED = FIXTURES / "format-1/command"
+EVENTS = FIXTURES / "format-1/command/events.csv"
 
 
 def read_answers(path):
@@ -26,27 +26,29 @@ def header_of(path):
 
 
 @pytest.mark.parametrize("name", ["adaptive", "knn"])
-def test_a_run_goes_on_where_it_stopped(cli, name):
-    shutil.copy(SAVED / f"{name}.state", "state")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_run_goes_on_where_it_stopped(cli, name, version):
+    folder = FIXTURES / f"format-{version}/command"
+    shutil.copy(folder / f"{name}.state", "state")
     assert cli("info", "state", "--json").summary["held"] == 14
     columns = "--target", "label", "--id", "id", "--time", "at"
     options = "--label-delay", 15, "--state", "state", "--resume", "--output", "answers.jsonl"
-    assert cli("classify", SAVED / "events.csv", *columns, *options).code == 0
+    assert cli("classify", EVENTS, *columns, *options).code == 0
     found, expected = (
         read_answers(Path("answers.jsonl")),
-        read_answers(SAVED / f"{name}.answers.jsonl"),
+        read_answers(folder / f"{name}.answers.jsonl"),
     )
     assert [row["id"] for row in found] == [row["id"] for row in expected]
     exact = None if name == "knn" else 1  # from its first label on, the adaptive one may improve
     for row, old in zip(found[:exact], expected[:exact], strict=True):
         assert row["probabilities"] == pytest.approx(old["probabilities"], rel=1e-6)
-    with (SAVED / "events.csv").open() as file:
+    with EVENTS.open() as file:
         labels = [row["label"] for row in csv.DictReader(file)]
     held = cli("info", "state", "--json").summary["held"]
     model, learnt = sd.load("state"), Counter(filter(None, labels[:-15]))
     assert held == sum(map(bool, labels[-15:]))
     assert model.n_events == learnt.total()
     assert model.class_counts == learnt or name == "knn"  # whose counts fade
-    saved = header_of(SAVED / f"{name}.state")
+    saved = header_of(folder / f"{name}.state")
     assert {key: getattr(model, key) for key in saved["arguments"]} == saved["arguments"]
     assert model.features == saved["features"]
