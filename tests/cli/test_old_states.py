@@ -50,5 +50,6 @@ def test_a_run_goes_on_where_it_stopped(cli, name, version):
     assert model.n_events == learnt.total()
     assert model.class_counts == learnt or name == "knn"  # whose counts fade
     saved = header_of(folder / f"{name}.state")
-    assert {key: getattr(model, key) for key in saved["arguments"]} == saved["arguments"]
-    assert model.features == saved["features"]
+    resaved = header_of(Path("state"))
+    assert saved["arguments"].items() <= resaved["arguments"].items()
+    assert resaved["features"] == saved["features"]
