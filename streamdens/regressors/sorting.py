@@ -39,6 +39,8 @@ class Sorting(State):
     @inner
     def column_goes_back(self, row: Floats, memory: Examples, is_first: bool) -> bool:
         """Tell whether a query lies in the past of a sorted column."""
+        if is_first and memory.size < memory.ring:  # a cyclic column may be in its first turn
+            return False
         for j in range(len(row)):
             if abs(self.directions[j]) > is_first and self._is_past(j, row[j], memory):
                 return True
