@@ -36,3 +36,20 @@ def test_a_young_model_has_no_band_and_others_are_refused(ax):
         plot.fan(sd.AdaptiveForecaster(), 2, ax)
     with pytest.raises(TypeError, match="no forecaster"):
         plot.fan(sd.AdaptiveRegressor(), 2, ax)
+
+
+def test_nothing_is_drawn_over_a_closed_weekend(ax):
+    days = HOURS[0] + 86_400 * np.flatnonzero(np.arange(70) % 7 < 5)
+    plot.fan(taught(noisy(DAILY)[:50], days), 10, ax, coverages=[0.9]).figure.canvas.draw()
+    assert np.flatnonzero(np.isnan(ax.lines[1].get_ydata())).tolist() == [5]
+    assert [np.ptp(band.get_paths()[0].vertices[:, 0]) for band in ax.collections] == [4, 4]
+    assert len(ax.get_legend().get_texts()) == 3
+
+
+def test_a_single_step_has_a_bar_and_a_value_between_gaps_a_dot(ax):
+    kept = np.r_[:96, 97, 99, 100]
+    model = taught(noisy(DAILY)[kept], HOURS[kept])
+    plot.fan(model, 1, ax, coverages=[0.9], past=7).figure.canvas.draw()
+    [bar] = ax.collections[0].get_segments()
+    assert tuple(bar[:, 1]) == model.forecast_proba(1)[0].interval(0.9)
+    assert np.flatnonzero(ax.lines[0].get_markevery()).tolist() == [3]

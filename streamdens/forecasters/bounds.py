@@ -53,7 +53,10 @@ def are_believable(values: Floats) -> NDArray[np.bool_]:
         return np.ones(len(values), bool)
     low, high = np.partition(values, (1, -2))[[1, -2]].tolist()
     reach = _margin.function(len(values)) * (high - low)  # type: ignore[attr-defined]
-    return (low - reach <= values) & (values <= high + reach)
+    is_near = (low - reach <= values) & (values <= high + reach)
+    # Alike values give no range. One that differs was let in because another had come before it.
+    is_near[_FEWEST:] |= not reach
+    return is_near
 
 
 @compiled

@@ -96,6 +96,15 @@ class Cycles(Sized):
         return level
 
     @inner
+    def routine(self, position: int, level: float) -> float:
+        """Return `usual` without the chained cycles: what the week expects, but not the year."""
+        for k in range(len(self.periods)):
+            cell = self.cell(k, position)
+            if self.visits[cell] and self.has_level[k] and not self.is_chained[k]:
+                level = self.levels[k] + self.slow[cell]
+        return level
+
+    @inner
     def level_rate(self) -> float:
         """Return about what share of a lasting change `usual` takes up with each step."""
         rate = STEADY

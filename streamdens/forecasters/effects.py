@@ -92,10 +92,10 @@ class Effects(Sized):
 
     @inner
     def _write_row(self, series: Series, position: int) -> None:
-        usual, day = series.usual(position), _day_of(series)
+        usual, day = series.routine(position), _day_of(series)
         quiet = usual
         if day:
-            quiet = series.usual(position + (self.quietest - position // day) % _DAYS * day)
+            quiet = series.routine(position + (self.quietest - position // day) % _DAYS * day)
         own = usual - self.centre if series.guesses.is_signed else usual
         for j in range(len(self.sources)):
             value, extent = self._value(j), self.highs[j] - self.lows[j]
@@ -194,7 +194,7 @@ class Effects(Sized):
         for weekday in range(_DAYS if day else 0):
             total = 0.0
             for position in range(weekday * day, (weekday + 1) * day, 1 + day // 24):
-                total += series.usual(position)
+                total += series.routine(position)
             if total < least:
                 self.quietest, least = weekday, total
 

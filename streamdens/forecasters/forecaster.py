@@ -16,8 +16,8 @@ from streamdens.events import arguments
 from streamdens.events.features import Event
 from streamdens.events.frames import Frame, as_column, as_objects
 from streamdens.events.looping import events_of
-from streamdens.forecasters import future
-from streamdens.forecasters.inputs import read_future
+from streamdens.forecasters import future, intermittent
+from streamdens.forecasters.inputs import dates_in_index, read_future
 from streamdens.forecasters.learner import SeriesLearner
 from streamdens.forecasters.stream import MEAN, Stream
 from streamdens.regressors.distribution import TargetDistribution
@@ -63,12 +63,16 @@ class AdaptiveForecaster(SeriesLearner, Forecaster):
 
     @exclusive
     def learn_many(self, y: Any, X: Any = None, t: Any = None) -> None:
-        """Learn values as a loop of `learn_one` would, or none of them if any is refused."""
+        """Learn values as a loop of `learn_one` would, or none of them if any is refused.
+
+        Without other times, those of a pandas series are its index, if that holds dates.
+        """
         values = as_objects(y) if isinstance(y, (list, tuple)) else as_column(y)
         if values.ndim != 1:
             arguments.refuse("y", y, "a series, a list or an array of one dimension")
         frame = None if X is None else Frame.of(X)
         given = frame.columns.get(self.time_feature) if frame and t is None else t
+        given = dates_in_index(y) if given is None else given
         if given is None:
             instants = walls = np.full(len(values), np.nan)
         else:
@@ -136,6 +140,8 @@ class AdaptiveForecaster(SeriesLearner, Forecaster):
         if stream.series.guesses.levels.count:
             positions = future.positions_ahead(stream, self._calendar, horizon)
             stream.write_answers(positions, inputs, answers)
+            if stream.is_intermittent():
+                answers[MEAN] = intermittent.means_at(stream.series, positions)
         return stream, answers
 
 

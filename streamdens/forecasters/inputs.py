@@ -11,6 +11,8 @@ import numpy as np
 from streamdens.compiled.fields import Table
 from streamdens.events import times
 from streamdens.events.features import Event, Features
+from streamdens.events.frames import Frame
+from streamdens.events.looping import events_of
 from streamdens.events.values import show
 from streamdens.forecasters.effects import NUMERIC, Effects
 
@@ -44,6 +46,8 @@ def read_future(features: Features, xs: Sequence[Event | None] | None, horizon: 
     """Return a row for each step to come, or no rows if no feature can have an effect."""
     if xs is None:
         xs = [None] * horizon if features.absent is not None and features.names else ()
+    elif hasattr(xs, "columns"):
+        return read_future(features, list(events_of(Frame.of(xs))), horizon)
     elif hasattr(xs, "items") or not hasattr(xs, "__len__"):
         raise TypeError(f"xs must be a list with a dict for each step, but got {show(xs)}")
     elif len(xs) != horizon:
@@ -57,3 +61,9 @@ def without_dates(x: Any) -> Any:
     if hasattr(x, "items") and any(times.is_date(value) for _, value in x.items()):
         return {name: value for name, value in x.items() if not times.is_date(value)}
     return x
+
+
+def dates_in_index(y: Any) -> Any:
+    """Return the index of a pandas series if it holds dates, or else None."""
+    kind = getattr(getattr(y, "index", None), "inferred_type", None)
+    return y.index if kind in ("datetime64", "datetime", "date") else None

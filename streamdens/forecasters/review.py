@@ -148,7 +148,10 @@ def _replayed(stream: Stream, plan: Plan, past: Past, head: int, is_signed: bool
     series = Series(plan, stream.series.seed)
     series.guesses.is_signed = is_signed
     series.replay(*past, head)
-    series.bounds.doubts = stream.series.bounds.doubts
+    bounds, old = series.bounds, stream.series.bounds
+    bounds.doubts = old.doubts
+    if bounds.count and bounds.low == bounds.high:  # or each rare value would be doubted anew
+        bounds.low, bounds.high = min(old.low, bounds.low), max(old.high, bounds.high)
     return Stream(
         timeline=stream.timeline,
         effects=stream.effects,

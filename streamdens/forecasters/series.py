@@ -62,6 +62,11 @@ class Series(State):
         return self.guesses.cycles.usual(position, self.guesses.levels.steady)
 
     @inner
+    def routine(self, position: int) -> float:
+        """Return the same without the year, whose few visits to a cell are mostly accidents."""
+        return self.guesses.cycles.routine(position, self.guesses.levels.steady)
+
+    @inner
     def skip(self, position: int) -> None:
         """Let a step pass whose value is not believed."""
         if position > self.guesses.history.head:

@@ -16,6 +16,8 @@ from streamdens.forecasters.timeline import NONE_READY, Timeline
 
 MEAN, MEDIAN, SPREAD, BAND = range(4)  # the lines of a table of answers
 
+_FEWEST, _RECENT = 24, 256  # values and steps, by which a series is found to be intermittent
+
 
 class Stream(State):
     """An ordinary event is one compiled call. It says if `review` has work to do in Python."""
@@ -77,9 +79,23 @@ class Stream(State):
     @method
     def next_mean(self) -> float:
         """Return the mean of the next step, without features, or NaN if that is not so simple."""
-        if self.timeline.held or not self.series.guesses.levels.count:
+        if self.timeline.held or not self.series.guesses.levels.count or self.is_intermittent():
             return math.nan
         return self._answer(self.series.following(), 1, 0.0)[MEAN]
+
+    @method
+    def is_intermittent(self) -> bool:
+        """Tell whether most values are 0, and forecasts miss by half the mean or more."""
+        guesses = self.series.guesses
+        history, noise = guesses.history, guesses.noise.typical
+        if guesses.is_signed or guesses.levels.median > noise or len(self.effects.sources):
+            return False
+        count, zeros, total = 0, 0, 0.0
+        for position in range(history.head - _RECENT + 1, history.head + 1):
+            value = history.at(position)
+            if not math.isnan(value):
+                count, zeros, total = count + 1, zeros + (value == 0), total + value
+        return count >= _FEWEST and count / 2 < zeros < count and noise >= total / count / 2
 
     @method
     def write_positions(self, positions: Ints) -> None:

@@ -8,7 +8,10 @@ from typing import Any
 from streamdens.base.transactions import exclusive
 from streamdens.events import arguments
 from streamdens.events.features import Event
+from streamdens.events.frames import Frame
+from streamdens.events.looping import events_of
 from streamdens.events.values import show
+from streamdens.forecasters.inputs import dates_in_index
 from streamdens.wrappers.batches import KeyedBatches
 from streamdens.wrappers.offered import offered
 
@@ -48,6 +51,9 @@ class KeyedForecasts(KeyedBatches):
         if X is None:
             raise ValueError(f"X must be a data frame with the key {show(self.key)}")
 
+        if t is None and self._time_feature is None:
+            t = dates_in_index(y)
+
         def teach(model: Any, rows: Any, own: dict[str, Any]) -> None:
             model.learn_many(own["y"], rows if rows.columns else None, own["t"])
 
@@ -57,6 +63,7 @@ class KeyedForecasts(KeyedBatches):
     def _forecast(self, name: str, horizon: int, xs: Sequence[Event] | None) -> list[Any]:
         if xs is None or not len(xs):
             raise ValueError(f"xs must be a list of dicts with the key {show(self.key)}")
+        xs = list(events_of(Frame.of(xs))) if hasattr(xs, "columns") else xs
         split = [self._key_names.split(x) for x in xs]
         if len(split) == 1 and not split[0][1]:
             split *= arguments.count("horizon", horizon, low=0)
