@@ -59,3 +59,8 @@ def test_an_index_of_dates_gives_the_times_and_a_frame_the_features_ahead(is_key
     bare.learn_many(sales, X)
     told.learn_many(sales.to_numpy(), X, sales.index)
     assert bare.forecast(9, X[:9]) == told.forecast(9, X[:9].to_dict("records"))
+
+
+def test_sales_that_begin_after_many_zeros_go_on():
+    values = np.random.default_rng(0).poisson(np.where(STEPS[:200] < 190, 0, 20))
+    assert np.mean(taught(values, DAYS[:200]).forecast(28)) > 10

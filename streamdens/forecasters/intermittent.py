@@ -37,7 +37,7 @@ def means_at(series: Series, targets: Ints) -> Floats:
 def _factors(cells: Ints, count: int, values: Floats, expected: Floats) -> Floats:
     """Return each cell's sum over its expected sum, shrunk towards 1 by empirical Bayes."""
     sums, due = np.bincount(cells, values, count), np.bincount(cells, expected, count)
-    ratios, met = sums / (due + 1e-300), np.count_nonzero(due)
+    ratios, met = sums / (due + 1e-300), int(np.count_nonzero(due))
     within = np.square(values - expected * ratios[cells]).sum() / due.sum()
     within *= len(values) / max(len(values) - met, 1)
     between = due @ np.square(ratios - 1) - within * (met + _CHANCE * np.sqrt(2 * met))

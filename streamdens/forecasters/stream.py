@@ -17,6 +17,7 @@ from streamdens.forecasters.timeline import NONE_READY, Timeline
 MEAN, MEDIAN, SPREAD, BAND = range(4)  # the lines of a table of answers
 
 _FEWEST, _RECENT = 24, 256  # values and steps, by which a series is found to be intermittent
+_FEW, _STEADY = 8, 4  # values above 0: in all, and in a row, as when sales have begun
 
 
 class Stream(State):
@@ -90,12 +91,16 @@ class Stream(State):
         history, noise = guesses.history, guesses.noise.typical
         if guesses.is_signed or guesses.levels.median > noise or len(self.effects.sources):
             return False
-        count, zeros, total = 0, 0, 0.0
+        count, zeros, run, total = 0, 0, 0, 0.0
         for position in range(history.head - _RECENT + 1, history.head + 1):
             value = history.at(position)
             if not math.isnan(value):
                 count, zeros, total = count + 1, zeros + (value == 0), total + value
-        return count >= _FEWEST and count / 2 < zeros < count and noise >= total / count / 2
+                run = run + 1 if value else 0
+        if count < _FEWEST or not count / 2 < zeros < count or run >= _STEADY:
+            return False
+        # The first few errors of a spike are clipped, so they do not show how far forecasts miss.
+        return noise >= total / count / 2 or (history.span <= _RECENT and count - zeros <= _FEW)
 
     @method
     def write_positions(self, positions: Ints) -> None:
