@@ -15,9 +15,9 @@ class Step(NamedTuple):
 
     instant: float
     mean: float
+    naive: float  # the last value before the forecast
     low: float
     high: float
-    naive: float  # the last value before the forecast
 
 
 class ForecastScores:
@@ -67,7 +67,7 @@ class ForecastScores:
             return
         answers, times = model.forecast_proba(self._horizon), model.forecast_times(self._horizon)
         steps = deque(
-            Step(self._calendar.read(t)[0], answer.mean, *answer.interval(self._coverage), last)
+            Step(self._calendar.read(t)[0], answer.mean, last, *answer.interval(self._coverage))
             for answer, t in zip(answers, times, strict=True)
         )
         self._under_way[key] = steps, model.step.total_seconds() / 2 if model.step else 0.0
