@@ -8,15 +8,14 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from river import drift
-from scipy.signal import lfilter
 
 import streamdens as sd
+from benchmarks.drift_in_time import faults, healthy
 from benchmarks.report import Tables, figure, table
 from benchmarks.settings import Settings
 from streamdens.compiled.fields import Floats, Table
 
 FEATURES, BEFORE, AFTER = 10, 3000, 1000
-DAY = 1440  # events, one a minute
 Reports = Iterator[tuple[int, list[int]]]  # each with its row, and the features that it names
 
 CHANGES: dict[str, Callable[[Floats], Floats]] = {
@@ -98,26 +97,9 @@ def comparison(settings: Settings) -> str:
     return table(["Change", *DETECTORS], [*rows, alarms, times])
 
 
-def cycles(settings: Settings) -> str:
-    """Count the false alarms on one feature with no change in it, as it is and as it should be."""
-    days = settings.size(200)
-    noise = np.random.default_rng(0).normal(size=days * DAY)
-    daily = noise + 2 * np.sin(2 * np.pi * np.arange(len(noise)) / DAY)
-    wandering = lfilter([1], [1, -0.9], noise)
-    streams = {
-        "A daily cycle, twice as high as the noise": daily,
-        "The same, less its value a day before": daily[DAY:] - daily[:-DAY],
-        "The same, as a mean for each day": daily.reshape(days, DAY).mean(axis=1),
-        "Each value 0.9 of the last, plus noise": wandering,
-        "The same, less 0.9 of the last": wandering[1:] - 0.9 * wandering[:-1],
-        "The same, every 30th event": wandering[::30],
-    }
-    rows = [
-        [title, f"{len(values):,}", f"{len(sd.DensityDrift().update_many(values)):,}"]
-        for title, values in streams.items()
-    ]
-    return table(["Stream", "Events", "Changes reported"], rows)
-
-
 def run(settings: Settings) -> Tables:
-    return {"drift": comparison(settings), "drift_cycles": cycles(settings)}
+    return {
+        "drift": comparison(settings),
+        "drift_healthy": healthy(settings),
+        "drift_faults": faults(settings),
+    }

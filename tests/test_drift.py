@@ -234,7 +234,7 @@ def test_it_is_a_river_drift_detector_of_bare_values():
 def test_a_time_is_no_feature():
     frame = steady(2000).assign(at=pd.date_range("2024", periods=2000, freq="min"))
     assert reports(frame, time_feature="at") == []
-    assert {change.feature for change in reports(frame)} == {"at"}
+    assert reports(frame) == []
 
 
 def test_learning_builds_the_reference_and_reports_nothing():
@@ -287,7 +287,7 @@ def test_a_wide_stream_goes_without_correlations():
     found = drift.update_many(rows)
     assert [c.feature for c in found if c.kind == "distribution"] == [7]
     assert sorted(c.feature for c in found if c.kind == "new") == list(range(100, 200))
-    assert drift.nbytes < 200 * 7500
+    assert drift.nbytes < 200 * 21_000
 
 
 def test_a_quiet_detector_is_small():

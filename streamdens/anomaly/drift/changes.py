@@ -9,13 +9,12 @@ from typing import Any, Literal
 
 import numpy as np
 
+from streamdens.anomaly.drift.sides import Sides, surprise
 from streamdens.compiled.fields import Floats, Table
 from streamdens.compiled.layout import Layout
 from streamdens.events.values import show
 
 Kind = Literal["distribution", "missing", "new", "dependence"]
-
-_FEWEST = 30  # values to describe a distribution by
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,8 +33,9 @@ class Change:
     event
         The detector's `n_events` when it reported the change.
     before, after
-        Up to 256 of the feature's values from each side of the change, with None for a gap. For
-        dependence, each is a pair with the partner's value.
+        Up to 256 of the feature's values from each side of the change, with None for a gap. A
+        long stretch gives every 11th or 121st. For dependence, each is a pair with the partner's
+        value.
     partner
         For dependence, the feature that it has parted from most.
     """
@@ -67,36 +67,38 @@ class Describer:
         gaps = round(was * len(after))
         before = np.r_[np.full(gaps, math.nan), before[: len(after) - gaps]]
         if is_new:
-            words = f"is new: it is in {1 - now:.0%} of events"
+            words = f"is new: it is in {_percent(1 - now)} of events"
         else:
             words = f"is missing from {_percent(now)} of events, was {_percent(was)}"
         return self._change(j, "new" if is_new else "missing", abs(now - was), words, before, after)
 
-    def distribution(self, j: int, before: Floats, after: Floats, is_new: bool) -> Change:
-        """The size is the greatest change in the share of one category, or below one number.
-
-        A test's run may begin before the change. So `after` is cut where the size is surest.
-        """
-        values, places = np.unique(np.r_[before, after], return_inverse=True)
-        was = np.bincount(places[: len(before)], minlength=len(values)) / len(before)
-        lengths = np.arange(1, len(after) + 1)
-        is_value = places[len(before) :][::-1, None] == np.arange(len(values))
-        shares = np.cumsum(is_value, axis=0) / lengths[:, None]  # among the latest 1, 2, 3...
-        gaps = shares - was if self.layout.nominal[j] else np.cumsum(shares - was, axis=1)
-        sizes = np.abs(gaps).max(axis=1)
-        best = (sizes * np.sqrt(lengths) * (lengths >= min(_FEWEST, len(after)))).argmax()
-        after, now, size = after[-lengths[best] :], shares[best], sizes[best]
-        most = int(np.abs(now - was + 1e-9).argmax())  # of a rise and as great a fall, the rise
-        moved = abs(now[most] - was[most])
-        if moved >= size / 2:
+    def distribution(self, j: int, sides: Sides, is_new: bool) -> Change:
+        """The size is the greatest change in the share of one category, or below one number."""
+        values, before, after = sides.values, sides.before, sides.after
+        now, was = sides.shares(after), sides.earlier_shares()
+        gaps = now - was if self.layout.nominal[j] else np.cumsum(now - sides.shares(before))
+        size = np.abs(gaps).max()
+        moves = surprise(now, was) if self.layout.nominal[j] else now - was
+        most = int(np.abs(moves + 1e-9).argmax())  # of a rise and as great a fall, the rise
+        if self.layout.nominal[j] or abs(now[most] - was[most]) >= size / 2:
             (value,) = self._values(j, values[[most]])
-            words = (
-                f"{show(value)} is {_percent(now[most])} of its values, was {_percent(was[most])}"
-            )
+            words = f"{show(value)} is {_percent(now[most])} of its values, "
+            words += f"was {_percent(was[most])}"
+            if math.isnan(sides.counted[most]):
+                words += f" in a sample of {len(before)}"
         else:
             words = _quantiles_in_words(before, after)
         words = f"is new: {words}" if is_new else f"has changed: {words}"
         return self._change(j, "new" if is_new else "distribution", size, words, before, after)
+
+    def newcomers(self, j: int, sides: Sides, codes: Floats) -> Change:
+        """Describe values among which these categories came first. Others may have done so too."""
+        count, length = np.isin(sides.after, codes).sum(), len(sides.after)
+        share = "all" if count == length else f"at least {100 * count // length}%"
+        words = f"{share} of its last {length} values are new categories"
+        return self._change(
+            j, "distribution", count / length, f"has changed: {words}", sides.before, sides.after
+        )
 
     def dependence(self, j: int, partner: int, size: float, before: Table, after: Table) -> Change:
         name, other = self.layout.names[j], self.layout.names[partner]

@@ -3,107 +3,105 @@
 from __future__ import annotations
 
 import math
-from typing import ClassVar
 
 import numpy as np
 
-from streamdens.anomaly.drift.changes import Change, Describer
-from streamdens.anomaly.drift.cusum import Cusum, runs_of_changed
+from streamdens.anomaly.drift.changes import Change
+from streamdens.anomaly.drift.cusum import Cusum, Tilts
 from streamdens.anomaly.drift.dependence import Dependence
+from streamdens.anomaly.drift.history import PRESENCE, VALUES, History
 from streamdens.anomaly.drift.marginals import FEWEST, Marginals, has_doubled
+from streamdens.anomaly.drift.measure import ABSENT, PRESENT
+from streamdens.anomaly.drift.review import Review
+from streamdens.anomaly.drift.samples import Samples
 from streamdens.anomaly.drift.shares import Shares
 from streamdens.compiled.binding import inner
-from streamdens.compiled.fields import Floats, Ints, Table, cached, part, saved
+from streamdens.compiled.fields import Bytes, Floats, Ints, cached, part, saved
 from streamdens.compiled.layout import Layout
-from streamdens.events.arguments import LARGEST
 from streamdens.summaries.clock import Clock
 from streamdens.summaries.summary import Summary
 
-_LATEST = 256
-_ABSENT, _PRESENT = range(2)
+_SHORTEST_GAP = 40  # events: under two days of hourly data
+_NOVELTY_TILTS = (0.7, 0.0), (2.5, 0.0)  # odds of a new category 2 and 12 times as high
 
 
 class Comparison(Summary):
-    """Tests whether each feature is as often present, as distributed and as dependent as it was."""
+    """Tests whether each feature is as often present, as distributed and as dependent as it was.
 
-    constants: ClassVar = {"comparison.latest": _LATEST}
+    CUSUM tests are exact for values in random order. `history` judges those in time order.
+    """
 
     presence: Shares = part("presence.")
     marginals: Marginals = part()
+    novelty: Tilts = part("novelty.")
     dependence: Dependence = part()
-    latest: Table = saved(
-        "comparison.latest", "features", "latest", fill=math.nan, low=-LARGEST, high=LARGEST
-    )
+    history: History = part()
+    samples: Samples = part()
     # How many events came before the feature's first. 0 once it has been reported.
     met_after: Ints = saved("comparison.met_after", "features", low=0)
     is_tested: bool = cached()
+    is_nominal: Bytes = cached("features")
     scores: Floats = cached("features")
 
     def __init__(self, threshold_per_feature: float) -> None:
+        cusum = Cusum(tests=len(_NOVELTY_TILTS), threshold_per_feature=threshold_per_feature)
         super().__init__(
             clock=Clock(),
-            presence=Shares(2, threshold_per_feature),
+            presence=Shares(2, threshold_per_feature, _SHORTEST_GAP),
             marginals=Marginals(threshold_per_feature),
+            novelty=Tilts(cusum=cusum),
             dependence=Dependence(threshold_per_feature),
+            history=History(threshold_per_feature),
+            samples=Samples(),
         )
         self.texts: dict[float, str] = {}  # of categories, by their codes
         self.changes: tuple[Change, ...] = ()  # of the last report
 
-    def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"latest": layout.up_to(_LATEST)}
+    def rebuild(self) -> None:
+        self.is_nominal[:] = self.layout.nominal
 
     @inner
     def add(self, label: int, weight: float, time: float) -> bool:
-        slot, is_due = (self.clock.events - 1) % _LATEST, False
+        events, history, is_due = self.clock.events, self.history, False
+        self.samples.add(self.row, events)
         for j in range(len(self.row)):
-            value = self.latest[j, slot] = self.row[j]
+            value, is_nominal = self.row[j], self.is_nominal[j] > 0
+            is_first = is_nominal and self.samples.meet(j, value, events)
+            if events >= FEWEST:
+                history.add(j, value, is_nominal, is_first)
+            is_heard = not history.is_resting(j, PRESENCE, events)
+            is_ordered = history.is_in_time_order(j, PRESENCE, events)
+            is_tested = self.is_tested and (is_heard or not is_ordered)
+            cell = ABSENT if math.isnan(value) else PRESENT
+            is_due |= self.presence.add(j, cell, is_tested) and is_heard
             self.scores[j] = 0.0
-            cell = _ABSENT if math.isnan(value) else _PRESENT
-            is_due |= self.presence.add(j, cell, self.is_tested)
             if not math.isnan(value):
-                is_due |= self.marginals.add(j, value, self.is_tested, self.scores)
+                is_due |= self.add_value(j, value, is_first)
+        is_due |= events >= FEWEST and history.close(events, self.is_tested)
         return self.dependence.add(self.row, self.scores, self.is_tested) or is_due
 
+    @inner
+    def add_value(self, j: int, value: float, is_first: bool) -> bool:
+        is_heard = not self.history.is_resting(j, VALUES, self.clock.events)
+        is_ordered = self.history.is_in_time_order(j, VALUES, self.clock.events)
+        is_tested = self.is_tested and (is_heard or not is_ordered)
+        has_found = self.marginals.add(j, value, is_tested, self.scores)
+        if self.scores[j] != 0:
+            self.history.serial.add(j, self.scores[j])
+        if self.is_nominal[j]:
+            has_found |= self.novelty.add(j, 1.0 * is_first, _NOVELTY_TILTS, 0.0, is_tested)
+        if is_ordered:  # correlations of such features come and go
+            self.scores[j] = 0.0
+        return (has_found and is_heard) or has_doubled(self.marginals.counts[j])
+
     def refresh(self) -> None:
-        if any(isinstance(each, Cusum) and each.has_found_any() for each in self.walk()):
-            self._report()
+        if self.clock.events >= FEWEST and (changes := Review(self).changes()):
+            self.changes = tuple(sorted(changes, key=lambda change: -change.size))
         for j, count in enumerate(self.marginals.counts.tolist()):
             if has_doubled(count):
                 self.marginals.refresh(j)
         if has_doubled(self.dependence.count) and self.dependence.moments.size:
             self.dependence.refresh()
-
-    def _report(self) -> None:
-        """Describe each change that has fair evidence, and let its new state be the reference."""
-        events, marginals = self.clock.events, self.marginals
-        rows = self.latest[:, np.arange(max(events - _LATEST, 0), events) % _LATEST]
-        describe = Describer(self.layout, self.texts, events)
-        changes = []
-        for j, run in runs_of_changed(self.presence.cusum).items():
-            after, is_new = rows[j, -run:], self._is_new(j, run)
-            gaps = self.presence.counts[j, _ABSENT] - run * np.isnan(after).mean()
-            was = float(np.clip(gaps / max(self.presence.totals[j] - run, 1), 0, 1))
-            changes.append(describe.presence(j, was, marginals.sample(j), after, is_new))
-            self.presence.restart(j)
-        for j, run in runs_of_changed(marginals.shares.cusum, marginals.tilts.cusum).items():
-            before = marginals.sample(j)[: max(marginals.counts[j] - run, FEWEST)]
-            after, is_new = rows[j, ~np.isnan(rows[j])][-run:], self._is_new(j, run)
-            if len(after):
-                changes.append(describe.distribution(j, before, after, is_new))
-            marginals.restart(j, after[:0])
-        changed = [self.layout.names.index(change.feature) for change in changes]
-        if runs := runs_of_changed(self.dependence.tilts.cusum):
-            after = rows[:, -next(iter(runs.values())) :]
-            for j, partner, size in self.dependence.blame(
-                marginals.scores_of(after), runs, changed
-            ):
-                changes.append(describe.dependence(j, partner, size, self.dependence.first, after))
-        self.dependence.restart()
-        self.met_after[changed] = 0
-        self.changes = tuple(sorted(changes, key=lambda change: -change.size))
-
-    def _is_new(self, j: int, run: int) -> bool:
-        return bool(self.met_after[j] and self.clock.events - self.met_after[j] <= 2 * run)
 
     def current_changes(self) -> list[Change]:
         """Return the changes that the last event brought to light."""
@@ -111,7 +109,8 @@ class Comparison(Summary):
 
     def kept_texts(self) -> dict[float, str]:
         """Return the texts of just the categories that are still among the values."""
-        tables = self.latest, self.marginals.first, self.dependence.first
+        samples = self.samples
+        tables = samples.latest, samples.sparse, self.marginals.first, self.dependence.first
         nominal = np.array(self.layout.nominal, bool)
         codes = np.concatenate([each[nominal[: len(each)].nonzero()].ravel() for each in tables])
         return {code: self.texts[code] for code in sorted(self.texts.keys() & codes.tolist())}
@@ -122,14 +121,17 @@ class Comparison(Summary):
         self.is_tested = is_tested
 
     def backfill(self, columns: range) -> None:
-        events = self.met_after[columns.start :] = self.clock.events
+        """A feature that is met among the first events is taken to belong from the start."""
+        events, latest = self.clock.events, self.samples.latest
         for j in columns if events else ():
-            default = self.latest[j, :events] = self.layout.defaults[j]
+            default = latest[j, :events] = self.layout.defaults[j]
             is_gap = math.isnan(default)
-            self.presence.recount(j, events * np.eye(2)[_ABSENT if is_gap else _PRESENT])
+            if events >= FEWEST:
+                self.met_after[j] = events
+                self.presence.recount(j, events * np.eye(2)[ABSENT if is_gap else PRESENT])
             if not is_gap:
                 self.texts[default] = "0"
-                self.marginals.restart(j, self.latest[j, :events], events)
+                self.marginals.restart(j, latest[j, :events], events)
 
     def absorb(self, other: Comparison) -> None:  # type: ignore[override]
         """Pool the references, and begin every test again."""
@@ -138,7 +140,11 @@ class Comparison(Summary):
             self.presence.recount(j, counts)
         self.marginals.pool(other.marginals)
         self.dependence.restart()
-        self.latest[:], self.met_after[:] = math.nan, 0
+        self.novelty.restart(slice(None))
+        self.history.pool(other.history)
+        self.samples.pool(other.samples)
+        self.met_after[:] = 0
 
     def is_consistent(self) -> bool:
-        return bool((self.marginals.counts <= self.clock.events).all())
+        counts = np.c_[self.marginals.counts, self.history.changed_at]
+        return bool((counts <= self.clock.events).all())

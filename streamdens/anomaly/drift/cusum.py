@@ -20,7 +20,7 @@ Coefficients = tuple[tuple[float, float], ...]
 _HIGHEST = 1e200
 _LONGEST = 2**62
 # A report waits for this many events after the change, so as to describe it and to find its like.
-_SHORTEST_RUN = 50
+SHORTEST_RUN = 50
 # Once there is a report, a lower threshold lists the others: about 1 in 500 has a steady feature.
 _LISTING_INTERVAL = 2000
 
@@ -30,8 +30,16 @@ class Cusum(State):
 
     tests: int = fixed()
     threshold_per_feature: float = fixed()
+    shortest_run: int = fixed()
     products: Table = saved("cusum.products", "features", "tests", fill=1, low=1, high=_HIGHEST)
     runs: Ints = saved("cusum.runs", "features", "tests", low=0, high=_LONGEST)
+
+    def __init__(
+        self, tests: int, threshold_per_feature: float, shortest_run: int = SHORTEST_RUN
+    ) -> None:
+        super().__init__(
+            tests=tests, threshold_per_feature=threshold_per_feature, shortest_run=shortest_run
+        )
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         return {"tests": self.tests}
@@ -53,10 +61,14 @@ class Cusum(State):
         best = 0
         for test in range(self.tests):
             best = test if self.products[j, test] > self.products[j, best] else best
-        return self.products[j, best] >= self.threshold() and self.runs[j, best] >= _SHORTEST_RUN
+        return (
+            self.products[j, best] >= self.threshold() and self.runs[j, best] >= self.shortest_run
+        )
 
-    def has_found_any(self) -> bool:
-        return any(map(self.has_found, (self.products >= self.threshold()).nonzero()[0].tolist()))
+    def features_found(self) -> set[int]:
+        return set(
+            filter(self.has_found, (self.products >= self.threshold()).nonzero()[0].tolist())
+        )
 
     def restart(self, j: int | slice) -> None:
         self.products[j], self.runs[j] = 1.0, 0

@@ -30,16 +30,19 @@ _SPARE_TEXTS = 64
 class DensityDrift(Timed, ManyFeatures, Unsupervised, base.DriftDetector):
     """Tells when the stream's features have changed, which ones, and how.
 
-    It compares recent events with all those since each feature's last change. It takes numbers of
-    any distribution, categories and missing values. Call `update` with each event. `learn_one` and
-    `learn_many` add events to the reference without testing them. The tests count events, so there
-    a weight only tells whether an event counts.
+    A feature has changed when it has left what it has itself been doing. If its values come in
+    random order, the recent ones are compared with all since its last change. If they cycle, wander
+    or come in bursts, the latest stretch is compared with like stretches of its past. It takes
+    numbers of any distribution, categories and missing values. Call `update` with each event.
+    `learn_one` and `learn_many` add events to the reference without testing them. The tests count
+    events, so there a weight only tells whether an event counts.
 
     Parameters
     ----------
     false_alarm_interval
         The least number of steady events that can be expected between false alarms, whatever the
-        number of features. It holds for events that do not depend on those before them.
+        number of features. It is a bound for events in random order, and rough for those in time
+        order.
     time_feature
         The key of the event's time, which is then not a feature.
 

@@ -61,7 +61,7 @@ class Marginals(State):
 
     @inner
     def add(self, j: int, value: float, is_tested: bool, scores: Floats) -> bool:
-        """Count a value and write its score. Tell whether a refresh or a report is due."""
+        """Count a value and write its score. Tell whether a test has found a change."""
         count, is_due = self.counts[j], False
         if count < self.first.shape[1]:
             self.first[j, count] = value
@@ -72,7 +72,7 @@ class Marginals(State):
             is_due = self.shares.add(j, cell, is_tested)
             is_due |= self.tilts.add(j, scores[j], _TILTS, 0.0, is_tested)
         self.counts[j] += 1
-        return is_due or has_doubled(count + 1)
+        return is_due
 
     def refresh(self, j: int) -> None:
         """Place the edges anew while all values are at hand, and bring the scores up to date."""
@@ -103,6 +103,15 @@ class Marginals(State):
         """Return the scores of values, given as a line a feature. A gap's is 0."""
         scores = [self.scores[j, self._cells(j, line)] for j, line in enumerate(lines)]
         return np.where(np.isnan(lines), 0.0, scores)
+
+    def earlier_shares(self, j: int, values: Floats, run: Floats) -> Floats:
+        """Return each value's share of all before the latest `run`, or NaN if it is not counted."""
+        if self.counts[j] < FEWEST or self.counts[j] <= len(run):
+            return np.full(len(values), math.nan)
+        counts = self.shares.counts[j] - np.bincount(self._cells(j, run), minlength=_CELLS)
+        cells = self._cells(j, values)
+        shares = (counts[cells] / (self.counts[j] - len(run))).clip(0, 1)
+        return np.where((cells % 2 == 1) | (shares == 0), shares, math.nan)
 
     def sample(self, j: int) -> Floats:
         return self.first[j, : self.counts[j]]

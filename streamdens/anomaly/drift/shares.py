@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from streamdens.anomaly.drift.cusum import Cusum
+from streamdens.anomaly.drift.cusum import SHORTEST_RUN, Cusum
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Table, fixed, part, saved
 from streamdens.compiled.jit import compiled
@@ -31,8 +31,10 @@ class Shares(State):
     counts: Table = saved("shares.counts", "features", "cells", low=0, high=2.0**63)
     recent: Table = saved("shares.recent", "features", "tests", "cells", low=0, high=2)
 
-    def __init__(self, cells: int, threshold_per_feature: float) -> None:
-        cusum = Cusum(tests=len(_MEMORIES), threshold_per_feature=threshold_per_feature)
+    def __init__(
+        self, cells: int, threshold_per_feature: float, shortest_run: int = SHORTEST_RUN
+    ) -> None:
+        cusum = Cusum(len(_MEMORIES), threshold_per_feature, shortest_run)
         super().__init__(cells=cells, cusum=cusum)
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
