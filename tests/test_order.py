@@ -68,6 +68,15 @@ def test_two_sorted_files_in_a_row_teach_no_runs():
     assert accuracy(model, blobs(200, 4, seed=1)) > 0.92
 
 
+def test_a_noisy_file_that_is_sorted_by_a_feature_does_not_fill_the_memory_with_its_noise():
+    rng, model = RNG(0), sd.AdaptiveClassifier()
+    X = rng.uniform(0, 10, (18_000, 3))
+    X[:16_000] = X[np.argsort(X[:16_000, 0])]
+    y = X[:, 0] + X[:, 1] > 8
+    model.learn_many(X[:16_000], (y ^ (rng.random(18_000) < 0.1))[:16_000])
+    assert np.mean(model.predict_many(X[16_000:]) == y[16_000:]) > 0.94
+
+
 def test_variations_on_the_next_event_get_the_online_answer():
     stream = streams.runs_of_labels(RNG(0))[:2985]
     model, last = teach(sd.AdaptiveClassifier(), stream), stream[-1][1]

@@ -131,9 +131,11 @@ class Memory(Store):
     def refresh(self) -> None:
         weights = self.weights[: self.size] if self.ring else self.standing()
         self.scale.measure(self.points, weights, self.nominal)
-        if self.size:
-            lateness = (self.known - self.born)[: self.size]
+        lateness = self.known[: self.size] - self.born[: self.size]
+        if lateness.any():
             self.order.compare_lateness(lateness, self.target_groups())
+        else:
+            self.order.is_biased = False
         if self.order.is_biased:
             # A timestamp would lead every answer to the newest points. With no spread, a column
             # counts as constant.

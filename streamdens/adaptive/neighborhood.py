@@ -14,6 +14,8 @@ from streamdens.compiled.state import State
 from streamdens.neighbors.shortlist import Shortlist
 from streamdens.summaries.clock import Clock
 
+_LEAST_KEY_WEIGHT = -0.5  # ln(β · w)
+
 
 class Neighborhood(State):
     """Neighbour i has the weight e^(c_min − c_i), so that the strongest has 1, where
@@ -157,3 +159,8 @@ class Neighborhood(State):
 
     def feature_weights(self) -> Floats:
         return self.metric.weights(self.memory)
+
+    def has_sort_key(self) -> bool:
+        """Tell whether a column that only grows, or only falls, counts in the orderless metric."""
+        columns = self.memory.order.monotone_columns()
+        return bool((self.metric.key_weights[columns] > _LEAST_KEY_WEIGHT).any())

@@ -77,7 +77,8 @@ class Order(State):
         return _leaning(self.growth[j])
 
     def monotone_columns(self) -> Ints:
-        return np.flatnonzero([self.direction(j) for j in range(len(self.growth))])
+        signs, counts = self.growth.T
+        return np.flatnonzero((counts >= _LEAST_SIGNS) & (np.abs(signs) > _NEARLY_ALWAYS * counts))
 
     def compare_lateness(self, lateness: Floats, groups: Ints) -> None:
         """Test whether any group of points got its targets sooner or later than the rest."""

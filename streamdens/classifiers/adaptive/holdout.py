@@ -8,11 +8,17 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from streamdens.adaptive.memory import HIGHEST_MERIT, Memory
 from streamdens.compiled.arithmetic import total
 from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import saved
 
+UNTESTED_SURPRISE = -2.0  # between that of a hit and of a miss
 _SHARE = 0.2  # of the stored points
+_NOISY = 0.16  # about the mean probability that the wrong classes get
+_DISCOUNT = 0.7  # of a surprise
 
 
 class SplitMemory(Memory):
@@ -20,6 +26,10 @@ class SplitMemory(Memory):
 
     The other points are kept for being hard or useful, so a model tuned on them would be too timid.
     """
+
+    # The events are noisy, and sorted by a feature that matters, so no later one comes near an old
+    # point. A wrong label is then never found out, and the sample must be nearly fair.
+    is_sweeping: bool = saved("memory.is_sweeping")
 
     def __init__(self, capacity: int, has_ring: bool, seed: int) -> None:
         super().__init__(capacity, True, seed)  # without recency too, for its choice of points
@@ -39,7 +49,15 @@ class SplitMemory(Memory):
 
     @inner
     def merit_of(self, slot: int) -> float:
-        return HIGHEST_MERIT if self.is_for_validation(slot) else self.earned_merit(slot)
+        if self.is_for_validation(slot):
+            return HIGHEST_MERIT
+        if self.is_sweeping:
+            return _DISCOUNT * (UNTESTED_SURPRISE - self.surprises[slot])
+        return self.earned_merit(slot)
+
+    def is_noisy(self) -> bool:
+        latest = self.surprises[: min(self.size, self.ring)]
+        return bool(np.exp(latest).sum() > _NOISY * len(latest))
 
     @inner
     def class_standing(self, label: int) -> float:

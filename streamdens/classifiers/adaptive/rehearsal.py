@@ -7,6 +7,7 @@ import math
 from streamdens.adaptive.head import UNTUNED_EVENTS
 from streamdens.adaptive.order import GOLDEN
 from streamdens.classifiers.adaptive.ensemble import Ensemble
+from streamdens.classifiers.adaptive.holdout import UNTESTED_SURPRISE
 from streamdens.classifiers.adaptive.pool import Expert
 from streamdens.classifiers.adaptive.rare import secluded_point
 from streamdens.compiled.arithmetic import fill, total
@@ -15,7 +16,6 @@ from streamdens.compiled.fields import Floats, Ints, cached
 from streamdens.summaries.reservoir import NOWHERE
 
 _LEAST_SURPRISE = 0.02
-UNTESTED_SURPRISE = -2.0  # between that of a hit and of a miss
 _MOST_DRAWS = 64
 _REVIEW_CREDIT = 0.1  # a stored point is reviewed many times, and an event is tested once
 _LONGEST_PERIOD, _REHEARSALS_A_PERIOD = 16, 64  # the period grows by one after so many rehearsals

@@ -7,9 +7,10 @@ from typing import ClassVar
 import numpy as np
 
 from streamdens.classifiers.adaptive.ensemble import NOTED
+from streamdens.classifiers.adaptive.holdout import UNTESTED_SURPRISE
 from streamdens.classifiers.adaptive.onset import LEAST_EVENTS
 from streamdens.classifiers.adaptive.pool import Expert
-from streamdens.classifiers.adaptive.rehearsal import UNTESTED_SURPRISE, Rehearsal
+from streamdens.classifiers.adaptive.rehearsal import Rehearsal
 from streamdens.classifiers.adaptive.trend import LEARNT
 from streamdens.compiled.arithmetic import total
 from streamdens.compiled.binding import inner, method
@@ -165,8 +166,9 @@ class Training(Rehearsal):
             self.forest.regrow(self.memory(), self._lag())
 
     def refresh(self) -> None:
-        super().refresh()
         near = self.neighborhood
+        self.memory().is_sweeping = near.has_sort_key() and self.memory().is_noisy()
+        super().refresh()
         if self._have_models_begun() and not self.discriminant.suits(
             near.memory, near.feature_weights()
         ):

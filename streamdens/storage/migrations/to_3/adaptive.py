@@ -44,6 +44,7 @@ def _add_orderless_tuning(snapshot: Snapshot) -> None:
     np.maximum.at(longest, labels[starts[:-1]], np.diff(starts))
     arrays |= {
         "ensemble.afresh_until": np.asarray(0.0),
+        "memory.is_sweeping": np.asarray(False),
         "orderless.rehearsals": np.zeros((), np.int64),
         "orderless.lasting_share": np.asarray(0.1),
         "orderless.lateness": np.asarray(0.0),
