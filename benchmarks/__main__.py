@@ -30,6 +30,7 @@ SECTIONS = [
     "growth",
     "startup",
     "pipe",
+    "service",
     "dask_scaling",
 ]
 

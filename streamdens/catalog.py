@@ -24,13 +24,15 @@ from streamdens.regressors.regressor import AdaptiveRegressor as AdaptiveRegress
 from streamdens.wrappers.late_labels import LateLabels as LateLabels
 from streamdens.wrappers.per_key import PerKey as PerKey
 
+KEY_DIGEST = "key_digest"
+
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Return the model that `save` wrote to a file. Loading never runs code from the file.
 
     Raises `ValueError` if the file is truncated, damaged, foreign or from a newer streamdens.
     """
-    return load_with_notes(path)[0]
+    return from_bytes(storage.read(path))
 
 
 def from_bytes(data: bytes) -> Any:
@@ -44,7 +46,7 @@ def from_bytes(data: bytes) -> Any:
     >>> streamdens.from_bytes(model.to_bytes()).predict_one({"x": 2.0})
     'a'
     """
-    return _unpack(data)[0]
+    return revive(storage.unpack(data)[0])
 
 
 def save_with_notes(model: Model, path: str | os.PathLike[str], notes: Any) -> None:
@@ -58,9 +60,10 @@ def bytes_with_notes(model: Model, notes: Any) -> bytes:
 
 
 def load_with_notes(path: str | os.PathLike[str]) -> tuple[Any, Any]:
-    return _unpack(storage.read(path))
-
-
-def _unpack(data: bytes) -> tuple[Model, Any]:
-    snapshot, notes = storage.unpack(data)
+    """If the notes have a `PerKey`'s digest, each key's model is made when it is first used."""
+    snapshot, notes = storage.unpack(storage.read(path))
+    if isinstance(notes, dict) and KEY_DIGEST in notes:
+        with storage.as_damage():
+            keyed = snapshot if "models" in snapshot.values else snapshot.arguments["model"]
+            keyed.values["models"].digest = notes[KEY_DIGEST]
     return revive(snapshot), notes

@@ -107,7 +107,8 @@ class Intake:
         if (block := self._feeder.handle_block(len(texts))) is not None:
             return list(block), texts
         records, rejects = self._source.read(texts), self._job.context.rejects
-        if not (is_checked or rejects.output):
+        needs_check = len(records) > 1 or self._job.refuses_late
+        if needs_check and not (is_checked or rejects.output):
             self._rehearsal.map(self._check, records)
         rows, taken = [], []
         for index, record in enumerate(records):

@@ -50,6 +50,8 @@ class Job(ABC):
     takes_any_model = False
     """Whether it works with river's own models too."""
     takes_blocks = False
+    refuses_late = False
+    """Whether `handle` may hold an event that it will refuse later."""
 
     def start(self, context: Context) -> None:
         """Take the model, or raise `InputError` if it does not suit."""

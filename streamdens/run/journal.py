@@ -1,6 +1,5 @@
 """The records that a run has accepted since its last checkpoint, and its recent replies."""
 
-import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import NamedTuple
 # The latest replies are kept up to this size. Each counts for at least a kilobyte.
 REPLY_BYTES, LEAST_REPLY_BYTES = 100_000_000, 1000
 
+_SEPARATOR = "\0"  # JSON cannot hold it unescaped
 # The state's lock keeps other runs away. `fullfsync` passes the drive's cache on macOS.
 _SETUP = """
 PRAGMA locking_mode = EXCLUSIVE;
@@ -44,12 +44,14 @@ class Journal:
         self._total = self._run("SELECT max(total) FROM replies")[0][0] or 0
 
     def add(self, entry: Entry) -> None:
-        self._run("INSERT INTO entries VALUES (?, ?, ?, ?)", *entry[:-1], json.dumps(entry.records))
+        records = _SEPARATOR.join(entry.records).encode(errors="surrogatepass")
+        self._run("INSERT INTO entries VALUES (?, ?, ?, ?)", *entry[:-1], records)
 
     def entries(self, after: int) -> Iterator[Entry]:
         while found := self._run("SELECT * FROM entries WHERE last > ? ORDER BY 1 LIMIT 99", after):
             for after, before, size, records in found:
-                yield Entry(after, before, size, json.loads(records))
+                text = records.decode(errors="surrogatepass")
+                yield Entry(after, before, size, text.split(_SEPARATOR) if text else [])
 
     def drop_entries(self, up_to: int) -> None:
         self._run("DELETE FROM entries WHERE last <= ?", up_to)

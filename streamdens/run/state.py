@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from streamdens import inspection, storage
-from streamdens.catalog import bytes_with_notes, load_with_notes
+from streamdens.catalog import KEY_DIGEST, bytes_with_notes, load_with_notes
 from streamdens.evaluation.trials import Example
 from streamdens.io.errors import InputError
 from streamdens.io.files.base import Mark
@@ -19,6 +19,8 @@ from streamdens.run.foreign import Foreign
 from streamdens.storage.container import PICKLE_MAGIC
 
 NOTES_VERSION = 1
+# With so many keys, a state is saved so that each key's model can be made when it is first used.
+MANY_KEYS = 100
 
 
 @dataclass
@@ -64,6 +66,8 @@ def state_bytes(state: State, path: Path) -> bytes:
         "held": [example and example[:-1] for example in state.held],
         **{name: getattr(state, name) for name in _OPTIONAL},
     }
+    if (keyed := inspection.wrapper(state.model, "PerKey")) and len(keyed) >= MANY_KEYS:
+        notes[KEY_DIGEST] = keyed._digest()
     if from_notes(notes) is None:
         raise InputError(f"cannot save {path}: its positions could not be loaded again")
     try:
@@ -84,7 +88,8 @@ def load_state(path: Path, is_foreign: bool = False) -> State:
     state = State(model) if notes is None else _from_notes(model, notes, path)
     for name, is_nominal in inspection.is_nominal(model).items():
         state.kinds.setdefault(name, TEXT if is_nominal else NUMERIC)
-    state.labels += [y for y in inspection.class_counts(model) if y not in state.labels]
+    if KEY_DIGEST not in (notes or ()):
+        state.labels += [y for y in inspection.class_counts(model) if y not in state.labels]
     return state
 
 

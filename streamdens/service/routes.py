@@ -104,10 +104,7 @@ class Service:
         key, find = request.query_params.get("key"), request.query_params.get("find", "")
         queued = self.worker.waiting if self.worker.intake else None
         report = await self.worker.ask(lambda: self._status.report(key, find))
-        # A browser reads no NaN, which this encoder writes as null.
-        plain = json.dumps(report | {"queued": queued}, default=str, ensure_ascii=False)
-        data = json.loads(plain.encode(errors="replace"))
-        return Response(msgspec.json.encode(data), media_type=JSON)
+        return _json(report | {"queued": queued})
 
     async def page(self, request: Request) -> Response:
         return page()
@@ -119,11 +116,14 @@ class Service:
         await run_in_threadpool(self.worker.stop)
 
 
-_encode = json.JSONEncoder(default=str).encode
-
-
 def _json(content: Any) -> Response:
-    return Response(_encode(content), media_type=JSON)
+    """Write NaN as null, since a browser reads no NaN."""
+    try:
+        data = msgspec.json.encode(content)
+    except (TypeError, ValueError):  # such as a key that is a truth value
+        plain = json.loads(json.dumps(content, default=str), parse_constant=lambda _: None)
+        data = json.dumps(plain).encode()
+    return Response(data, media_type=JSON)
 
 
 async def _refuse(request: Request, reason: Exception) -> Response:

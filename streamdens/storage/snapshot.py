@@ -33,3 +33,9 @@ class Snapshot:
 
 class Stack(dict[Any, Snapshot]):
     """Models of one class and the same arguments, by key."""
+
+    digest: Any = None
+    """If set, each model's count of events, and all their features with whether each is nominal.
+
+    The models need then not be made until they are used. It is no part of a model's file.
+    """

@@ -36,7 +36,8 @@ class KeyDict(Composite):
 
     def keys(self) -> KeysView[Hashable]:
         """Return the keys as they are now, from the one that has been silent for longest."""
-        return self._copy().keys()
+        with self._lock:
+            return dict.fromkeys(self._current()).keys()
 
     def values(self) -> ValuesView[Any]:
         """Return the models, in the order of `keys`."""

@@ -16,6 +16,7 @@ from streamdens.events.times import NO_TIME
 from streamdens.events.values import show
 from streamdens.exceptions import DroppedKeyWarning, KeyLimitWarning
 from streamdens.storage import Snapshot
+from streamdens.wrappers.dormant import as_they_are
 from streamdens.wrappers.key_dict import KeyDict
 from streamdens.wrappers.key_names import KeyNames
 from streamdens.wrappers.roster import Roster
@@ -62,12 +63,17 @@ class Keyed(KeyDict):
     @exclusive
     def n_events(self) -> int:
         """How many events all keys have learnt, the dropped ones included."""
-        return self._dropped[1] + sum(model.n_events for model in self._models.values())
+        return self._dropped[1] + sum(model.n_events for model in self._entries())
 
     @property
     def nbytes(self) -> int:
         """The bytes that all the models hold in arrays, caches included."""
-        return super().nbytes + sum(model.nbytes for model in self.values())
+        return super().nbytes + sum(model.nbytes for model in self._entries())
+
+    def _entries(self) -> list[Any]:
+        """Return the models, without making those that are dormant."""
+        with self._lock:
+            return list(as_they_are(self._models).values())
 
     def _route(self, x: Event) -> tuple[Hashable, Any, dict[Any, Any]]:
         """Return an event's key, its model or else the empty one, and its other features.
@@ -161,12 +167,12 @@ class Keyed(KeyDict):
 
     def _share_warnings(self, warned: set[type[Warning]]) -> None:
         super()._share_warnings(warned)
-        for model in self._empty, *self._models.values():
+        for model in self._empty, *self._entries():
             model._share_warnings(warned)
 
     def _known_features(self) -> Features:
         features = Features(limit=2**62, time_feature=self._time_feature)
-        for model in self.values():
+        for model in self._entries():
             own = model._known_features()
             kinds = zip(own.names, own.nominal, strict=True)
             features.admit({name: kind for name, kind in kinds if name not in features.columns})

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable
-from typing import Self
+from typing import Any, Self
 
 from streamdens.base.transactions import Steps
+from streamdens.events.features import Features
 from streamdens.events.values import show
 from streamdens.exceptions import DroppedKeyWarning, KeyLimitWarning
 from streamdens.storage import Snapshot, Stack
+from streamdens.wrappers.dormant import Dormant, DormantModels, as_they_are
 from streamdens.wrappers.keyed import Keyed
 from streamdens.wrappers.roster import Roster
 
@@ -33,8 +35,9 @@ class KeyedState(Keyed):
 
     def _snapshot(self) -> Snapshot:
         snapshot = super()._snapshot()
+        models = as_they_are(self._models)
         snapshot.values = {
-            "models": Stack({key: model._take_snapshot() for key, model in self._models.items()}),
+            "models": Stack({key: model._take_snapshot() for key, model in models.items()}),
             "dropped": list(self._dropped),
             "roster": self._roster.export(self._models),
         }
@@ -47,11 +50,27 @@ class KeyedState(Keyed):
         self._roster = Roster(self._roster.limit).restore(snapshot.values["roster"])
         if len(listed := self._roster.activity) > self.key_limit or models.keys() - listed:
             raise ValueError("it has more keys than key_limit, or than its roster lists")
-        self._models = OrderedDict()
         for key, own in models.items():
             if own.estimator != self.model._public_class().__name__:
                 raise ValueError(f"the model of key {show(key)} is of another class")
-            self._models[key] = self._new_model(own)
+        if getattr(models, "digest", None):
+            self._models = self._dormant(models)
+        else:
+            self._models = OrderedDict((key, self._new_model(own)) for key, own in models.items())
+
+    def _digest(self) -> list[Any]:
+        """Return what a `Stack` of the models needs as its `digest`."""
+        features = self._known_features()
+        return [[each.n_events for each in self._entries()], features.names, features.nominal]
+
+    def _dormant(self, stack: Stack) -> DormantModels:
+        counts, names, nominal = stack.digest
+        features, models = Features(limit=2**62), DormantModels()
+        features.admit(dict(zip(names, nominal, strict=True)))
+        models.make = self._new_model
+        for (key, own), count in zip(stack.items(), counts, strict=True):
+            models[key] = Dormant(own, int(count), features)
+        return models
 
     def _merge_copy(self, other: Self) -> None:
         super()._merge_copy(other)

@@ -104,6 +104,9 @@ def test_nothing_of_a_list_with_a_bad_record_is_learnt(name, fault):
     assert runner.feed_all(good) == [row for record in good for row in twin.feed(record)]
     with pytest.raises(ValueError, match=r"^record 2: "):
         runner.feed_all([NEW, NEW | {"id": 1001} | fault])
+    if not {"size", "label"} & fault.keys():
+        with pytest.raises(ValueError, match=r"^(?!record)"):
+            runner.feed_all([NEW | fault])
     other = NEW | {"size": "now a text", "label": "fish"}
     assert runner.feed_all([other]) == twin.feed(other)
     assert (runner.model.to_bytes(), runner.fed) == (twin.model.to_bytes(), 31)
@@ -141,6 +144,17 @@ def test_a_body_that_holds_no_records_gets_422(serve, body, path):
     reply = client.send("POST", path, body, JSON)
     assert (reply.status, list(reply.json)) == (422, ["error"])
     assert len(client.post([ROWS[0] | {"length": math.nan}]).rows) == 1
+
+
+def test_any_row_can_be_sent_back(serve):
+    client = serve(classifying(id="id"))
+    rows = client.post([{"id": id, "mass": 1, "label": True} for id in (1, math.nan)]).rows
+    assert rows[1] == {
+        "id": None,
+        "prediction": True,
+        "probability": 1,
+        "probabilities": {"true": 1},
+    }
 
 
 def test_predict_answers_as_an_event_would_and_changes_nothing(serve):

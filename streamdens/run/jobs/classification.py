@@ -58,7 +58,8 @@ class Classification(Supervision):
 
     def make_scores(self) -> ClassScores:
         memory, share = self.context.state.scores, self._flag_share
-        memory.setdefault("counts", inspection.class_counts(self.model))
+        if "counts" not in memory:
+            memory["counts"] = inspection.class_counts(self.model)
         self._positives = None
         if self._positive is not None:
             riskiest = Riskiest(share, memory) if share else None

@@ -54,7 +54,7 @@ class Supervision(Job):
         model = self.model.model if late is self.model else self.model
         self._prompt = Trial(model, scores, context.learning)
         self._delayed = DelayedTrial(model, scores, self._held, self._delay, self._refuse)
-        self._is_delayed = context.learning and bool(self._delay)
+        self._is_delayed = self.refuses_late = context.learning and bool(self._delay)
 
     @abstractmethod
     def make_scores(self) -> Scores: ...
