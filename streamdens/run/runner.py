@@ -119,6 +119,7 @@ class Runner:
             sink = output if callable(output) else self._output
             self._feeder = Feeder(job, self._parser, self._checkpoints, sink)
             if manager and (board := self._feeder.board):
+                self._checkpoints.is_serving = True
                 self._feeder.alerts = Alerts(
                     stack.enter_context(closing(manager)), board, job.context
                 )

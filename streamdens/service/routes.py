@@ -72,7 +72,7 @@ class Service:
         assert intake is not None
         with self._bodies.holding(request):
             records = records_of(await self._bodies.read(request))
-            return _json({"rows": await self.worker.ask(lambda: intake.take(records, key))})
+            return _json({"rows": await self.worker.change(lambda: intake.take(records, key))})
 
     async def predict(self, request: Request) -> Response:
         with self._bodies.holding(request):

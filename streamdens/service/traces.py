@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Hashable
+from contextlib import suppress
 from typing import Any
 
 from streamdens import inspection
@@ -63,9 +64,12 @@ class Traces:
         model = self._model.get(key) if self._columns else self._model
         if model is None:
             return {}
-        if self._only:
-            return {self._only: model.forecast_proba(1)[0].interval(0.9)} if model.n_events else {}
-        return model.expected_one(x, t) if hasattr(model, "expected_one") else {}
+        with suppress(ValueError, TypeError):  # It is for the job to refuse an event.
+            if self._only and model.n_events:
+                return {self._only: model.forecast_proba(1)[0].interval(0.9)}
+            if hasattr(model, "expected_one"):
+                return model.expected_one(x, t)
+        return {}
 
 
 def seconds_of(t: Any) -> float:

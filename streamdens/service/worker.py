@@ -42,7 +42,18 @@ class Worker:
         return len(self._queue)
 
     async def ask(self, task: Callable[[], Any]) -> Any:
-        """Give the task's result, or raise its `BadEvent`."""
+        """Do a task that changes nothing. Whatever it raises is only its own request's concern."""
+
+        def guarded() -> Any:
+            try:
+                return task()
+            except Exception as error:
+                return error
+
+        return await self.change(guarded)
+
+    async def change(self, task: Callable[[], Any]) -> Any:
+        """Give the task's result or its `BadEvent`. Any other error ends the run, unsaved."""
         self.start()
         future = asyncio.get_running_loop().create_future()
         with self._door:
@@ -57,7 +68,7 @@ class Worker:
         return result
 
     async def ask_briefly(self, task: Callable[[], Any]) -> Any:
-        """As `ask`, for a quick task that changes nothing. A change of thread would cost more."""
+        """As `ask`, for a quick task. A change of thread would cost more."""
         if self.has_ended or self._queue or not self.runner._turn.acquire(blocking=False):
             return await self.ask(task)
         try:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -22,6 +23,7 @@ from streamdens import (
 from streamdens.run import AnomalyDetection, Classification, DensityEstimation, Monitoring, Runner
 
 from ..cli.support import as_jsonl, make_rows, saved_bytes, split, taught, wait_until
+from ..test_manual import commands_of
 from .support import JSON
 
 ROWS = make_rows(300)
@@ -157,6 +159,12 @@ def test_any_row_can_be_sent_back(serve):
     }
 
 
+def test_a_query_that_breaks_does_not_stop_the_service(serve, monkeypatch):
+    client = serve(runner := classifying())
+    monkeypatch.setattr(runner, "answer", lambda _: 1 / 0)
+    assert [client.post(ROWS[0], path).status for path in ("/predict", "/events")] == [500, 200]
+
+
 def test_predict_answers_as_an_event_would_and_changes_nothing(serve):
     client = serve(runner := classifying())
     client.post(ROWS[:100])
@@ -207,3 +215,12 @@ def test_with_a_source_only_the_get_routes_are_offered(listen):
     assert [client.get(path).status for path in ("/", "/healthz", "/metrics")] == [200] * 3
     assert [client.post(ROWS[0], path).status for path in ("/events", "/predict")] == [404] * 2
     assert process.finish()[0] == 0
+
+
+def test_the_commands_of_the_manual(listen):
+    page = Path(__file__).parents[2] / "docs/service.md"
+    text, (command, *_) = page.read_text("utf-8"), commands_of(page)
+    _, client = listen(*[word for word in command if word not in ("--listen", "8000")])
+    posts = re.findall(r"^\$ post localhost:8000(\S+) -d '(.*)'", text, re.MULTILINE)
+    *_, [row] = [client.send("POST", path, body, JSON).rows for path, body in posts]
+    assert (row["id"], row["prediction"]) == (3, "yes")

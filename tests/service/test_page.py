@@ -11,12 +11,12 @@ from streamdens import AdaptiveClassifier, AdaptiveForecaster, DensityDrift, Lat
 from streamdens.run import Classification, DriftDetection, Forecasting, Runner
 from streamdens.service import traces
 
-from ..cli.support import make_rows, split, wait_until
+from ..cli.support import PATIENCE, make_rows, split, wait_until
 from .test_events import classifying
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=1000 * PATIENCE)
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
