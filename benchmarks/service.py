@@ -119,7 +119,7 @@ def many_keys(records: list[dict], keys: int, folder: Path) -> list[str]:
     saving, started = time.perf_counter() - started, time.perf_counter()
     streamdens.load(path)
     loading, started = time.perf_counter() - started, time.perf_counter()
-    with serving(*CLASSIFY, "--state", path, "--listen") as port:
+    with serving(*CLASSIFY, "--state", path, "--checkpoint-every", 100, "--listen") as port:
         load(port, "/events", keyed[:1], 0, clients=1)
         restart, saved_at, longest = time.perf_counter() - started, path.stat().st_mtime, 0.0
         while path.stat().st_mtime == saved_at:
