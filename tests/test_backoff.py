@@ -51,7 +51,7 @@ def assert_follows_its_grid(model, queries):
     cells = np.transpose(slots).astype(float)
     cells[cells == np.array(grid.shape[:-1]) - 1] = np.nan
     weights = grid[grid != 0] / model._summary.clock.unit()
-    assert_follows(model, cells, np.array(model.classes_)[classes], weights, queries)
+    assert_follows(model, cells, np.array(model._classes.names)[classes], weights, queries)
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -86,6 +86,18 @@ def test_variations_on_the_next_event_get_the_online_answer():
     assert model.predict_proba_one({0: 0.5})[last] == chances[0]
 
 
+@pytest.mark.parametrize("in_a_loop", [False, True])
+def test_queries_that_repeat_make_a_model_stale_too(in_a_loop):
+    """The weekday says nothing, and the labels come in long runs."""
+    days, model = pd.DataFrame({"weekday": np.arange(2500) % 7}), sd.AdaptiveClassifier()
+    model.learn_many(days[:2000], (np.arange(2000) + 20) // 50 % 2)
+    if in_a_loop:
+        chances = [model.predict_proba_one(x)[1] for x in days[2000:].to_dict("records")][200:]
+    else:
+        chances = model.predict_proba_many(days[2000:])[1]
+    assert np.asarray(chances) == pytest.approx(0.5, abs=0.25)
+
+
 def test_an_idle_model_keeps_a_lasting_change():
     X = wandering(RNG(0), (8000, 3), 0.9)
     y, model = (X[:, 0] + X[:, 1] ** 2 > 0.5) ^ (np.arange(8000) > 4500), sd.AdaptiveClassifier()

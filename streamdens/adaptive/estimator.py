@@ -55,6 +55,7 @@ class Adaptive(Dated, ManyFeatures):
             if self._summary.idleness.is_full():
                 break
             self._summary.note_queries(table)
+        self._summary.idleness.note_batch(rows.length)
         return rows
 
     @property

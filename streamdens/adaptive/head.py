@@ -31,7 +31,7 @@ class Head(Summary):
             if not self.idleness.is_full():
                 self.take_row(rows, i)
                 self.clip_row()
-                self.idleness.note_query(self.row)
+                self.idleness.place_of(self.row)
 
     @inner
     def on_change(self) -> None:
@@ -71,6 +71,10 @@ class Head(Summary):
 
     def refresh(self) -> None:
         self.neighborhood.memory.refresh()
+
+    def maintain(self) -> None:
+        super().maintain()
+        self.drop_views()
 
     def absorb(self, other: Head) -> None:  # type: ignore[override]
         self.neighborhood.absorb(other.neighborhood, other.clock.events / self.clock.events)

@@ -8,11 +8,11 @@ from streamdens.adaptive.memory import Memory
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, fixed, saved
-from streamdens.compiled.jit import compiled
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 
 _EPOCHS, _EPOCH_LENGTH = 256, 128
+_FEW_EVENTS = 32  # share one epoch, which keeps a quiet key small
 _POINT_RATE, _EPOCH_RATE, _EPOCH_DECAY = 0.6, 0.5, 0.995
 _LATENESS_RATE = 1 / 32
 _REVIEW_PERIOD = 16  # events
@@ -34,13 +34,13 @@ class Trust(State):
     epochs: Floats = saved("trust.epochs", "epochs", low=-4, high=4)
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"epochs": _EPOCHS if layout.classes else 0}
+        return {"epochs": _EPOCHS if layout.room > _FEW_EVENTS else min(layout.classes, 1)}
 
     @inner
     def of(self, memory: Memory, slot: int, boost: float, with_earned: bool) -> float:
         """Return the ln of the factor on a point's weight."""
         earned = clip(_POINT_RATE * memory.credits[slot], -3.0, 3.0)
-        earned += self.uses_epochs * self.epochs[_epoch(memory.born[slot])]
+        earned += self.uses_epochs * self.epochs[self._epoch(memory.born[slot])]
         earned *= (self.is_used and with_earned) * self.promptness()
         return memory.log_weights[slot] + boost * memory.surprises[slot] + earned
 
@@ -69,7 +69,7 @@ class Trust(State):
 
     @inner
     def credit(self, memory: Memory, slot: int, gradient: float) -> None:
-        gradient, epoch = clip(gradient, -1.0, 1.0), _epoch(memory.born[slot])
+        gradient, epoch = clip(gradient, -1.0, 1.0), self._epoch(memory.born[slot])
         memory.credits[slot] += gradient
         self.epochs[epoch] = clip(self.epochs[epoch] + _EPOCH_RATE * gradient, -4.0, 4.0)
 
@@ -79,7 +79,6 @@ class Trust(State):
         for e in range(len(epochs)):
             epochs[e] = epochs[e] * _EPOCH_DECAY if abs(epochs[e]) > 1e-9 else 0.0
 
-
-@compiled
-def _epoch(born: float) -> int:
-    return int(born * (1 / _EPOCH_LENGTH)) & (_EPOCHS - 1)
+    @inner
+    def _epoch(self, born: float) -> int:
+        return int(born * (1 / _EPOCH_LENGTH)) & (len(self.epochs) - 1)

@@ -79,6 +79,11 @@ class State:
                 states.append(getattr(state, field.name))
         return states
 
+    def drop_views(self) -> None:
+        """Let go of the NumPy views that Python has asked for. They outweigh a small state."""
+        for state in self.walk():
+            state.buffer.views = None
+
     def resize(self, layout: Layout) -> None:
         """Make room for more features, classes or events."""
         for _, inside in self.parts():

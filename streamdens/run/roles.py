@@ -15,8 +15,8 @@ from streamdens.run.job import Context, Job
 from streamdens.run.state import State
 
 _ROLES = ("target", "time", "weight", "id", "time_zone")
-# A run that only answers needs no other roles: it reads only the features that the model knows.
-_FOR_ANSWERS = ("time", "time_zone")
+# A run that only answers needs no other roles. It scores the target if the source has one.
+_FOR_ANSWERS = ("target", "time", "time_zone")
 
 
 def assign_roles(
@@ -43,7 +43,7 @@ def assign_roles(
     if learning:
         state.roles = roles | {"ignore": ignore}
         _check_learnable(job, roles, arguments)
-    spared = ("weight", "id") if learning else ("time",)
+    spared = ("weight", "id") if learning else ("target", "time")
     unasked = [roles[role] for role in spared if given[role] is None]
     is_joined = inspection.wrapper(state.model, "LateLabels") is state.model
     columns = replace(

@@ -155,3 +155,15 @@ def test_a_file_that_was_only_answered_is_still_to_be_learnt(classify):
     assert classify(as_csv(PLAIN), *STATE, "--no-learn", "--resume").summary["events"] == 60
     assert classify(as_csv(PLAIN), *STATE).summary["events"] == 60
     assert events_saved(Path("model")) == 90
+
+
+def test_a_run_that_only_answers_scores_the_remembered_target(cli):
+    Path("train.csv").write_text("a,y\n" + "0,low\n9,high\n" * 30)
+    Path("test.csv").write_text("a,y\n0,low\n9,high\n9,low\n0,low\n")
+    Path("new.csv").write_text("a\n0\n9\n")
+    assert cli("classify", "train.csv", "--target", "y", "--model", "knn", *STATE).code == 0
+    scored, unscored = (
+        cli("classify", name, *STATE, "--no-learn", "--json").summary
+        for name in ("test.csv", "new.csv")
+    )
+    assert (scored["accuracy"], unscored["accuracy"], unscored["events"]) == (0.75, None, 2)

@@ -77,7 +77,7 @@ class Ensemble(Head):
         runs, counts = self.runs, self.class_weights()
         if runs.is_unprecedented(counts[runs.label] / total(counts)):
             return 1 if runs.returns and not self.neighborhood.memory.order.is_biased else 0
-        return 2**62 if runs.do_classes_return() else runs.returns
+        return runs.earned_queries()
 
     @inner
     def _switch_tuning(self) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from streamdens.classifiers.adaptive.pool import Pool
+from streamdens.classifiers.adaptive.pool import Expert, Pool
 from streamdens.classifiers.adaptive.vote import Vote
 from streamdens.compiled.binding import inner
-from streamdens.compiled.fields import Floats, part, saved
+from streamdens.compiled.fields import Floats, saved
 from streamdens.compiled.jit import compiled
+from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 
 FRESH_QUERIES = 32  # so many may be variations on the next event
@@ -23,16 +24,18 @@ class Orderless(State):
     The two share the metric: one that was tuned on the validation sample alone would overfit it.
     """
 
-    vote: Vote = part("orderless.")
-    pool: Pool = part("orderless.")
+    powers: Floats = saved("orderless.powers", "experts", low=0, high=2)
+    squares: Floats = saved("orderless.squares", "experts", low=0, high=1e5)
+    log_smoothing: float = saved("orderless.log_smoothing", low=-12, high=9)
+    smoothing_squares: float = saved("orderless.smoothing_squares", low=0, high=1e5)
     rehearsals: int = saved("orderless.rehearsals", low=0, high=2**62)
     # The online tuning's share of an answer far ahead. It is high after a lasting change.
     lasting_share: float = saved("orderless.lasting_share", fill=0.1, low=0, high=1)
     # About the most events by which a label has lately been late.
     lateness: float = saved("orderless.lateness", low=0, high=2.0**63)
 
-    def __init__(self) -> None:
-        super().__init__(vote=Vote(), pool=Pool())
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        return {"experts": len(Expert) if layout.classes else 0}
 
     @inner
     def online_share(self, place: int, unlabelled: float) -> float:
@@ -57,28 +60,25 @@ class Orderless(State):
 
     @inner
     def start_from(self, vote: Vote, pool: Pool) -> None:
-        self.vote.log_smoothing = vote.log_smoothing
+        self.log_smoothing, self.smoothing_squares = vote.log_smoothing, 0.01
         for expert in range(len(pool.powers)):
-            self.pool.powers[expert], self.pool.squares[expert] = pool.powers[expert], 0.0
+            self.powers[expert], self.squares[expert] = pool.powers[expert], 0.0
 
     @inner
     def exchange(self, vote: Vote, pool: Pool) -> None:
         """Swap parameters with the parts that do the work. A second call swaps them back."""
-        _swap(self.pool.powers, pool.powers)
-        _swap(self.pool.squares, pool.squares)
-        own = self.vote
-        own.log_smoothing, vote.log_smoothing = vote.log_smoothing, own.log_smoothing
-        own.smoothing_squares, vote.smoothing_squares = (
-            vote.smoothing_squares,
-            own.smoothing_squares,
-        )
+        _swap(self.powers, pool.powers)
+        _swap(self.squares, pool.squares)
+        own = self.log_smoothing, self.smoothing_squares
+        self.log_smoothing, self.smoothing_squares = vote.log_smoothing, vote.smoothing_squares
+        vote.log_smoothing, vote.smoothing_squares = own
 
     def blend(self, other: Orderless, share: float) -> None:
         """Move `share` of the way towards another, or all the way if only that has rehearsed."""
         share = share if self.rehearsals and other.rehearsals else 1.0 * bool(other.rehearsals)
-        self.vote.blend(other.vote, share)
-        self.pool.blend(other.pool, share)
-        self.lasting_share += share * (other.lasting_share - self.lasting_share)
+        for name in "powers", "squares", "log_smoothing", "smoothing_squares", "lasting_share":
+            own = getattr(self, name)
+            setattr(self, name, own + share * (getattr(other, name) - own))
         self.rehearsals = max(self.rehearsals, other.rehearsals)
         self.lateness = max(self.lateness, other.lateness)
 

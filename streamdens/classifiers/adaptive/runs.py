@@ -10,7 +10,7 @@ from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Ints, saved
 from streamdens.compiled.state import State
 
-_LEAST_RETURNS = 8
+_LEAST_RETURNS = _LEAST_ROUNDS = 8
 _PRECEDENT = 4  # a run may be so many times as long as the longest
 _CHANCE = 10.0  # nats: a run that is likelier than this among shuffled labels is ordinary
 
@@ -36,6 +36,15 @@ class Runs(State):
     @inner
     def do_classes_return(self) -> bool:
         return self.returns >= _LEAST_RETURNS
+
+    @inner
+    def earned_queries(self) -> int:
+        """Return how many queries may go by the order: one for each round of the classes.
+
+        Sorted files that were joined make a round each, so only many rounds earn any number.
+        """
+        rounds = math.ceil(self.returns / len(self.longest))
+        return rounds if rounds < _LEAST_ROUNDS else 2**62
 
     @inner
     def is_unprecedented(self, share: float) -> bool:

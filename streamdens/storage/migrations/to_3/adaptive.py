@@ -11,6 +11,8 @@ from streamdens.storage.snapshot import Snapshot
 def migrate(snapshot: Snapshot) -> None:
     if snapshot.estimator in ("AdaptiveClassifier", "AdaptiveRegressor"):
         _add_tests_of_order(snapshot)
+        if snapshot.arrays["clock.events"] <= 32:  # so few now share one epoch
+            snapshot.arrays["trust.epochs"] = snapshot.arrays["trust.epochs"][:1]
     if snapshot.estimator == "AdaptiveClassifier":
         _add_orderless_tuning(snapshot)
         if not snapshot.arguments["recency"]:
@@ -36,8 +38,8 @@ def _add_orderless_tuning(snapshot: Snapshot) -> None:
     for name in "slopes", "slope_squares", "biases", "bias_squares":
         copies = arrays.pop(f"margins.{name}")
         arrays[f"line.{name}"] = np.concatenate([copies, np.zeros_like(copies[:1])])
-    tuned = "vote.", "pool."
-    arrays |= {f"orderless.{key}": arrays[key] for key in arrays if key.startswith(tuned)}
+    for key in "pool.powers", "pool.squares", "vote.log_smoothing", "vote.smoothing_squares":
+        arrays["orderless." + key.partition(".")[2]] = arrays[key]
     labels = arrays["store.labels"][np.argsort(arrays["store.born"][: arrays["store.size"]])]
     starts = np.flatnonzero(np.diff(labels, prepend=-1))
     longest = np.zeros(len(snapshot.labels), np.int64)
