@@ -100,10 +100,13 @@ def test_a_fault_and_an_outage_each_give_one_alert(
     monkeypatch.setattr(alerts, "OUTAGE_SECONDS", 0.5)
     PerKey(Monitor(), "series").update({"series": "a", "value": 1.0}, t=1.0)  # compiles
     write_past(folder, target, step=0.5, count=2000, faulty=range(1000, 1100))
+    prometheus.start()
+    scrapes = "/api/v1/query?query=count_over_time(up[1m])>30"
+    wait_until(lambda: prometheus.get(scrapes).json["data"]["result"])
     rows, model = [], PerKey(Monitor(), "series")
     options = {"query": "latency", "history": "1h", "step": "500ms", "time": "time"}
     options |= {"alertmanager": manager.start().url, "output": rows.append}
-    runner = Runner(Monitoring(), model, prometheus.start().source, **options)
+    runner = Runner(Monitoring(), model, prometheus.source, **options)
     (thread := threading.Thread(target=runner.run)).start()
     ending(thread.join)
     ending(runner.stop)
