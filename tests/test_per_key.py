@@ -1,6 +1,7 @@
 """One model for each key."""
 
 import copy
+import gc
 import pickle
 import random
 import tracemalloc
@@ -275,6 +276,7 @@ def test_a_quiet_key_is_cheap():
     feed(["first"])
     tracemalloc.start()
     feed(range(20))
+    gc.collect()  # empties the interpreter's free lists, which belong to no key
     used = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert used / 20 < 42 * 1024

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _CACHE_LINE = 64  # a long array starts on one, so that no vector load straddles two
-_LONG = 4 * _CACHE_LINE
+_LONG = 16 * _CACHE_LINE
 _WORDS = [struct.Struct(f"{n}Q") for n in range(10)]
 _NO_MEMORY = bytearray()
 
