@@ -38,17 +38,21 @@ class Bodies:
     async def read(self, request: Request) -> bytes:
         """Read the body of a request that is being held."""
         # A browser asks before it sends this type to another site, and gets no leave.
-        kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-        if kind != "application/json":
+        headers = dict(request.scope["headers"])
+        kind = headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
+        if kind != b"application/json":
             raise HTTPException(415, "send the header Content-Type: application/json")
-        if (length := request.headers.get("content-length", "")).isdecimal():
+        if (length := headers.get(b"content-length", b"")).isdigit():
             _check_size(int(length))
-        chunks = []
+        chunks, has_more = [], True
         try:
             async with asyncio.timeout(BODY_SECONDS):
-                async for chunk in request.stream():
-                    chunks.append(chunk)
-                    self._count(request, len(chunk))
+                while has_more:
+                    if (message := await request.receive())["type"] == "http.disconnect":
+                        raise ClientDisconnect
+                    chunks.append(message.get("body", b""))
+                    has_more = message.get("more_body", False)
+                    self._count(request, len(chunks[-1]))
         except (TimeoutError, ClientDisconnect):
             raise HTTPException(408, f"the body did not come in {BODY_SECONDS} s", _CLOSE) from None
         return b"".join(chunks)

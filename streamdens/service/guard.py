@@ -6,7 +6,6 @@ import secrets
 from collections import Counter
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -52,14 +51,15 @@ class Guard:
         await (refusal or self._app)(scope, receive, counting)
 
     def _refusal(self, scope: Scope) -> Response | None:
-        headers, path = Headers(scope=scope), scope["path"].removeprefix(scope.get("root_path", ""))
+        headers = dict(scope["headers"])
         if self._token is None:
-            if _is_local(headers.get("host", ""), (scope.get("server") or ["localhost"])[0]):
+            if _is_local(headers.get(b"host", b""), (scope.get("server") or ["localhost"])[0]):
                 return None
             return error(403, "without a token, the service answers only at localhost")
-        scheme, _, given = headers.get("authorization", "").partition(" ")
-        is_right = secrets.compare_digest(given.strip().encode(), self._token)
-        if path == "/healthz" or (is_right and scheme.lower() == "bearer"):
+        scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        is_right = secrets.compare_digest(given.strip(), self._token)
+        if path == "/healthz" or (is_right and scheme.lower() == b"bearer"):
             return None
         if path == "/":  # The page holds no data, and asks for the token.
             return page(401, _CHALLENGE)
@@ -67,10 +67,10 @@ class Guard:
 
 
 @functools.lru_cache(maxsize=64)
-def _is_local(host: str, server: str) -> bool:
+def _is_local(host: bytes, server: str) -> bool:
     """Another site can point its name at this machine, but a browser then sends that name."""
     try:
-        name = urlsplit(f"//{host}").hostname or ""
+        name = urlsplit(f"//{host.decode('latin-1')}").hostname or ""
     except ValueError:
         return False
     try:
