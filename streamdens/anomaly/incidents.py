@@ -1,24 +1,23 @@
-"""Incidents, and which of them a detector should not take for normal afterwards."""
+"""What a monitor reports."""
 
 from __future__ import annotations
 
 import dataclasses
 import datetime as dt
 import numbers
-from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable
+from typing import Any, Literal
 
 from streamdens.events import times
 
 Moment = dt.datetime | float | int
 
-_HOUR = 3600
-OFTEN, _WITHIN = 5, 20_000  # incidents, and events
+_PLAIN_ZONES = (type(None), dt.timezone)
 
 
 @dataclasses.dataclass(frozen=True)
 class Incident:
-    """A stretch of a stream that is unlike what came before, as it stood at one event.
+    """Something that has gone wrong in a stream, as it stood at one event.
 
     Attributes
     ----------
@@ -30,7 +29,14 @@ class Incident:
     peak
         The highest score.
     causes
-        Each feature's share of the strangeness at that peak, the largest first.
+        Each measurement's share of the strangeness, the largest first.
+    severity
+        "critical" is worth waking someone. "warning" is brief or mild, and may rise to that.
+    kind
+        "value", or "silence" if the stream or a measurement has stopped.
+    value, expected
+        What was seen of the first cause at its peak, and the range that was expected. For a counter
+        these are rates. They are None for a silence, a category or a `DensityDetector`.
     """
 
     start: Moment
@@ -38,24 +44,16 @@ class Incident:
     events: int
     peak: float
     causes: dict[Hashable, float] = dataclasses.field(hash=False)
-
-
-class Onset(NamedTuple):
-    """When an incident began."""
-
-    number: int
-    seconds: float | None  # None if it has no time that is believed
-
-    @classmethod
-    def checked(cls, saved: Any) -> Onset:
-        match saved:
-            case int(number), (float() | None) as seconds:
-                return cls(number, seconds)
-        raise ValueError("the onset of an incident is no number and time")
+    severity: Literal["warning", "critical"] = "critical"
+    kind: Literal["value", "silence"] = "value"
+    value: float | None = None
+    expected: tuple[float, float] | None = None
 
 
 def as_moment(t: Any) -> Moment:
     """Return a valid time as a datetime or a number, whichever it was, in a type that is saved."""
+    if type(t) is float or (type(t) is dt.datetime and type(t.tzinfo) in _PLAIN_ZONES):
+        return t
     if isinstance(t, (dt.datetime, str)):
         return dt.datetime.fromisoformat(t if isinstance(t, str) else t.isoformat())
     if times.is_date(t):
@@ -63,12 +61,9 @@ def as_moment(t: Any) -> Moment:
     return int(t) if isinstance(t, numbers.Integral) else float(t)
 
 
-def is_routine(onset: Onset, earlier: Sequence[Onset]) -> bool:
-    """Tell whether incidents come back by the clock, or so often that they belong to the stream."""
-    recent = [each for each in earlier if onset.number - each.number < _WITHIN]
-    return len(recent) >= OFTEN or any(
-        abs(onset.seconds - each.seconds - period) <= _HOUR
-        for each in earlier
-        if onset.seconds is not None and each.seconds is not None
-        for period in (times.DAY, times.WEEK)
-    )
+def earlier(moment: Moment, seconds: float) -> Moment:
+    """Return a moment so many seconds before another, of the same type."""
+    if isinstance(moment, dt.datetime):
+        instant, offset = times.split(moment)
+        return times.join(instant - seconds, offset)
+    return moment - (round(seconds) if isinstance(moment, int) else seconds)

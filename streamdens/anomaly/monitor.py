@@ -1,18 +1,20 @@
-"""From scores to incidents."""
+"""From a stream to incidents."""
 
 from __future__ import annotations
 
 import dataclasses
 import datetime as dt
-import functools
-from collections.abc import Hashable
-from typing import Any, Self
+from collections.abc import Hashable, Mapping
+from typing import Any, Literal, Self
 
 from river import base
 
+from streamdens.anomaly.detector import DensityDetector
 from streamdens.anomaly.incidents import Incident
+from streamdens.anomaly.paging.of_densities import DensitySentry
+from streamdens.anomaly.paging.of_series import SeriesSentry
+from streamdens.anomaly.paging.policy import Policy
 from streamdens.anomaly.series.detector import SeriesDetector
-from streamdens.anomaly.tracker import Detector, Tracker
 from streamdens.base.arguments import with_arguments
 from streamdens.base.composite import Composite
 from streamdens.base.transactions import Steps, exclusive
@@ -21,26 +23,41 @@ from streamdens.events.features import Event, Features
 from streamdens.events.looping import events_of, for_each_row
 from streamdens.storage import Snapshot
 
+Direction = Literal["up", "down", "both"]
+
+_POLICY = frozenset(("threshold", "span", "quiet", "min_severity", "direction", "hold"))
+
 
 @with_arguments
 class Monitor(Composite, base.AnomalyDetector):
-    """Turns a detector's scores into incidents that someone can be paged by.
+    """Watches measurements, and opens an incident for each thing that goes wrong.
 
-    While an incident is open, events are judged by a copy of the detector from before it. So it
-    stays open through an outage, and closes soon after the stream returns. A grave one is then
-    forgotten, so that the same outage pages again, unless it has become a routine.
+    For each measurement it asks what was expected now, how rare the departure from that is, and
+    whether it has lasted. A stream or a measurement that stops is an incident too.
+
+    All arguments but `detector` and `time_zone` are policy: assign new ones at any time, and it
+    keeps what it has learnt.
 
     Parameters
     ----------
     detector
-        A `SeriesDetector`, which None stands for, or a `DensityDetector`. It learns in place.
+        A `SeriesDetector`, which None stands for, is one of the witnesses. A `DensityDetector`
+        judges events in no order by itself. It learns in place.
     threshold
-        An incident opens at a score above this, though not in the first 100 events. None is 0.99
-        for a `SeriesDetector` and 0.999995 for a `DensityDetector`.
+        A score above this is critical, though not in the first 100 events. None is 0.99 for a
+        `SeriesDetector` and 0.999995 for a `DensityDetector`.
     span
-        An incident that outlasts this many events, or this much time, is the new normal and closes.
+        An incident that outlasts this many values, or this much time, is the new normal and closes.
     quiet
-        An incident closes after this many ordinary events in a row.
+        An incident closes after this many ordinary values in a row.
+    min_severity
+        The least that is reported. "warning" adds departures that are brief or mild.
+    direction
+        The side on which a departure counts, for all measurements or by name.
+    hold
+        How many values, or how much time, a departure must last to be reported.
+    time_zone
+        The zone whose days and weeks it follows, such as "Europe/Berlin". None is the detector's.
 
     Examples
     --------
@@ -54,105 +71,167 @@ class Monitor(Composite, base.AnomalyDetector):
     {(2000, 'latency')}
     """
 
-    detector: Detector | None = dataclasses.field(default=None, kw_only=False)
+    detector: SeriesDetector | DensityDetector | None = dataclasses.field(
+        default=None, kw_only=False
+    )
     threshold: float | None = dataclasses.field(default=None, kw_only=False)
     span: int | dt.timedelta = 1000
     quiet: int = 8
+    min_severity: Literal["critical", "warning"] = "critical"
+    direction: Direction | Mapping[Hashable, Direction] = "both"
+    hold: int | dt.timedelta = 1
+    time_zone: str | None = None
 
     def __post_init__(self) -> None:
         if self.detector is None:
             self.detector = SeriesDetector()
-        if not isinstance(self.detector, Detector):
+        if not isinstance(self.detector, SeriesDetector | DensityDetector):
             expected = "a SeriesDetector, a DensityDetector or None"
             arguments.refuse("detector", self.detector, expected)
         super().__post_init__()
-        self._tracker = Tracker(self.detector, self.threshold, self.span, self.quiet)
+        kind = SeriesSentry if isinstance(self.detector, SeriesDetector) else DensitySentry
+        zone = (
+            getattr(self.detector, "time_zone", None) if self.time_zone is None else self.time_zone
+        )
+        self._sentry = kind(self.detector, self._policy(kind.threshold), zone)
+        self._summary = self._sentry.watch
+        if self.detector.n_events:
+            self._sentry.catch_up()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _POLICY and "_sentry" in vars(self):
+            with self._lock:
+                self._recover()
+                self._sentry.tracker.policy = self._policy(self._sentry.threshold, **{name: value})
+        super().__setattr__(name, value)
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return set(_POLICY)
+
+    def _policy(self, default: float, **changed: Any) -> Policy:
+        given = {name: getattr(self, name) for name in _POLICY} | changed
+        if isinstance(self.detector, DensityDetector) and given["direction"] != "both":
+            arguments.refuse("direction", given["direction"], "'both' for a DensityDetector")
+        return Policy(given, default)
+
+    @property
+    @exclusive
+    def incidents(self) -> list[Incident]:
+        """All that are open, the newest last."""
+        return self._sentry.tracker.incidents(self._sentry.names)
 
     @property
     @exclusive
     def incident(self) -> Incident | None:
-        """The open incident, or None."""
-        return self._tracker.incident
+        """The newest open incident, or None."""
+        return self._newest()
 
     @property
     @exclusive
     def n_events(self) -> int:
         """How many events it has learnt. One of no weight does not count."""
-        return self._tracker.n_events()
+        return max(self._summary.events, self._sentry.detector.n_events)
 
     @property
     def nbytes(self) -> int:
-        """The bytes that the detector holds in arrays, and its copy during an incident."""
-        return sum(each.nbytes for each in self._tracker.detectors())
+        """The bytes that it and its detector hold in arrays, caches included."""
+        return super().nbytes + self._summary.nbytes
 
-    @exclusive
     def update(self, x: Event | float, t: Any = None) -> Incident | None:
-        """Score an event, learn it, and return the open incident or None."""
-        self._take(x, 1.0, t)
-        return self._tracker.incident
+        """Judge an event, learn it, and return the newest open incident or None."""
+        with self._lock:
+            self._take(x, 1.0, t)
+            return self._newest() if self._sentry.tracker.episodes else None
 
-    @exclusive
     def learn_one(self, x: Event | float, w: float = 1.0, t: Any = None) -> None:
-        """Do as `update` does, with a weight. The outcome is in `incident`."""
-        self._take(x, w, t)
+        """Do as `update` does, with a weight. The outcome is in `incidents`."""
+        with self._lock:
+            self._take(x, w, t)
 
     @exclusive
     def learn_many(self, X: Any, w: Any = None, t: Any = None) -> None:
         """Learn rows as a loop of `learn_one` would. If any row is refused, none is learnt."""
-        tracker = self._tracker
-        frame = tracker.detector._frame(X)
-        tracker.detector._check_batch(frame, None, w, t)
+        sentry = self._sentry
+        frame = sentry.detector._frame(X)
+        sentry.detector._check_batch(frame, None, w, t)
         weights, times = for_each_row("w", w, frame), for_each_row("t", t, frame)
-        if tracker.needs_time:
+        if sentry.tracker.policy.timed:
             for x, time in zip(events_of(frame), times, strict=True):
-                tracker.time_of(x, time)
+                sentry.time_of(x, time)
         for event in zip(events_of(frame), weights, times, strict=False):
             self._take(*event)
 
     @exclusive
+    def check(self, t: Any) -> Incident | None:
+        """Say that it is now `t` and nothing has come. Return as `update` does."""
+        self._sentry.check(t, *self._sentry.calendar.read(t))
+        return self._newest()
+
+    @exclusive
+    def accept(self) -> None:
+        """Take the present level as normal, and close all that is open."""
+        self._atomically(self._sentry.accept, self._sentry.tracker.episodes)
+
+    @exclusive
     def score_one(self, x: Event | float, t: Any = None) -> float:
         """Return the score that `update` would give `x`. Nothing is learnt."""
-        return self._tracker.reference.score_one(x, t)
+        return self._sentry.score_one(x, t)
 
     @exclusive
     def score_many(self, X: Any, **more: Any) -> Any:
         """Return the score that each row would have as the next event.
 
-        Keywords, such as `n_jobs` or a `SeriesDetector`'s `t`, go to the detector.
+        It takes `n_jobs` and, with a `SeriesDetector`, the rows' times as `t`.
         """
-        return self._tracker.reference.score_many(X, **more)
+        return self._sentry.score_many(X, **more)
 
     @exclusive
     def causes_one(self, x: Event | float, t: Any = None) -> dict[Hashable, float]:
         """Return each feature's share of the strangeness of `x`, the largest first."""
-        return self._tracker.reference.causes_one(x, t)
+        return self._sentry.causes_one(x, t)
+
+    @exclusive
+    def expected_one(self, x: Event | float, t: Any = None) -> dict[Hashable, tuple[float, float]]:
+        """Return the range that each measurement of `x` would be judged by. Nothing is learnt.
+
+        A counter's range is for its rate. With a `DensityDetector` there are none.
+        """
+        return self._sentry.expected_one(x, t)
+
+    def _newest(self) -> Incident | None:
+        incidents = self._sentry.tracker.incidents(self._sentry.names)
+        return incidents[-1] if incidents else None
 
     def _take(self, x: Event | float, w: Any, t: Any) -> None:
-        tracker = self._tracker
-        if tracker.needs_time:
-            tracker.time_of(x, t)
-        if tracker.is_ordinary(score := tracker.score(x, t)):
-            tracker.detector.learn_one(x, w, t)
-        else:
-            self._atomically(tracker.follow, x, w, t, score)
+        sentry = self._sentry
+        if self._undo is not None or sentry.unfinished is not None or sentry.expired:
+            self._recover()
+        sentry.take(x, w, t, self._atomically)
+        if sentry.expired:
+            self._recover()
+
+    def _recover(self) -> None:
+        super()._recover()
+        self._sentry.finish()
+        if self._sentry.expired:
+            self._atomically(self._sentry.accept, self._sentry.expired)
 
     def _known_features(self) -> Features:
-        return self._tracker.detector._known_features()
+        return self._sentry.detector._known_features()
 
     def _backup(self) -> Steps:
-        state = vars(self._tracker)
-        steps: Steps = [*super()._backup(), functools.partial(state.update, dict(state))]
-        if (normal := self._tracker.normal) is not None:
-            steps += normal._backup_from_outside()
-        return steps
+        return [*super()._backup(), *self._sentry.backup()]
 
     def _snapshot(self) -> Snapshot:
-        return dataclasses.replace(super()._snapshot(), values=self._tracker.export())
+        self._sentry.write(snapshot := super()._snapshot())
+        return snapshot
 
     def _restore(self, snapshot: Snapshot) -> None:
         super()._restore(snapshot)
-        self._tracker.restore(snapshot.values)
+        self._sentry.restore(snapshot)
 
     def _absorb(self, other: Self) -> None:
-        self._tracker.absorb(other._tracker)
+        names = list(other._sentry.names)
         super()._absorb(other)
+        self._sentry.absorb(other._sentry, names)

@@ -14,8 +14,8 @@ from streamdens.compiled.jit import compiled
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 
-_SLOT = 1800.0  # seconds
-_DAY, _WEEK = 48, 336  # slots
+SLOT = 1800.0  # seconds
+DAY_SLOTS, WEEK_SLOTS = 48, 336  # slots
 _NO_SLOT = -1
 _VISITS, _JUDGED = 8, 1024  # how many days or weeks, and how many errors, are averaged
 _SETTLED = 2 * LONGEST  # events with a better forecast, after which no view holds an older residual
@@ -29,7 +29,7 @@ class Baseline(State):
     hour's events enter it when that is over, so that they cannot explain each other.
     """
 
-    constants: ClassVar = {"baseline.slot_seconds": _SLOT, "baseline.slots": [_WEEK, _DAY]}
+    constants: ClassVar = {"baseline.slot_seconds": SLOT, "baseline.slots": [WEEK_SLOTS, DAY_SLOTS]}
 
     count: Ints = saved("baseline.count", "features", low=0, high=_JUDGED)
     settled: Ints = saved("baseline.settled", "features", "periods", low=0, high=_SETTLED)
@@ -37,12 +37,12 @@ class Baseline(State):
     errors: Table = saved("baseline.errors", "features", "forecasts", low=0)
     means: Table = saved("baseline.means", "features", "calendar")
     visits: Ints = saved("baseline.visits", "features", "calendar", low=0, high=_VISITS)
-    slot: Ints = saved("baseline.slot", "features", low=0, high=_WEEK - 1)
+    slot: Ints = saved("baseline.slot", "features", low=0, high=WEEK_SLOTS - 1)
     slot_mean: Floats = saved("baseline.slot_mean", "features")
     slot_count: Ints = saved("baseline.slot_count", "features", low=0, high=2**62)
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        calendar = _WEEK + _DAY if layout.room > _QUIET else 0
+        calendar = WEEK_SLOTS + DAY_SLOTS if layout.room > _QUIET else 0
         return {"forecasts": 3, "periods": 2, "calendar": calendar}
 
     @inner
@@ -64,16 +64,16 @@ class Baseline(State):
         The recent mean replaces a daily one that has no data yet, and the daily one a weekly one.
         """
         lately = daily = weekly = self.level[j]
-        slot = _slot_of(time)
+        slot = slot_of(time)
         if self._knows_day(j, slot):
-            daily = self.means[j, _WEEK + slot % _DAY]
+            daily = self.means[j, WEEK_SLOTS + slot % DAY_SLOTS]
             weekly = self.means[j, slot] if self.visits[j, slot] else daily
         return lately, daily, weekly
 
     @inner
     def _knows_day(self, j: int, slot: int) -> bool:
         has_slot = slot != _NO_SLOT and self.visits.shape[1] > 0
-        return has_slot and self.visits[j, _WEEK + slot % _DAY] > 0
+        return has_slot and self.visits[j, WEEK_SLOTS + slot % DAY_SLOTS] > 0
 
     @inner
     def add(self, j: int, value: float, time: float, events: int) -> bool:
@@ -81,7 +81,7 @@ class Baseline(State):
 
         They should once the daily or the weekly mean has taken over, since it makes smaller errors.
         """
-        slot, errors = _slot_of(time), self.errors[j]
+        slot, errors = slot_of(time), self.errors[j]
         knows_day = self._knows_day(j, slot)
         if knows_day and not self.settled[j, 0]:
             # The three errors are still equal, so their averages start again.
@@ -110,7 +110,7 @@ class Baseline(State):
         if slot != self.slot[j] and self.slot_count[j]:
             if events > _QUIET:
                 self._enter(j, self.slot[j])
-                self._enter(j, _WEEK + self.slot[j] % _DAY)
+                self._enter(j, WEEK_SLOTS + self.slot[j] % DAY_SLOTS)
             self.slot_count[j], self.slot_mean[j] = 0, 0.0
         self.slot[j] = slot
         self.slot_count[j] += 1
@@ -131,5 +131,5 @@ class Baseline(State):
 
 
 @compiled
-def _slot_of(time: float) -> int:
-    return _NO_SLOT if math.isnan(time) else int(time // _SLOT) % _WEEK
+def slot_of(time: float) -> int:
+    return _NO_SLOT if math.isnan(time) else int(time // SLOT) % WEEK_SLOTS

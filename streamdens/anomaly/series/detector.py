@@ -122,7 +122,3 @@ class SeriesDetector(Zoned, Timed, ManyFeatures, Unsupervised, base.AnomalyDetec
             return {}
         self.score_one(x, t)
         return causes(self._features, self._summary.row, self._summary.by_feature)
-
-    def _freeze(self) -> None:
-        """Let `learn_one` only move the course on, and remember nothing of it."""
-        self._summary.is_frozen = True

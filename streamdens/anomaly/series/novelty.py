@@ -22,7 +22,7 @@ from streamdens.anomaly.series.views import (
 )
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part, saved
+from streamdens.compiled.fields import Floats, Ints, Table, cached, part, saved
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.objects import Object
 from streamdens.compiled.threads import threaded
@@ -38,7 +38,7 @@ _FLOOR, _HIGHEST_RECORD, _HIGHEST = 0.5, 4.0, 1e6  # novelties, in spreads
 _FADING = 0.5 ** (1 / LONGEST)
 _TIE_BREAK = 0.005  # the most that a familiar course scores, for lying far from its mean
 _NEW_CATEGORY = 1.0
-_EVEN_ODDS = 0.0275  # the strangeness that scores 0.5. Ten times as much scores 0.99
+EVEN_ODDS = 0.0275  # the strangeness that scores 0.5. Ten times as much scores 0.99
 
 _STARTS = (0, *itertools.accumulate(SPANS))  # where each view's queue begins
 
@@ -53,9 +53,8 @@ class Novelty(Summary):
     moving: MovingMeans = part()
     baseline: Baseline = part()
     ranges: Ranges = part()
-    is_frozen: bool = fixed()  # it follows the course, and remembers none of it
     is_in_utc: bool = saved("novelty.is_in_utc")  # its calendar, as files before format 3 have it
-    run: Ints = saved("novelty.run", "features", low=0, high=2 * LONGEST)  # events since frozen
+    run: Ints = saved("novelty.run", "features", low=0, high=2 * LONGEST)  # events in the queues
     records: Table = saved("novelty.records", "features", "views", low=0)  # the highest of late
     queued_views: Table = saved("novelty.queued_views", "features", "queues")
     queued_novelties: Table = saved("novelty.queued_novelties", "features", "queues", low=0)
@@ -97,7 +96,7 @@ class Novelty(Summary):
         for j in range(len(self.row)):
             self.by_feature[j] = 0.0 if math.isnan(self.row[j]) else self._strangeness(j, time)
             highest = max(highest, self.by_feature[j])
-        return highest**2 / (highest**2 + _EVEN_ODDS**2)
+        return highest**2 / (highest**2 + EVEN_ODDS**2)
 
     @inner
     def _strangeness(self, j: int, time: float) -> float:
@@ -108,8 +107,7 @@ class Novelty(Summary):
             return _NEW_CATEGORY * (has_few and ranges.distance(j, VALUE, self.row[j]) > 0)
         self._measure(j, time)
         for v in range(len(self.novelties)):
-            is_clear = self.is_frozen or self.run[j] >= SPANS[v]  # of a forgotten incident
-            if is_clear and ranges.count[j, OLDER, v] > SPANS[v]:
+            if self.run[j] >= SPANS[v] and ranges.count[j, OLDER, v] > SPANS[v]:
                 record = self.records[j, v]
                 total += math.sqrt(max(self.novelties[v] - record / 2, 0.0) / (record + _FLOOR))
                 offset = abs(self.moving.views[v] - ranges.mean[j, OLDER, v])
@@ -165,23 +163,20 @@ class Novelty(Summary):
     def _add_value(self, j: int, time: float) -> None:
         value, pace = self.row[j], self.clock.pace
         if self.reader.kinds[j] == Kind.CATEGORY:
-            if not self.is_frozen:
-                self.ranges.add(j, VALUE, value, 0.0)
+            self.ranges.add(j, VALUE, value, 0.0)
         else:
             tamed = self._measure(j, time)
-            self.run[j] = 0 if self.is_frozen else min(self.run[j] + 1, 2 * LONGEST)
-            if not self.is_frozen:
-                self._remember_views(j, tamed)
-                if self.baseline.add(j, tamed, time, self.clock.events):
-                    for v in range(len(self.novelties)):
-                        if SIGNALS[v] == RESIDUAL:
-                            self.ranges.clear(j, v)
+            self.run[j] = min(self.run[j] + 1, 2 * LONGEST)
+            self._remember_views(j, tamed)
+            if self.baseline.add(j, tamed, time, self.clock.events):
+                for v in range(len(self.novelties)):
+                    if SIGNALS[v] == RESIDUAL:
+                        self.ranges.clear(j, v)
             self.moving.add(j, NO_TIME if pace.was_doubted else time)
             if pace.set_back:
                 self.moving.wait[j] = pace.mean_step
             self.baseline.level[j] = self.moving.mean_level(j)
-        if not self.is_frozen:
-            self.ranges.grow_older(j, pace.now if pace.was_doubted else time)
+        self.ranges.grow_older(j, pace.now if pace.was_doubted else time)
 
     @inner
     def _remember_views(self, j: int, tamed: float) -> None:

@@ -1,0 +1,1 @@
+"""From verdicts to incidents: what opens, joins, is routine and closes."""

@@ -1,0 +1,174 @@
+"""How a monitor judges measurements in time order."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from streamdens.anomaly.causes import causes
+from streamdens.anomaly.paging.episodes import STREAM
+from streamdens.anomaly.paging.policy import Policy
+from streamdens.anomaly.paging.sentry import Sentry
+from streamdens.anomaly.watch.carrying import start_from_detector
+from streamdens.anomaly.watch.panel import EMPTY, NOTABLE, UNREAD, Panel
+from streamdens.anomaly.watch.verdicts import HIGH, IS_ABSENT, LOW, RARITY, Verdict
+from streamdens.base.parallel import thread_limit
+from streamdens.compiled.layout import Layout
+from streamdens.events.looping import for_each_row
+from streamdens.events.reader import IN_ROW
+from streamdens.events.values import event_weight
+
+_BLOCK = 4096  # rows
+
+
+class SeriesSentry(Sentry):
+    """Each measurement has its own expectation, and its own episodes."""
+
+    threshold = 0.99
+
+    def __init__(self, detector: Any, policy: Policy, time_zone: str | None) -> None:
+        super().__init__(detector, policy, time_zone)
+        self.panel = Panel(watch=self.watch, novelty=detector._summary)
+
+    def layout(self) -> Layout:
+        return Layout(tuple(self.names), room=1)
+
+    def catch_up(self) -> None:
+        known, novelty = len(self.watch.verdicts), self.detector._summary
+        super().catch_up()
+        self.watch.is_zoned &= not novelty.is_in_utc
+        for j in range(known, len(self.names)):
+            start_from_detector(self.watch, novelty, j)
+
+    def accept_level(self, j: int, is_whole: bool) -> None:
+        self.watch.judges.accept(j, is_whole)
+
+    def take(self, x: Any, w: Any, t: Any, atomically: Callable[..., Any]) -> None:
+        detector, watch = self.detector, self.watch
+        event = x if type(x) is dict else detector._as_event(x)
+        t, instant, wall = self.time_of(event, t)
+        if w != 1.0 and not event_weight(1.0 if w is None else w):
+            detector.learn_one(event, 0.0)  # it is still checked
+            return
+        name, least = detector._features.time_feature, self.tracker.policy.rarity
+        spare_keys = name is not None and name in event
+        follow = functools.partial(self._follow, watch.events, t, instant, wall)
+        with detector._lock:
+            if detector._undo is not None:
+                detector._recover()
+            self.unfinished = follow
+            outcome = (
+                self.panel.take(event, spare_keys, instant, wall, least) if self.names else UNREAD
+            )
+            if outcome == UNREAD:
+                self.unfinished = None
+                outcome = self._take_unusual(event, (t, instant, wall), atomically)
+            if outcome == NOTABLE or self.tracker.episodes:
+                self.finish()
+            self.unfinished = None
+        if outcome == EMPTY and t is not None and not watch.doubts(instant):
+            self.check(t, instant, wall)
+
+    def _take_unusual(
+        self, event: Any, time: tuple[Any, float, float], atomically: Callable[..., Any]
+    ) -> int:
+        """Check an event value by value. Then make room for whatever is new in it, and learn it."""
+        detector, features = self.detector, self.detector._features
+        detector._maintain()
+        row = features.known_values(event)
+        new, values = features.newcomers(event)
+
+        def learn() -> int:
+            detector._admit(new, detector._classes.newcomers([0]))
+            if len(self.names) != len(self.watch.verdicts):
+                self.catch_up()
+            if not self.names:
+                return EMPTY
+            detector._summary.row[:] = row + values
+            self.unfinished = functools.partial(self._follow, self.watch.events, *time)
+            return self.panel.take(IN_ROW, 0, *time[1:], self.tracker.policy.rarity)
+
+        if not new and len(self.names) == len(self.watch.verdicts):
+            return learn() if self.names else EMPTY
+        detector._check_room(new)
+        return atomically(learn)
+
+    def _follow(self, events: int, t: Any, instant: float, wall: float) -> None:
+        watch, tracker = self.watch, self.tracker
+        if watch.events == events:
+            return
+        now, least, expired = self.now(t, instant, wall), tracker.policy.rarity, []
+        busy = {each.column for each in tracker.episodes}
+        if watch.silence or STREAM in busy:
+            self.follow_silence(now)
+        for j, found in enumerate(watch.verdicts.tolist()):
+            verdict, episode = tuple.__new__(Verdict, found), None
+            if verdict.silent_for:
+                episode = self.miss_measurement(j, verdict, now)
+            elif not verdict.is_absent and (
+                j in busy
+                or verdict.is_strange
+                or verdict.depth
+                or max(verdict.rarity, verdict.size) > least
+            ):
+                episode = tracker.follow(j, self.names[j], verdict, now, watch.waits.mean.item(j))
+            if episode:
+                expired.append(episode)
+        self.expired = expired
+        if self.detector._summary.left_to_do:
+            self.detector._maintain()
+
+    def score_one(self, x: Any, t: Any) -> float:
+        """Return the score, and leave the verdicts in the watch."""
+        detector = self.detector
+        event = x if type(x) is dict else detector._as_event(x)
+        name = detector._features.time_feature
+        if t is None and name is not None:
+            time = self.calendar.read(event.get(name), name)
+        else:
+            time = self.calendar.read(t)
+        with detector._lock:
+            detector._recover()
+            if not self._is_ready():
+                return 0.0
+            if math.isnan(score := self.panel.score_event(event, *time)):
+                detector._write_query(event)
+                return self.panel.score_event(IN_ROW, *time)
+            return score
+
+    def score_many(self, X: Any, t: Any = None, *, n_jobs: int | None = -1) -> Any:
+        detector = self.detector
+        frame, name = detector._frame(X), detector._features.time_feature
+        thread_limit(n_jobs)
+        scores, given = np.zeros(frame.length), frame.columns.get(name) if t is None else t
+        with detector._lock:
+            detector._recover()
+            if self._is_ready():
+                times = self.calendar.read_many(for_each_row("t", given, frame))
+                rows = detector._query_rows(frame)
+                for start in range(0, frame.length, _BLOCK):
+                    at = slice(start, min(start + _BLOCK, frame.length))
+                    self.panel.score_block(rows.table(at), times[0][at], times[1][at], scores[at])
+        return frame.series(scores, "score")
+
+    def causes_one(self, x: Any, t: Any) -> dict[Hashable, float]:
+        self.score_one(x, t)
+        if not self._is_ready():
+            return {}
+        verdicts = self.watch.verdicts
+        row = np.where(verdicts[:, IS_ABSENT], math.nan, 0.0)
+        return causes(self.detector._features, row, verdicts[:, RARITY])
+
+    def expected_one(self, x: Any, t: Any) -> dict[Hashable, tuple[float, float]]:
+        self.score_one(x, t)
+        ranges = self.watch.verdicts[:, [LOW, HIGH]].tolist() if self._is_ready() else []
+        return {self.names[j]: (low, high) for j, (low, high) in enumerate(ranges) if low == low}
+
+    def _is_ready(self) -> bool:
+        if len(self.names) != len(self.watch.verdicts):
+            self.catch_up()
+        return bool(self.names) and self.watch.events > 0

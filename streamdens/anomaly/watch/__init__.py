@@ -1,0 +1,1 @@
+"""What a monitor expects of each measurement, and how rare a departure from that is."""

@@ -1,0 +1,202 @@
+"""The band in which each measurement is expected, whatever its last few values have done."""
+
+from __future__ import annotations
+
+import math
+
+from streamdens.anomaly.series.baseline import WEEK_SLOTS
+from streamdens.anomaly.watch.profiles import Profiles
+from streamdens.anomaly.watch.shifts import DEEPEST, HELD, Shifts
+from streamdens.compiled.arithmetic import clip, fill
+from streamdens.compiled.binding import inner
+from streamdens.compiled.fields import Floats, Ints, Table, cached, part, saved
+from streamdens.compiled.layout import Layout
+from streamdens.compiled.state import State
+
+WARM_UP = 100  # values, which are all learnt and never judged
+STRANGE = 3.0  # spreads
+SPREAD_PER_ERROR = math.sqrt(math.pi / 2)  # of normal noise
+FLAT, SEASONAL = 0, 1
+
+_RATE = 1 / 500
+_HOUR = 3600.0
+_MISFIT_RATE = 1 / 8
+_TOLERANCE, _SLACK = 1.5, 0.5  # a moved pattern counts while its misfit is within these
+_INHERITED = 10  # values, which the flat error is worth to the seasonal one
+_UNSURE = 2  # visits, up to which a cell of the week may have met an exception
+_LEAST_SHAPE, _MOST_SHAPE = 0.15, 4.0
+
+
+class Bands(State):
+    """Expects a level, or a level on top of the profile, whichever has lately missed by less.
+
+    `look` leaves that in `centre`. The range from `low` to `high` also holds whatever else would
+    explain a value: the profile of the day, and one that the clocks have moved by an hour.
+    """
+
+    profiles: Profiles = part()
+    shifts: Shifts = part()
+    count: Ints = saved("bands.count", "features", low=0, high=2**62)
+    levels: Table = saved("bands.levels", "features", "models")
+    errors: Table = saved("bands.errors", "features", "models", low=0)  # mean, absolute and tamed
+    misses: Table = saved("bands.misses", "features", "models", low=0)  # the same, untamed
+    # The regression of the error's size on the profile, as a quiet hour has less noise.
+    known: Ints = saved("bands.known", "features", low=0, high=2**62)
+    mean: Floats = saved("bands.mean", "features")
+    variance: Floats = saved("bands.variance", "features", low=0)
+    covariance: Floats = saved("bands.covariance", "features")
+    misfits: Table = saved("bands.misfits", "features", "hours", low=0)  # an hour early, to late
+
+    cell: int = cached()
+    model: int = cached()
+    usual: float = cached()
+    shape: float = cached()  # the noise here, against its mean
+    guesses: Floats = cached("models")
+    by_hour: Floats = cached("hours")
+    centre: float = cached()
+    low: float = cached()
+    high: float = cached()
+    spread: float = cached()
+    depth: int = cached()  # how many shifts the band has taken, to fit the value
+    before: Floats = cached("shifted")  # the centre before each shift, and after the last
+
+    def dimensions(self, layout: Layout) -> dict[str, int]:
+        lengths = {"models": 2, "hours": 3, "shifted": DEEPEST + 1}
+        return {name: length * bool(layout.room) for name, length in lengths.items()}
+
+    @inner
+    def look(self, j: int, value: float, wall: float, is_zoned: bool, least: float) -> None:
+        """Find the band for a time. No spread is less than `least`."""
+        profiles, level = self.profiles, self.levels[j, FLAT] if self.count[j] else value
+        self.cell, self.model, self.shape = profiles.cell(j, wall, False), FLAT, 1.0
+        self.guesses[FLAT] = self.guesses[SEASONAL] = self.low = self.high = level
+        self.spread = SPREAD_PER_ERROR * self.errors[j, FLAT]
+        if self.cell >= 0:
+            self._look_at_profile(j, wall, is_zoned)
+        self.centre = self.before[0] = self.guesses[self.model]
+        self.spread, self.depth = max(self.spread, least), 0
+        if self.shifts.depth[j]:
+            self._shift(j, value)
+
+    @inner
+    def _look_at_profile(self, j: int, wall: float, is_zoned: bool) -> None:
+        profiles, error = self.profiles, self.errors[j, SEASONAL]
+        self.usual = profiles.usual(j, self.cell, wall)
+        if self.variance[j] * error > 0:
+            slope = self.covariance[j] / self.variance[j]
+            shape = 1 + slope * (self.usual - self.mean[j]) / error
+            self.shape = clip(shape, _LEAST_SHAPE, _MOST_SHAPE)
+        level = self.levels[j, SEASONAL] * self.shape
+        guess = self.guesses[SEASONAL] = self.usual + level
+        if self.misses[j, SEASONAL] < self.misses[j, FLAT]:
+            self.model, self.low, self.high = SEASONAL, guess, guess
+            self.spread = max(SPREAD_PER_ERROR * error * self.shape, profiles.spreads[j, self.cell])
+        self._include(guess)
+        if self.cell < WEEK_SLOTS and profiles.visits[j, self.cell] <= _UNSURE:
+            self._include(profiles.usual(j, profiles.cell(j, wall, True), wall) + level)
+        for k in range(3):
+            moved = wall + (k - 1) * _HOUR
+            cell = -1 if is_zoned or k == 1 else profiles.cell(j, moved, False)
+            self.by_hour[k] = guess if cell < 0 else profiles.usual(j, cell, moved) + level
+            if self.misfits[j, k] <= _TOLERANCE * self.misfits[j, 1] + _SLACK:
+                self._include(self.by_hour[k])
+
+    @inner
+    def _include(self, guess: float) -> None:
+        self.low, self.high = min(self.low, guess), max(self.high, guess)
+
+    @inner
+    def _shift(self, j: int, value: float) -> None:
+        """Move the band to the newest level, unless the value fits an earlier one better."""
+        shifts, low, high, spread = self.shifts, self.low, self.high, self.spread
+        for k in range(shifts.depth[j]):
+            low = min(shifts.moved(j, k, 0, low), shifts.moved(j, k, 1, low))
+            high = max(shifts.moved(j, k, 0, high), shifts.moved(j, k, 1, high))
+            spread = max(spread * shifts.widening(j, k), SPREAD_PER_ERROR * shifts.spreads[j, k])
+            self.before[k + 1] = shifts.moved(j, k, 0, self.before[k])
+            miss = abs(self.departure(value))
+            if miss >= STRANGE or abs(value - clip(value, low, high)) < miss * self.spread:
+                self.low, self.high, self.spread = low, high, spread
+                self.centre, self.depth = self.before[k + 1], k + 1
+
+    @inner
+    def departure(self, value: float) -> float:
+        """Return how many spreads a value lies above the range, or less than 0 if below."""
+        return (value - clip(value, self.low, self.high)) / self.spread
+
+    @inner
+    def learn(self, j: int, value: float, wall: float, is_strange: bool, rate: float) -> bool:
+        """Learn a value after a `look`, with a rate for the levels. Tell if it has set a shift."""
+        self.count[j] += 1
+        shifts, expected, is_young = self.shifts, self.guesses[self.model], self.count[j] <= WARM_UP
+        was_shifted, reach = shifts.depth[j] > 0, math.inf if is_young else STRANGE * self.spread
+        tamed = clip(value, self.low - reach, self.high + reach)
+        if self.depth:  # the profile keeps to the level from before
+            tamed = expected + (tamed - self.centre) / shifts.widening(j, 0) ** 2
+        if was_shifted:
+            shifts.learn(j, self.depth, value, self.before, self.spread)
+        has_settled = shifts.follow(j, value, self.before, is_strange and not is_young)
+        if self.cell >= 0:
+            self._compare(j, value)
+        if not math.isnan(wall):
+            level = self.guesses[SEASONAL] - self.usual if self.cell >= 0 else 0.0
+            self.profiles.add(j, wall, value - level, tamed - level, tamed - expected)
+        if shifts.run[j] < HELD and not was_shifted:
+            self._learn_levels(j, value, tamed, rate)
+        return has_settled
+
+    @inner
+    def _compare(self, j: int, value: float) -> None:
+        self.known[j] += 1
+        rate = max(_RATE, 1 / self.known[j])
+        for k in range(2):
+            self.misses[j, k] += rate * (abs(value - self.guesses[k]) - self.misses[j, k])
+        for k in range(3):
+            misfit = min(abs(value - self.by_hour[k]) / self.spread, 2 * STRANGE)
+            self.misfits[j, k] += _MISFIT_RATE * (misfit - self.misfits[j, k])
+
+    @inner
+    def _learn_levels(self, j: int, value: float, tamed: float, rate: float) -> None:
+        youth = 3 / (self.count[j] + 2)  # the first values soon fade
+        if self.count[j] == 1:
+            self.levels[j, FLAT] = value
+        for k in range(2 if self.cell >= 0 else 1):
+            error, size = tamed - self.guesses[k], self.errors[j, k]
+            if self.count[j] > WARM_UP:
+                reach = STRANGE * max(self.spread, SPREAD_PER_ERROR * size)
+                error = clip(value - self.guesses[k], -reach, reach)
+            if k == SEASONAL:
+                youth = 3 / (self.known[j] + _INHERITED)
+                self._learn_shape(j, abs(error) - size)
+            self.levels[j, k] += max(rate, youth) * error
+            self.errors[j, k] += max(_RATE, youth) * (abs(error) - size)
+        if not self.known[j]:
+            self.errors[j, SEASONAL] = self.errors[j, FLAT]
+
+    @inner
+    def _learn_shape(self, j: int, excess: float) -> None:
+        rate = max(_RATE / 4, 1 / self.known[j])
+        self.mean[j] += rate * (self.usual - self.mean[j])
+        offset = self.usual - self.mean[j]
+        self.variance[j] += rate * (offset * offset - self.variance[j])
+        self.covariance[j] += rate * (offset * excess - self.covariance[j])
+
+    @inner
+    def restart(self, j: int) -> None:
+        """Forget a measurement. Its next value replaces each mean."""
+        self.count[j] = self.known[j] = self.profiles.count[j] = 0
+        self.shifts.depth[j] = self.shifts.run[j] = 0
+        fill(self.profiles.visits[j], 0)
+
+    def accept(self, j: int) -> None:
+        """Make the oldest shift part of what is usual."""
+        shifts, profiles = self.shifts, self.profiles
+        profiles.means[j] = shifts.moved(j, 0, 0, profiles.means[j])  # type: ignore[arg-type]
+        self.levels[j, FLAT] = shifts.moved(j, 0, 0, self.levels[j, FLAT])
+        self.mean[j] = shifts.moved(j, 0, 0, self.mean[j])
+        self.levels[j, SEASONAL] *= shifts.gains[j, 0, 0]
+        self.errors[j] = (self.errors[j] * shifts.widening(j, 0)).clip(min=shifts.spreads[j, 0])
+        self.variance[j] *= shifts.gains[j, 0, 0] ** 2
+        self.covariance[j] *= shifts.gains[j, 0, 0] * shifts.widening(j, 0)
+        profiles.visits[j], profiles.count[j] = profiles.visits[j].clip(max=_UNSURE), 0
+        shifts.drop_oldest(j)
