@@ -49,6 +49,18 @@ class Incident:
     value: float | None = None
     expected: tuple[float, float] | None = None
 
+    def __str__(self) -> str:
+        """Say what was seen, what was expected and since when."""
+        cause = next(iter(self.causes), "the stream")
+        if self.kind == "silence":
+            seen = f"nothing of {', '.join(map(str, self.causes))}"
+        elif self.expected is None:
+            seen = f"{cause} is unusual"
+        else:
+            low, high = self.expected
+            seen = f"{cause} was {self.value:.6g}, where {low:.6g} to {high:.6g} was expected"
+        return f"{self.severity} since {self.start}: {seen}"
+
 
 def as_moment(t: Any) -> Moment:
     """Return a valid time as a datetime or a number, whichever it was, in a type that is saved."""

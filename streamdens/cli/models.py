@@ -31,6 +31,7 @@ QUANTILE_DENSITIES = {
 DENSITIES = QUANTILE_DENSITIES | {"knn": "KNNDensity"}
 DETECTORS = {"detector": "DensityDetector"}
 MONITORS = {"monitor": "Monitor"}
+POLICY = {"threshold", "span", "quiet", "min_severity", "direction", "hold"}
 MONITORED = {"series": "SeriesDetector", "density": "DensityDetector"}
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -66,7 +67,7 @@ def _parse_value(name: str, text: str) -> Any:
         listed = parse_literal(text)
         names = listed if isinstance(listed, list) else text.strip("[]").split(",")
         return [str(name).strip() for name in names]
-    return (name in ("half_life", "span") and parse_duration(text)) or parse_literal(text)
+    return (name in ("half_life", "span", "hold") and parse_duration(text)) or parse_literal(text)
 
 
 def parse_duration(text: str) -> timedelta | None:
@@ -111,11 +112,25 @@ class Recipe:
         for name, value in self.settings.items():
             if name not in arguments:
                 raise InputError(f"--set {name}: the {saved} in {path} has no such argument")
+            if saved == "Monitor" and name in POLICY:
+                continue
             if _comparable(value) != _comparable(arguments[name]):
                 raise InputError(
                     f"{path} was made with {name}={arguments[name]}, not {value}; "
                     "leave out that --set, or start a new state file"
                 )
+
+    def set_policy(self, model: Any) -> None:
+        """Give saved monitors the policy that was asked for. They keep what they have learnt."""
+        if type(template := inspection.innermost(model)).__name__ != "Monitor":
+            return
+        try:
+            for name in POLICY & self.settings.keys():
+                setattr(template, name, self.settings[name])
+        except (ValueError, TypeError) as error:
+            raise InputError(f"--set: {error}") from error
+        if keyed := inspection.wrapper(model, "PerKey"):
+            keyed.mutate({"model": {name: getattr(template, name) for name in POLICY}})
 
 
 def arguments_of(model: Any) -> dict[str, Any]:
@@ -123,7 +138,9 @@ def arguments_of(model: Any) -> dict[str, Any]:
     arguments = inspection.arguments(inspection.innermost(model))
     if (detector := arguments.get("detector")) is not None:
         words = {kind: word for word, kind in MONITORED.items()}
-        return arguments | {"detector": words[type(detector).__name__]} | arguments_of(detector)
+        inner = arguments_of(detector)
+        zone = {"time_zone": arguments["time_zone"] or inner.get("time_zone")}
+        return arguments | {"detector": words[type(detector).__name__]} | inner | zone
     if (density := arguments.get("density")) is not None:
         words = {kind: word for word, kind in DENSITIES.items()}
         arguments["density"] = words[type(density).__name__]

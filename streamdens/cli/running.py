@@ -56,6 +56,7 @@ def run(
             inner = recipe.build({"time_zone": reading.time_zone} if reading.time_zone else {})
         else:
             recipe.check(inner := saved, reading.state)
+            recipe.set_policy(saved)
         keyed = per_key(inner, reading, is_new=saved is None)
         return lateness.wrap(keyed, recipe, reading, answering) if lateness else keyed
 

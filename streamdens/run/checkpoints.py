@@ -46,7 +46,7 @@ class Checkpoints:
     def open_outbox(self, output: Output) -> None:
         if self.path:
             self._outbox = Outbox(output, outbox_of(self.path))
-            self._outbox.recover(self._state.model.n_events)
+            self._outbox.recover(self._state.progress)
             output.keep()
 
     def announce(self, output: Output, rows: Sequence[Row]) -> None:
@@ -80,7 +80,7 @@ class Checkpoints:
         self._begun = since, self._state.fed
         with self._taking_back():
             if self._outbox and self._outbox.rows:
-                self._outbox.seal(self._state.model.n_events)
+                self._outbox.seal(self._state.progress)
             if not may_wait and self.is_serving and self._is_slow and CAN_SAVE_IN_BACKGROUND:
                 with suppress(OSError):  # There may be no memory for another process.
                     self._background = BackgroundSave(self._state, self.path)

@@ -116,7 +116,7 @@ class Feeder:
 
     def pause(self) -> None:
         """Do what must be done before waiting for more records."""
-        self.emit(())  # the board may have rows that it has held back
+        self.emit(self._job.pause())  # and the board may have rows that it has held back
         if self.alerts:
             self.alerts.watch_source()
         self.checkpoints.flush(durably=False)

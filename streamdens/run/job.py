@@ -92,6 +92,10 @@ class Job(ABC):
         """Do what `handle` would for each event, or return None having changed nothing."""
         return None
 
+    def pause(self) -> Sequence[Row]:
+        """Give the rows that are due to time passing, while the source is waited for."""
+        return ()
+
     def finish(self) -> Sequence[Row]:
         """Give the rows, and log the messages, that belong to the end of a run."""
         return ()

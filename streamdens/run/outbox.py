@@ -13,7 +13,7 @@ class Outbox:
     """Holds rows until the state that they follow from is saved, so no later run finds them anew.
 
     While it saves, a file beside the state has the rows too, in case the run dies before it has
-    written them. The model's count of events tells whether that save was finished.
+    written them. The state's progress tells whether that save was finished.
     """
 
     def __init__(self, output: Output, path: Path) -> None:

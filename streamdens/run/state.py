@@ -45,6 +45,11 @@ class State:
     lacks_roles: bool = False
     """Whether it comes from a run that did not note its roles."""
 
+    @property
+    def progress(self) -> int:
+        """A count that has grown whenever there are new rows to announce."""
+        return self.model.n_events + self.scores.get("silences", 0)
+
 
 def save_state(state: State, path: Path) -> None:
     write_state(state_bytes(state, path), path)

@@ -104,6 +104,20 @@ class PerKey(KeyedForecasts, KeyedLate):
             return model.causes_one(rest, t)
 
     @offered
+    def expected_one(self, x: Event, t: Any = None) -> dict[Hashable, tuple[float, float]]:
+        """Return the ranges that the `Monitor` of an event's key would judge it by."""
+        with self._lock:
+            _, model, rest = self._route(x)
+            return model.expected_one(rest, t)
+
+    @offered
+    def check(self, t: Any) -> dict[Hashable, Any]:
+        """Tell each key's `Monitor` that it is now `t`. Return the newest incidents, by key."""
+        with self._lock:
+            found = {key: model.check(t) for key, model in self.items()}
+            return {key: incident for key, incident in found.items() if incident}
+
+    @offered
     def debug_one(self, x: Event, t: Any = None) -> str:
         """Return the report of the event's key."""
         with self._lock:

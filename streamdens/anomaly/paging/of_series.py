@@ -40,7 +40,6 @@ class SeriesSentry(Sentry):
     def catch_up(self) -> None:
         known, novelty = len(self.watch.verdicts), self.detector._summary
         super().catch_up()
-        self.watch.is_zoned &= not novelty.is_in_utc
         for j in range(known, len(self.names)):
             start_from_detector(self.watch, novelty, j)
 

@@ -77,7 +77,7 @@ class Tracker:
     def miss(
         self, j: int, now: Now, heard: float, since: Now, seconds: float, rarity: float, wait: float
     ) -> Episode | None:
-        """Take it that nothing has come `since`. Return the episode if it has outlasted the span."""
+        """Take it that nothing has come `since`. Return the episode if it outlasts the span."""
         silences = (e for e in self.episodes if e.column == j and e.is_silence and not e.is_over)
         episode = next(silences, None) or self._open(j, True, since, heard)
         _extend(episode, now, heard)

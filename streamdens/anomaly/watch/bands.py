@@ -23,7 +23,7 @@ _HOUR = 3600.0
 _MISFIT_RATE = 1 / 8
 _TOLERANCE, _SLACK = 1.5, 0.5  # a moved pattern counts while its misfit is within these
 _INHERITED = 10  # values, which the flat error is worth to the seasonal one
-_UNSURE = 2  # visits, up to which a cell of the week may have met an exception
+_UNSURE = 1  # visits, up to which a cell of the week may have met an exception
 _LEAST_SHAPE, _MOST_SHAPE = 0.15, 4.0
 
 

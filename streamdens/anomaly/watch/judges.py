@@ -78,6 +78,8 @@ class Judges(State):
         out[IS_STRANGE] = not is_inside or abs(self.drift) > 1
         # To novelty, each new record of a rare count is news, and so is a pattern that has moved.
         is_seconded = not is_inside or abs(self.drift) > _SOME_DRIFT
+        if self.tails.has_blips(j):  # so is each new record among blips
+            is_seconded = not is_inside and abs(self.departures[j, 0]) > STRANGE
         self.heeds_novelty[j] = is_seconded and steps.spread > least and not self.muted[j]
 
     @inner
@@ -102,12 +104,6 @@ class Judges(State):
     def _weigh(self, witness: float, out: Floats) -> None:
         if abs(witness) > out[RARITY]:
             out[RARITY], out[SIDE] = abs(witness), witness
-
-    @inner
-    def without_blip(self, j: int, verdict: Floats) -> float:
-        """Return the value that novelty should see."""
-        value = verdict[VALUE]
-        return clip(value, verdict[LOW], verdict[HIGH]) if self.tails.has_blips(j) else value
 
     @inner
     def hear_novelty(self, j: int, novelty: float, out: Floats) -> None:

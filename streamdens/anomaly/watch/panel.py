@@ -115,9 +115,10 @@ class Panel(State):
         value, echo = counters.reading(j, raw, instant), judges.echo[j]
         if not math.isnan(value):
             judges.echo[j] = ECHO if is_stale else echo
-            judges.judge(j, value, time, self.watch.is_zoned, verdict)
+            is_zoned = self.watch.is_zoned and not self.novelty.is_in_utc
+            judges.judge(j, value, time, is_zoned, verdict)
             if not counters.is_counter[j]:
-                shown = judges.without_blip(j, verdict)
+                shown = self.novelty.row[j]
             if learns:
                 judges.learn(j, value, time, verdict)
             else:

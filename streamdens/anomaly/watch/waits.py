@@ -28,7 +28,7 @@ class Waits(State):
     instant: Floats = saved("waits.instant", "sources", fill=NO_TIME)  # of the last arrival
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"sources": bool(layout.room) if self.is_stream else len(layout.names)}
+        return {"sources": min(layout.room, 1) if self.is_stream else len(layout.names)}
 
     @inner
     def limit(self, j: int) -> float:

@@ -56,6 +56,9 @@ def _describe(model: Any) -> tuple[dict[str, Any], list[summary.Line]]:
         figures |= {"by": keyed.key, **key_figures(model)}
         lines.append(_listing("one model for each", map(str, inspection.key_columns(model))))
         lines += summary.lines_of(key_figures(model))
+    if kind == "Monitor":
+        figures["incidents"], listed = _incidents(keyed.items() if keyed else [(None, model)])
+        lines += [("open incidents", f"{len(listed):,}"), *listed[:LISTED]]
     if late:
         figures |= (join := {"wait": late.wait, "default": late.default, **model.counts})
         lines += [(name, str(value)) for name, value in join.items()]
@@ -67,6 +70,18 @@ def _describe(model: Any) -> tuple[dict[str, Any], list[summary.Line]]:
     if kind in QUANTILE_DENSITIES.values() and list(features.values()) == ["number"]:
         figures["quantiles"] = quantiles(model)
         lines += summary.quantile_lines(model)
+    return figures, lines
+
+
+def _incidents(monitors: Iterable[Any]) -> tuple[list[dict[str, Any]], list[summary.Line]]:
+    from streamdens.run.jobs.monitoring import cells_of
+
+    figures, lines = [], []
+    for key, monitor in monitors:
+        for incident in monitor.incidents:
+            cells = cells_of(incident, lambda t: t.isoformat() if hasattr(t, "isoformat") else t)
+            figures.append(cells if key is None else {"key": key, **cells})
+            lines.append(("incident", f"{'' if key is None else f'{key}: '}{incident}"))
     return figures, lines
 
 
