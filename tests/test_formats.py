@@ -26,7 +26,12 @@ IMPROVED_SINCE = {
     "format-1": {
         (f"AdaptiveClassifier{form}", "after_learning")
         for form in ("", "-empty", "-filling", "-label_delay", "-no_recency")
-    }
+    },
+    "format-2": {
+        (path.stem, moment)
+        for path in FIXTURES.glob("format-2/Monitor*.model")
+        for moment in ("answers", "after_learning")
+    },
 }
 
 # A score of format 1 was a rank by one distance, and is now a smoothed rank by two. By how much it

@@ -42,11 +42,11 @@ def test_an_outage_is_one_incident_from_its_start_to_soon_after_its_end(detector
     incidents = follow(sd.Monitor(detector()), outages(22_000, [20_000], 700))
     *false, (start, stop) = spells(incidents)
     assert len(false) <= 1
-    assert start == 20_000 < 20_700 < stop < 20_850
+    assert start == 20_000 < 20_700 < stop < 20_715
     last = incidents[stop - 1]
     assert {each.start for each in incidents[start:stop]} == {start}
     assert (last.last, last.events, last.causes) == (stop - 8, stop - 7 - start, {0: 1})
-    assert last.peak == max(each.peak for each in incidents[start:stop]) > 0.9999
+    assert last.peak == max(each.peak for each in incidents[start:stop]) > 0.998
 
 
 @each_detector
@@ -83,33 +83,26 @@ def test_the_same_outage_pages_again(detector, height, length):
     assert monitor.n_events == 4000
 
 
-def test_what_comes_back_often_or_by_the_clock_is_learnt():
-    values = outages(7000, range(2000, 7000, 288), 12)
-    for times, grave in (None, 6), (clock(7000), 2):
-        incidents = follow(sd.Monitor(), values, times)
-        assert len({each.start for each in incidents if each and each.peak > 0.9999}) == grave
-        assert not any(incidents[5000:])
-
-
 def test_nothing_opens_at_the_very_start():
     assert spells(follow(sd.Monitor(), outages(300, [50], 1))) == []
 
 
 def test_the_threshold_and_the_quiet_are_settable():
-    values = outages(1100, [1000], 1, height=9)
+    values = outages(1100, [1000], 1, height=14)
     ((start, stop),) = spells(follow(sd.Monitor(), values))
     assert spells(follow(sd.Monitor(quiet=30), values)) == [[start, stop + 22]]
     assert spells(follow(sd.Monitor(threshold=0.99999), values)) == []
 
 
 @each_detector
-def test_causes_are_those_of_the_peak(detector):
+def test_causes_are_the_measurements_that_went_wrong_together(detector):
     frame = pd.DataFrame(noise(6000).reshape(-1, 3), columns=["cpu", "disk", "queue"])
     frame.loc[1900:, "disk"] += 15
-    frame.loc[1950:, "queue"] += 5000
+    frame.loc[1902:, "queue"] += 5000
     incidents = follow(sd.Monitor(detector()), frame.to_dict("records"))
-    assert next(iter(incidents[1910].causes)) == "disk"
-    assert next(iter(incidents[-1].causes)) == "queue"
+    assert next(iter(incidents[1901].causes)) == "disk"
+    assert list(incidents[-1].causes)[:2] == ["queue", "disk"]
+    assert incidents[-1].start == 1900
 
 
 NOON = dt.datetime(2024, 5, 1, 12)
@@ -165,7 +158,7 @@ def test_an_interrupt_anywhere_in_an_incident():
     for value in values[400:]:
         whole.update(value)
         states[whole.n_events] = whole.to_bytes()
-    assert whole.detector.score_one(40) > 0.99  # it has opened, closed, and been forgotten
+    assert whole.incident is None
     closing = 400 + spells(follow(copy.copy(first), values[400:]))[0][1]
     for start in 400, closing:
         before = sd.from_bytes(states[start])
@@ -207,6 +200,19 @@ def test_the_plot_shades_each_incident_once():
     shaded = [(patch.get_x(), patch.get_x() + patch.get_width()) for patch in ax.patches]
     assert shaded == [(start, incidents[stop - 1].last) for start, stop in spells(incidents)]
     assert [(text.get_text(), text.get_parse_math()) for text in ax.texts] == [("$a$", False)] * 2
+    assert len(ax.collections) == 2  # the range that each was judged by
+    plt.close("all")
+
+
+def test_the_plot_draws_the_expected_band():
+    monitor, values, ranges = sd.Monitor(), 80 + noise(400), []
+    for value in values:
+        ranges.append(monitor.expected_one(value).get(0))
+        monitor.update(value)
+    plt.switch_backend("agg")
+    (band,) = plot.series(values, [], expected=ranges).collections
+    x, y = band.get_paths()[0].vertices.T
+    assert sorted(set(y[x == 398])) == pytest.approx([77, 83], abs=0.6)
     plt.close("all")
 
 

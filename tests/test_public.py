@@ -34,7 +34,7 @@ MODELS = {
     "KNNClassifier": f"{CLASSIFIER} logpdf",
     "KNNDensity": DENSITY,
     "LateLabels": f"{MODEL} answer_one counts label_one",
-    "Monitor": f"{DETECTOR} incident update",
+    "Monitor": f"{DETECTOR} accept check expected_one incident incidents update",
     "ParzenClassifier": f"{CLASSIFIER} logpdf",
     "ParzenDensity": DISTRIBUTION,
     "PerKey": f"{PREDICTOR} dropped get items keys values answer_one causes_one cdf changes "

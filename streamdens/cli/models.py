@@ -124,13 +124,12 @@ class Recipe:
         """Give saved monitors the policy that was asked for. They keep what they have learnt."""
         if type(template := inspection.innermost(model)).__name__ != "Monitor":
             return
+        policy = {name: value for name, value in self.settings.items() if name in POLICY}
+        keyed = inspection.wrapper(model, "PerKey")
         try:
-            for name in POLICY & self.settings.keys():
-                setattr(template, name, self.settings[name])
+            template.mutate(policy) if keyed is None else keyed.mutate({"model": policy})
         except (ValueError, TypeError) as error:
             raise InputError(f"--set: {error}") from error
-        if keyed := inspection.wrapper(model, "PerKey"):
-            keyed.mutate({"model": {name: getattr(template, name) for name in POLICY}})
 
 
 def arguments_of(model: Any) -> dict[str, Any]:

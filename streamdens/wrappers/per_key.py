@@ -139,6 +139,14 @@ class PerKey(KeyedForecasts, KeyedLate):
         """Return the rank of one event or of many, each within its key."""
         return self._ask_one_or_many("cdf", x, **more)
 
+    @exclusive
+    def mutate(self, new_attrs: dict[str, Any]) -> None:
+        """Change arguments as in river. `{"model": {"hold": 3}}` changes each key's model."""
+        if new_attrs.keys() - {"model"}:
+            raise ValueError("only the arguments of a PerKey's model can be changed")
+        for model in self.model, self._empty, *self._models.values():
+            model.mutate(new_attrs.get("model", {}))
+
     @property
     def drift_detected(self) -> bool:
         """For a drift detector, whether the last event's key has drifted."""

@@ -3,12 +3,15 @@
 import csv
 import json
 import random
+import time
 from pathlib import Path
 
 import pytest
 
+from streamdens.events.calendars import Calendar
 from streamdens.io.output import Output
 from streamdens.run import checkpoints
+from streamdens.run.jobs.rounds import Rounds
 
 from .support import as_csv, as_jsonl
 from .test_pipes import next_line
@@ -62,9 +65,79 @@ def test_each_key_has_its_own_incidents(cli):
     assert found == [("busy", "open"), ("busy", "closed")] * 2
 
 
+def test_a_row_says_what_was_seen_and_what_was_expected(cli):
+    cli(*MONITOR)
+    row = written()[0]
+    assert (row["severity"], row["kind"]) == ("critical", "value")
+    assert float(row["value"]) == ROWS[600]["queue"]
+    assert [float(row["low"]), float(row["high"])] == pytest.approx([-3, 3], abs=0.6)
+
+
+def test_a_warning_that_becomes_critical_gets_a_row(cli):
+    rows = [row | {"cpu": {400: 8, 401: 40}.get(i, row["cpu"])} for i, row in enumerate(ROWS[:500])]
+    Path("events.csv").write_text(as_csv(rows))
+    cli(*MONITOR, "--min-severity", "warning")
+    found = [(row["status"], row["severity"]) for row in written()]
+    assert found == [("open", "warning"), ("escalated", "critical"), ("closed", "critical")]
+
+
+@pytest.mark.parametrize("by", [[], ["--by", "host"]])
+@pytest.mark.parametrize(
+    ("policy", "count"),
+    [
+        (["--direction", "down"], 0),
+        (["--direction", "queue=down", "--direction", "cpu=up"], 0),
+        (["--direction", "cpu=down"], 2),
+        (["--hold", "2h"], 0),
+        (["--hold", "10"], 2),
+        (["--threshold", "0.999999"], 0),
+    ],
+)
+def test_a_saved_monitor_takes_a_new_policy(cli, by, policy, count):
+    rows = [row | {"host": "a"} for row in ROWS]
+    Path("events.csv").write_text(as_csv(rows[:590]))
+    cli(*RESUMED, *by)
+    Path("events.csv").write_text(as_csv(rows))
+    assert cli(*RESUMED, *by, *policy).summary["incidents"] == count
+    assert cli("info", "model", "--json").summary["events"] == len(ROWS)
+
+
+def test_a_silent_key_is_noticed_by_the_streams_clock_and_listed_by_info(cli):
+    rows = [
+        row | {"host": host} for i, row in enumerate(ROWS[:400]) for host in "ab"[: 1 + (i < 300)]
+    ]
+    Path("events.csv").write_text(as_csv(rows))
+    cli(*RESUMED, "--by", "host")
+    (row,) = written()
+    assert (row["host"], row["kind"], row["value"]) == ("b", "silence", "")
+    assert (row["start"], row["last"]) == ("2023-11-15T03:13:20+00:00", "2023-11-15T03:19:20+00:00")
+    (listed,) = cli("info", "model", "--json").summary["incidents"]
+    assert (listed["key"], listed["kind"]) == ("b", "silence")
+    assert "nothing of cpu, queue" in cli("info", "model").out
+
+
+def test_a_live_source_that_has_stopped_is_noticed_by_the_wall_clock(start):
+    late = time.time() - 3600 - ROWS[99]["at"]
+    process = start("monitor", "-", "--time", "at", "--state", "model")
+    process.send(as_jsonl([row | {"at": round(row["at"] + late)} for row in ROWS[:100]]))
+    assert json.loads(next_line(process))["kind"] == "silence"
+
+
+@pytest.mark.parametrize("lag", [0, 7200, 10**8])
+def test_a_stream_that_lags_is_not_silent(lag):
+    rounds, now = Rounds({}, Calendar()), 1.7e9
+    rounds.is_due(now - lag, now)
+    rounds.due_while_idle(now + 30)
+    rounds.is_due(now + 60 - lag, now + 60)
+    assert rounds.due_while_idle(now + 61) is None
+    assert rounds.due_while_idle(now + 90) == now + 90 - lag
+
+
 def test_options_are_checked(cli):
     cli(*MONITOR, "--threshold", "7").assert_refused("threshold", "0 to 1")
     cli(*MONITOR, "--set", "memroy=500").assert_refused("did you mean memory")
+    cli(*MONITOR, "--direction", "sideways").assert_refused("direction", "up")
+    cli(*MONITOR, "--direction", "up", "--direction", "cpu=up").assert_refused("--direction")
     cli(*MONITOR, "--no-learn").assert_refused("--no-learn")
     cli("monitor", "events.csv", "--span", "2h").assert_refused("span", "--time")
     assert cli(*RESUMED, "--set", "memory=500", "--span", "2h").code == 0

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from streamdens.anomaly.paging.episodes import Episode
 from streamdens.events.times import DAY
 
-_SLACK = 4500.0  # seconds: an hour for a change of the clocks, and a little more
+_SLACK, _CLOCK_CHANGE = 1800.0, 3600.0  # seconds
 _MET = 2  # times, after which it is a routine
 _LARGER, _LONGER = 2.0, 3.0  # a departure beyond so many times the routine is not that routine
 _KEPT, _STALE = 16, 36 * DAY  # for each measurement
@@ -37,7 +37,8 @@ class Routine(NamedTuple):
         if (episode.column, episode.side) != (self.column, self.side):
             return 0
         days = round((episode.wall - self.wall) / DAY)
-        is_on_time = abs(episode.wall - self.wall - days * DAY) <= _SLACK
+        off = abs(episode.wall - self.wall - days * DAY)
+        is_on_time = off <= _SLACK or abs(off - _CLOCK_CHANGE) <= _SLACK / 6
         is_longer = episode.last_heard - episode.heard > _LONGER * (self.length + 1)
         if not is_on_time or is_longer or episode.size > _LARGER * self.size:
             return 0

@@ -15,6 +15,7 @@ CAP = 1.25  # limits: the mean goes no further, so that it soon shows a recovery
 _LIMIT, _LEAST_LIMIT = 6.0, 0.4  # in standard deviations of the mean, and in spreads
 _SLOWEST, _FOLLOWING, _FASTEST = 1 / 500, 1 / 200, 1 / 16  # rates for a level
 _LONGER, _LEAST_REPEATS, _CHANGES = 4.0, 12.0, 32
+_KNOWN = 500  # values
 
 
 class Drifts(State):
@@ -65,7 +66,9 @@ class Drifts(State):
         self.mean[j] = self.drift(j, departure) * self._limit(j)
         if is_calm:
             rate = max(_SLOW_RATE, 2 / (count + 1))
-            self.variance[j] += rate * (self.mean[j] ** 2 - self.variance[j])
+            # Once it is known, a slow fault must not widen its own limit.
+            most = self._limit(j) / 2 if count > _KNOWN else math.inf
+            self.variance[j] += rate * (min(abs(self.mean[j]), most) ** 2 - self.variance[j])
             self.noise[j] += rate * (min(departure * departure, STRANGE**2) - self.noise[j])
         change = abs(value - self.last[j]) if count > 1 else 0.0
         if change:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from streamdens.anomaly.series.views import LONGEST
 from streamdens.anomaly.watch.bands import STRANGE, WARM_UP, Bands
 from streamdens.anomaly.watch.drifts import Drifts
 from streamdens.anomaly.watch.shifts import HELD
@@ -27,10 +28,10 @@ from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 
 ECHO = 8  # values for which a departure or a gap spoils the forecast of the next
-_MUTED = 128  # values for which a departure is still in the views of novelty
+_MUTED = LONGEST  # values for which a departure is still in the views of novelty
 _YOUNG = 300  # values, before which a tail is unknown, so that a departure must also be novel
 _WARNING_JUMP = 0.75 * LEAST_JUMP
-_RARE_DRIFT, _SOME_DRIFT = 1.2, 0.4  # limits
+_RARE_DRIFT, _CLEAR_DRIFT, _SOME_DRIFT = 1.2, 0.6, 0.4  # limits
 _FARTHEST = 1e9  # spreads
 
 
@@ -47,7 +48,8 @@ class Judges(State):
 
     departure: float = cached()  # from the band's range
     offset: float = cached()  # from its centre
-    jump: float = cached()
+    surprise: float = cached()  # from the forecast
+    jump: float = cached()  # the same, unless it is explained
     hold: float = cached()
     drift: float = cached()
     counts: Ints = cached("features")  # of values before the one judged
@@ -79,7 +81,8 @@ class Judges(State):
         # To novelty, each new record of a rare count is news, and so is a pattern that has moved.
         is_seconded = not is_inside or abs(self.drift) > _SOME_DRIFT
         if self.tails.has_blips(j):  # so is each new record among blips
-            is_seconded = not is_inside and abs(self.departures[j, 0]) > STRANGE
+            is_second = not is_inside and abs(self.departures[j, 0]) > STRANGE
+            is_seconded = is_second or abs(self.drift) > _CLEAR_DRIFT
         self.heeds_novelty[j] = is_seconded and steps.spread > least and not self.muted[j]
 
     @inner
@@ -88,6 +91,7 @@ class Judges(State):
         self.departure = z = clip(bands.departure(value), -_FARTHEST, _FARTHEST)
         self.offset = (value - bands.centre) / bands.spread
         self.jump = clip((value - steps.forecast) / steps.spread, -_FARTHEST, _FARTHEST)
+        self.surprise = abs(self.jump)
         is_explained = self.echo[j] or abs(self.offset) > STRANGE
         if abs(z) < STRANGE and (is_explained or bands.depth < bands.shifts.depth[j]):
             self.jump = 0.0
@@ -123,6 +127,7 @@ class Judges(State):
         self.steps.learn(j, value, wall, bands.centre, count)
         drifts.learn(j, value, self._mild(), count, bands.shifts.run[j] < HELD)
         self.tails.learn(j, abs(self.jump), abs(self.hold), z, count)
+        self.tails.count_blips(j, self.surprise, z > STRANGE, count)
         earlier[0], earlier[1] = self.departure, earlier[0]
         if has_settled:
             out[HAS_SETTLED], out[DEPTH] = 1.0, bands.shifts.depth[j]

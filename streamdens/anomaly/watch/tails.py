@@ -15,7 +15,7 @@ _KEPT = 4
 _FADING = 0.5 ** (1 / 8000)
 _BRIEF = 12  # values: a longer departure is no part of a tail, so the next outage counts as much
 _HOLD_MARGIN, _HOLD_CAP = 1.5, 2.0
-_BLIP, _BLIPPY, _BLIP_RATE, _BLIP_MARGIN = 4.0, 0.003, 1 / 2000, 3.0
+_BLIP, _BLIPPY, _BLIP_RATE, _BLIP_MARGIN = 4.0, 0.004, 1 / 8000, 3.0
 _UNCOUNTED = 30  # values, whose spreads are not yet known
 
 
@@ -23,14 +23,14 @@ class Tails(State):
     """Keeps the four highest peaks of brief departures, of two kinds, and lets them fade.
 
     A jump is one value's distance from its forecast. A hold is the least distance of three values
-    in a row from the band. Either is rare beyond the fourth highest peak. Where lone jumps are
+    in a row from the band. Either is rare beyond the fourth highest peak. Where blips are
     common, one must be several times the highest.
     """
 
     peaks: Table = saved("tails.peaks", "features", "kinds", "peaks", low=0)  # descending
     present: Table = saved("tails.present", "features", "kinds", low=0)
     length: Ints = saved("tails.length", "features", low=0, high=_BRIEF + 1)
-    jumps: Table = saved("tails.jumps", "features", "kinds", low=0)  # the last two
+    surprises: Table = saved("tails.surprises", "features", "kinds", low=0)  # the last two
     blips: Floats = saved("tails.blips", "features", low=0, high=1)  # their share of the values
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
@@ -54,7 +54,7 @@ class Tails(State):
                 self.peaks[j, kind, k] *= _FADING * (count > _UNCOUNTED)
         if count <= _UNCOUNTED:
             return
-        present, jumps = self.present[j], self.jumps[j]
+        present = self.present[j]
         if max(jump, hold, departure) > STRANGE:
             present[JUMP] = max(present[JUMP], jump)
             present[HOLD] = max(present[HOLD], min(hold, _HOLD_CAP * self.limit(j, HOLD)))
@@ -64,10 +64,16 @@ class Tails(State):
                 self._enter(j, kind, present[kind] * (self.length[j] <= _BRIEF))
                 present[kind] = 0.0
             self.length[j] = 0
-        is_blip = jumps[0] > _BLIP and max(jump, jumps[1]) < STRANGE
-        rate = max(_BLIP_RATE, 1 / (count - _UNCOUNTED))
-        self.blips[j] += rate * (is_blip - self.blips[j])
-        jumps[0], jumps[1] = jump, jumps[0]
+
+    @inner
+    def count_blips(self, j: int, surprise: float, is_outside: bool, count: int) -> None:
+        """A blip leaves both the forecast and the band, and the values beside it do not."""
+        if count > _UNCOUNTED:
+            earlier = self.surprises[j]
+            is_blip = earlier[0] > _BLIP and max(surprise, earlier[1]) < STRANGE and not is_outside
+            rate = max(_BLIP_RATE, 1 / (count - _UNCOUNTED))
+            self.blips[j] += rate * (is_blip - self.blips[j])
+            earlier[0], earlier[1] = surprise if is_outside else min(surprise, _BLIP), earlier[0]
 
     @inner
     def _enter(self, j: int, kind: int, peak: float) -> None:

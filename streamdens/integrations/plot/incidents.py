@@ -36,8 +36,8 @@ def series(
     t
         The events' times, if the monitor was given them.
     expected
-        For each value, the range that `Monitor.expected_one` gave before it, or None. They are drawn
-        as a band. Without them, each incident shows the range that its peak was judged by.
+        For each value, the range that `Monitor.expected_one` gave before it, or None. They are
+        drawn as a band. Without them, each incident shows the range that its peak was judged by.
     style
         Passed to Matplotlib's `plot`.
     """

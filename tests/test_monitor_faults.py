@@ -1,0 +1,238 @@
+"""What pages and what does not, on the kinds of series that an operator has."""
+
+import datetime as dt
+import functools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import streamdens as sd
+from benchmarks import hosts
+from benchmarks.hosts import DAY, FAULT_DAY, HOUR
+from tests.test_series import noise
+
+START = 1_741_564_800.0  # a Monday's midnight
+
+
+def pages(values, monitor=None, step=300.0, first=0):
+    """The row that opens each incident, the last where it is open, and the incident."""
+    frame = pd.DataFrame(values if isinstance(values, dict) else {"x": values})
+    times = (START + step * (first + np.arange(len(frame)))).tolist()
+    return hosts.pages(monitor or sd.Monitor(), frame, times)
+
+
+def openings(*arguments, **more):
+    return [first for first, *_ in pages(*arguments, **more)]
+
+
+@functools.cache
+def trained(seed, zone):
+    (times, frame), monitor = hosts.host(seed), sd.Monitor(time_zone=zone)
+    monitor.learn_many(frame[:FAULT_DAY], t=times[:FAULT_DAY])
+    return monitor.to_bytes(), frame, times
+
+
+@pytest.mark.parametrize("zone", [hosts.ZONE, None])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_healthy_host_is_quiet_when_the_clocks_change(seed, zone):
+    saved, frame, times = trained(seed, zone)
+    found = hosts.pages(sd.from_bytes(saved), frame[FAULT_DAY:], times[FAULT_DAY:])
+    assert not [each for *_, each in found if {"requests", "cpu"} & set(each.causes)]
+    assert len(found) <= 1
+
+
+@pytest.mark.parametrize("fault", hosts.FAULTS)
+@pytest.mark.parametrize("seed", range(2))
+def test_a_fault_pages_and_closes_soon_after(seed, fault):
+    saved, frame, times = trained(seed, hosts.ZONE)
+    after = hosts.closing(sd.from_bytes(saved), frame, times, hosts.FAULTS[fault])
+    assert after is not None
+    assert after <= (14 if "fill" not in fault and "0.5" not in fault else 4 * HOUR)
+
+
+def test_a_page_says_what_was_seen_and_what_was_expected():
+    values = 80 + 5 * noise(1000)
+    values[900] = 200
+    ((first, _, incident),) = pages({"latency": values})
+    assert (first, incident.severity, incident.kind, incident.value) == (
+        900,
+        "critical",
+        "value",
+        200,
+    )
+    assert incident.expected == pytest.approx((65, 95), abs=5)
+    assert "latency was 200, where" in str(incident)
+
+
+@pytest.mark.parametrize("change", [lambda v: 2 * v, lambda v: v + 100])
+def test_a_second_fault_is_an_incident_of_its_own(change):
+    values = 100 + 50 * (np.arange(12 * DAY) % DAY >= DAY / 2) + 2 * noise(12 * DAY)
+    values[9 * DAY + 20 :] = change(values[9 * DAY + 20 :])
+    values[10 * DAY + 60 : 10 * DAY + 120] += 60
+    monitor = sd.Monitor(time_zone="UTC")
+    deploy, outage = [each for each in pages(values, monitor) if each[0] > 2 * DAY]
+    assert deploy[:2] == [9 * DAY + 20, 12 * DAY - 1]
+    assert outage[:2] == [10 * DAY + 60, 10 * DAY + 126]
+    assert monitor.incidents == [deploy[2]]
+
+
+@pytest.mark.parametrize("after", [1, 10, 100])
+def test_an_accepted_level_is_normal(after):
+    monitor = sd.Monitor()
+    assert openings(np.r_[noise(1000), 40 + noise(after, seed=1)], monitor) == [1000]
+    monitor.accept()
+    assert monitor.incidents == []
+    later = 40 + noise(400, seed=2)
+    later[300:310] -= 12
+    assert openings(later, monitor, first=1000 + after) == [300]
+
+
+def test_a_counter_is_judged_by_its_rate():
+    counts = np.random.default_rng(0).poisson(600, 4000) * 1.0
+    counts[3500:3520] = 0
+    total = np.concatenate([part.cumsum() for part in np.split(counts, [900, 1700, 3000])])
+    ((first, last, incident),) = pages(total)
+    assert (first, last, incident.value) == (3500, 3526, 0)
+    assert incident.expected == pytest.approx((1.75, 2.25), abs=0.1)
+
+
+ROWS = np.arange(2000)
+UNEVEN = (ROWS + 500 * (ROWS > 700)) * 1.0
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        UNEVEN,
+        START + 300 * ROWS + 50 * noise(2000, seed=3) ** 2,
+        1000 * (START + 300 * ROWS),
+        pd.to_datetime(START + 300 * ROWS, unit="s"),
+        5 + 0.37 * ROWS,
+        500 - 0.37 * ROWS,
+    ],
+    ids=["serial", "received", "milliseconds", "date", "rising line", "falling line"],
+)
+def test_a_column_that_only_counts_on_has_no_effect(column):
+    values = noise(2000)
+    values[1500:1520] += 20
+    assert pages({"x": values, "other": column}) == pages(values)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rare_errors_are_ordinary_and_a_burst_is_not(seed):
+    values = np.r_[np.random.default_rng(seed).poisson(0.05, 15 * DAY), np.zeros(20), 12.0]
+    *false, last = openings(values)
+    assert len(false) <= 1
+    assert last == len(values) - 1
+
+
+@pytest.mark.parametrize(
+    ("days", "length"),
+    [(range(3, 12), 6), (range(8, 44, 7), 3), ([8, 39, 69, 100], 2)],
+    ids=["daily", "weekly", "monthly"],
+)
+def test_a_routine_stops_paging_and_a_far_larger_one_does_not(days, length):
+    starts = [48 * day + 6 for day in days]
+    values = noise(starts[-1] + 48)
+    for start in starts:
+        values[start : start + length] += 200 if start == starts[-1] else 40
+    assert openings(values, step=1800.0) in ([*starts[:n], starts[-1]] for n in (1, 2))
+
+
+def test_a_brief_departure_is_a_warning_that_may_become_critical():
+    values = noise(1200)
+    values[[900, 1100]], values[1101] = 8, 30
+    assert openings(values) == [1101]
+    found = pages(values, sd.Monitor(min_severity="warning"))
+    assert [(first, each.severity) for first, _, each in found] == [
+        (900, "warning"),
+        (1100, "critical"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("policy", "expected"),
+    [
+        ({}, [600, 900]),
+        ({"direction": "up"}, [600]),
+        ({"direction": {"x": "down"}}, [900]),
+        ({"direction": {"other": "down"}}, [600, 900]),
+        ({"hold": 5}, [904]),
+        ({"hold": dt.timedelta(minutes=30)}, [906]),
+    ],
+)
+def test_policy_is_taken_anew_and_changes_nothing_that_is_learnt(policy, expected):
+    values, plain = noise(1200), sd.Monitor()
+    values[600:602] += 30
+    values[900:950] -= 30
+    pages(values[:500], plain)
+    monitor = sd.from_bytes(plain.to_bytes())
+    monitor.mutate(policy)
+    assert [500 + row for row in openings(values[500:], monitor, first=500)] == expected
+    pages(values[500:], plain, first=500)
+    assert monitor.expected_one(0.0) == plain.expected_one(0.0)
+    assert sd.from_bytes(monitor.to_bytes())._get_params().items() >= policy.items()
+
+
+def test_a_bad_policy_is_refused_and_the_old_one_stays():
+    monitor = sd.Monitor(hold=3)
+    for name, value in ("hold", 0), ("direction", {"x": "left"}), ("min_severity", "info"):
+        with pytest.raises(ValueError, match=name):
+            setattr(monitor, name, value)
+    assert (monitor.hold, monitor.direction) == (3, "both")
+
+
+@pytest.mark.parametrize("detector", [sd.SeriesDetector, sd.DensityDetector])
+@pytest.mark.parametrize("is_checked", [True, False])
+def test_a_stream_that_stops_is_a_silence(detector, is_checked):
+    monitor, due = sd.Monitor(detector()), START + 300 * 500
+    pages(noise(500), monitor)
+    assert monitor.check(due + 600) is None
+    if is_checked:
+        assert monitor.check(due + 3600).start == due
+    ((first, last, incident),) = pages(noise(50, seed=1), monitor, first=530)
+    assert (first, last, incident.kind, incident.start) == (0, 7, "silence", due)
+
+
+def test_a_measurement_that_stops_is_a_silence_and_its_incident_stays_open():
+    values, monitor = noise(700), sd.Monitor()
+    values[600:605] += 30
+    values[605:] = np.nan
+    fault, silence = pages({"x": values, "y": noise(700, seed=1)}, monitor)
+    assert monitor.incidents == [fault[2], silence[2]]
+    assert (silence[2].kind, silence[2].causes) == ("silence", {"x": 1})
+    assert (silence[0], silence[2].start) == (611, START + 300 * 605)
+    monitor.accept()
+    assert not pages({"y": noise(100)}, monitor, first=700)
+
+
+def test_closed_hours_become_routine_and_a_silence_by_day_still_pages():
+    rows = np.arange(30 * DAY)
+    rows = rows[(rows % DAY >= 9 * HOUR) & (rows % DAY < 17 * HOUR) & (rows // DAY % 7 < 5)]
+    rows = rows[(rows < 29 * DAY + 11 * HOUR) | (rows >= 29 * DAY + 13 * HOUR)]
+    found = hosts.pages(sd.Monitor(), pd.DataFrame(noise(len(rows))), (START + 300 * rows).tolist())
+    late = [each.start for *_, each in found if each.start > START + 14 * 86400]
+    assert late == [START + 300 * (29 * DAY + 11 * HOUR)]
+
+
+def test_local_times_that_skip_an_hour_are_no_silence():
+    times = pd.date_range("2025-03-28", "2025-03-31", freq="5min", tz=hosts.ZONE).tz_localize(None)
+    assert not hosts.pages(sd.Monitor(), pd.DataFrame(noise(len(times))), list(times))
+
+
+def test_each_measurement_has_its_own_incident_life():
+    values, monitor, found = noise(20 * 450).reshape(-1, 20), sd.Monitor(), []
+    values[400:420, 7] += 30
+    for row, own in enumerate(values):
+        for j, value in enumerate(own):
+            if incident := monitor.update({f"m{j}": value}, START + 300 * row):
+                found.append((row, incident.start))
+    assert {start for _, start in found} == {START + 300 * 400}
+    assert (found[0][0], found[-1][0], len(found)) == (400, 427, 27 * 20)
+
+
+def test_history_gives_the_same_monitor_as_living_through_it():
+    saved, frame, times = trained(0, None)
+    hosts.pages(lived := sd.Monitor(), frame[:FAULT_DAY], times[:FAULT_DAY])
+    assert lived.to_bytes() == saved
