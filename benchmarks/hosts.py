@@ -29,7 +29,7 @@ def host(seed: int, days: int = 28) -> tuple[list[float], pd.DataFrame]:
         (1 / (1 + np.exp(2.5 * (8.3 - hour))) / (1 + np.exp(2 * (hour - 17.6))), 0.2),
         (np.exp(-(((hour - 13) / 3.5) ** 2)), 0.3),
     ][seed % 3]
-    busy = busy * np.where(index.dayofweek < 5, 1, at_weekends)
+    busy = busy * np.where(index.day_of_week < 5, 1, at_weekends)
     blips = [
         1 + rng.pareto(1.5, n),
         2 + 2 * rng.pareto(2, n),

@@ -152,7 +152,10 @@ def test_an_open_incident_is_saved(detector, way):
 
 
 def test_an_interrupt_anywhere_in_an_incident():
-    values, first = outages(420, [400], 1, height=40).tolist() + [0.5] * 140, sd.Monitor(quiet=2)
+    values, first = (
+        outages(420, [400], 1, height=40).tolist() + noise(140, seed=1).tolist(),
+        sd.Monitor(quiet=2),
+    )
     first.learn_many(values[:400])
     whole, states = copy.copy(first), {400: first.to_bytes()}
     for value in values[400:]:

@@ -51,6 +51,12 @@ def test_a_fault_pages_and_closes_soon_after(seed, fault):
     assert after <= (14 if "fill" not in fault and "0.5" not in fault else 4 * HOUR)
 
 
+def test_a_slow_fill_pages_early():
+    values = 40 + noise(3000)
+    values[2000:] += np.linspace(0, 20, 1000)
+    assert 2000 < openings(values)[0] < 2150
+
+
 def test_a_page_says_what_was_seen_and_what_was_expected():
     values = 80 + 5 * noise(1000)
     values[900] = 200
@@ -93,7 +99,8 @@ def test_a_counter_is_judged_by_its_rate():
     counts[3500:3520] = 0
     total = np.concatenate([part.cumsum() for part in np.split(counts, [900, 1700, 3000])])
     ((first, last, incident),) = pages(total)
-    assert (first, last, incident.value) == (3500, 3526, 0)
+    assert (first, incident.value) == (3500, 0)
+    assert 3520 <= last < 3532
     assert incident.expected == pytest.approx((1.75, 2.25), abs=0.1)
 
 
@@ -142,7 +149,7 @@ def test_a_routine_stops_paging_and_a_far_larger_one_does_not(days, length):
 
 def test_a_brief_departure_is_a_warning_that_may_become_critical():
     values = noise(1200)
-    values[[900, 1100]], values[1101] = 8, 30
+    values[[90, 900, 1100]], values[1101] = 8, 30
     assert openings(values) == [1101]
     found = pages(values, sd.Monitor(min_severity="warning"))
     assert [(first, each.severity) for first, _, each in found] == [

@@ -59,6 +59,8 @@ class Incident:
         else:
             low, high = self.expected
             seen = f"{cause} was {self.value:.6g}, where {low:.6g} to {high:.6g} was expected"
+            if self.value is not None and low <= self.value <= high:
+                seen += ", and it has been stuck or drifting"
         return f"{self.severity} since {self.start}: {seen}"
 
 

@@ -128,17 +128,21 @@ class Sentry(abc.ABC):
             own = [e for e in tracker.episodes if e.column == episode.column and not e.is_over]
             if episode not in own:
                 continue
-            if episode.is_silence:  # it is not waited for until it has come again
-                waits = self.watch.stream if episode.column == STREAM else self.watch.waits
-                if waits.count[max(episode.column, 0)] == episode.last_heard:
-                    waits.last[max(episode.column, 0)] = math.nan
-            else:
+            if not episode.is_silence:
                 self.accept_level(episode.column, not episode.is_lasting)
             for each in own:
+                if each.is_silence and not episode.is_lasting:
+                    self._stop_waiting(each)
                 if each is episode or not episode.is_lasting:
                     tracker.close(each)
                 each.depth = max(each.depth - 1, 0)
         self.expired = []
+
+    def _stop_waiting(self, silence: Episode) -> None:
+        """What is still silent is not waited for until it has come again."""
+        waits = self.watch.stream if silence.column == STREAM else self.watch.waits
+        if waits.count[j := max(silence.column, 0)] == silence.last_heard:
+            waits.last[j] = math.nan
 
     def backup(self) -> Steps:
         tracker, expired = self.tracker, self.expired

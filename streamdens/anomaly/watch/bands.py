@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import math
+from typing import Any
+
+import numpy as np
 
 from streamdens.anomaly.series.baseline import WEEK_SLOTS
 from streamdens.anomaly.watch.profiles import Profiles
@@ -38,6 +41,8 @@ class Bands(State):
     shifts: Shifts = part()
     count: Ints = saved("bands.count", "features", low=0, high=2**62)
     levels: Table = saved("bands.levels", "features", "models")
+    age: Ints = saved("bands.age", "features", low=0, high=2**62)  # of the levels, in values
+    anchors: Table = saved("bands.anchors", "features", "models")  # slow means of the levels
     errors: Table = saved("bands.errors", "features", "models", low=0)  # mean, absolute and tamed
     misses: Table = saved("bands.misses", "features", "models", low=0)  # the same, untamed
     # The regression of the error's size on the profile, as a quiet hour has less noise.
@@ -96,7 +101,7 @@ class Bands(State):
             self._include(profiles.usual(j, profiles.cell(j, wall, True), wall) + level)
         for k in range(3):
             moved = wall + (k - 1) * _HOUR
-            cell = -1 if is_zoned or k == 1 else profiles.cell(j, moved, False)
+            cell = -1 if is_zoned or k == 1 else profiles.cell(j, moved, self.cell >= WEEK_SLOTS)
             self.by_hour[k] = guess if cell < 0 else profiles.usual(j, cell, moved) + level
             if self.misfits[j, k] <= _TOLERANCE * self.misfits[j, 1] + _SLACK:
                 self._include(self.by_hour[k])
@@ -123,6 +128,11 @@ class Bands(State):
     def departure(self, value: float) -> float:
         """Return how many spreads a value lies above the range, or less than 0 if below."""
         return (value - clip(value, self.low, self.high)) / self.spread
+
+    @inner
+    def wandering(self, j: int) -> float:
+        """Return how many spreads the level has slowly moved."""
+        return abs(self.levels[j, self.model] - self.anchors[j, self.model]) / self.spread
 
     @inner
     def learn(self, j: int, value: float, wall: float, is_strange: bool, rate: float) -> bool:
@@ -158,6 +168,7 @@ class Bands(State):
     @inner
     def _learn_levels(self, j: int, value: float, tamed: float, rate: float) -> None:
         youth = 3 / (self.count[j] + 2)  # the first values soon fade
+        self.age[j] += 1
         if self.count[j] == 1:
             self.levels[j, FLAT] = value
         for k in range(2 if self.cell >= 0 else 1):
@@ -168,7 +179,8 @@ class Bands(State):
             if k == SEASONAL:
                 youth = 3 / (self.known[j] + _INHERITED)
                 self._learn_shape(j, abs(error) - size)
-            self.levels[j, k] += max(rate, youth) * error
+            self.levels[j, k] += max(rate, youth, 2 / (self.age[j] + 1)) * error
+            self.anchors[j, k] += max(_RATE / 2, youth) * (self.levels[j, k] - self.anchors[j, k])
             self.errors[j, k] += max(_RATE, youth) * (abs(error) - size)
         if not self.known[j]:
             self.errors[j, SEASONAL] = self.errors[j, FLAT]
@@ -191,7 +203,12 @@ class Bands(State):
     def accept(self, j: int) -> None:
         """Make the oldest shift part of what is usual."""
         shifts, profiles = self.shifts, self.profiles
-        profiles.means[j] = shifts.moved(j, 0, 0, profiles.means[j])  # type: ignore[arg-type]
+        means = profiles.means[j]
+        moved: Any = shifts.moved(j, 0, 0, means)  # type: ignore[arg-type]
+        # A cell that had its first visit during the shift is at the new level already.
+        daily = np.resize(moved[WEEK_SLOTS:], len(means))
+        is_new = (profiles.visits[j] == 1) & (abs(means - daily) < abs(moved - daily))
+        profiles.means[j] = np.where(is_new, means, moved)
         self.levels[j, FLAT] = shifts.moved(j, 0, 0, self.levels[j, FLAT])
         self.mean[j] = shifts.moved(j, 0, 0, self.mean[j])
         self.levels[j, SEASONAL] *= shifts.gains[j, 0, 0]
@@ -199,4 +216,5 @@ class Bands(State):
         self.variance[j] *= shifts.gains[j, 0, 0] ** 2
         self.covariance[j] *= shifts.gains[j, 0, 0] * shifts.widening(j, 0)
         profiles.visits[j], profiles.count[j] = profiles.visits[j].clip(max=_UNSURE), 0
+        self.anchors[j], self.age[j] = self.levels[j], 1
         shifts.drop_oldest(j)

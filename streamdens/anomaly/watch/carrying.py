@@ -19,8 +19,8 @@ def start_from_detector(watch: Watch, novelty: Novelty, j: int) -> None:
     bands, profiles = judges.bands, judges.bands.profiles
     if moving.count[j] < WARM_UP:
         return
-    bands.count[j], judges.echo[j] = WARM_UP, ECHO
-    bands.levels[j] = baseline.level[j], 0.0
+    bands.count[j], bands.age[j], judges.echo[j] = WARM_UP, WARM_UP, ECHO
+    bands.levels[j] = bands.anchors[j] = baseline.level[j], 0.0
     bands.errors[j] = bands.misses[j] = baseline.errors[j, 0], baseline.errors[j, 1:].min()
     last = moving.ring[j, LEVEL, (moving.count[j] - 1) % LONGEST]
     judges.steps.lags[j] = judges.steps.last_centre[j] = judges.drifts.last[j] = last

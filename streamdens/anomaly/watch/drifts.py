@@ -11,7 +11,8 @@ from streamdens.compiled.fields import Floats, Ints, saved
 from streamdens.compiled.state import State
 
 _RATE, _SLOW_RATE = 1 / 24, 1 / 1000
-CAP = 1.25  # limits: the mean goes no further, so that it soon shows a recovery
+_TAMED = 4.0  # spreads
+_CAP = 1.25  # limits: the mean goes no further, so that it soon shows a recovery
 _LIMIT, _LEAST_LIMIT = 6.0, 0.4  # in standard deviations of the mean, and in spreads
 _SLOWEST, _FOLLOWING, _FASTEST = 1 / 500, 1 / 200, 1 / 16  # rates for a level
 _LONGER, _LEAST_REPEATS, _CHANGES = 4.0, 12.0, 32
@@ -40,8 +41,8 @@ class Drifts(State):
     @inner
     def drift(self, j: int, departure: float) -> float:
         """Return the mean with one more departure."""
-        mean = self.mean[j] + _RATE * (clip(departure, -STRANGE, STRANGE) - self.mean[j])
-        return clip(mean / self._limit(j), -CAP, CAP)
+        mean = self.mean[j] + _RATE * (clip(departure, -_TAMED, _TAMED) - self.mean[j])
+        return clip(mean / self._limit(j), -_CAP, _CAP)
 
     @inner
     def _limit(self, j: int) -> float:

@@ -28,7 +28,8 @@ from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 
 ECHO = 8  # values for which a departure or a gap spoils the forecast of the next
-_MUTED = LONGEST  # values for which a departure is still in the views of novelty
+_MUTED = 2 * LONGEST  # values for which novelty still sees a long departure, and twice a brief one
+_WANDERED = 2.0  # spreads
 _YOUNG = 300  # values, before which a tail is unknown, so that a departure must also be novel
 _WARNING_JUMP = 0.75 * LEAST_JUMP
 _RARE_DRIFT, _CLEAR_DRIFT, _SOME_DRIFT = 1.2, 0.6, 0.4  # limits
@@ -83,6 +84,7 @@ class Judges(State):
         if self.tails.has_blips(j):  # so is each new record among blips
             is_second = not is_inside and abs(self.departures[j, 0]) > STRANGE
             is_seconded = is_second or abs(self.drift) > _CLEAR_DRIFT
+        is_seconded |= bands.wandering(j) > _WANDERED
         self.heeds_novelty[j] = is_seconded and steps.spread > least and not self.muted[j]
 
     @inner
@@ -135,12 +137,13 @@ class Judges(State):
         is_far = abs(self.offset) > LEAST_HOLD or has_settled
         is_moved = z < STRANGE and abs(self.offset) > LEAST_HOLD
         self.echo[j] = ECHO if is_far else max(self.echo[j] - 1, 0)
-        self.muted[j] = _MUTED if is_moved else max(self.muted[j] - 1, 0)
+        is_long = bands.shifts.run[j] > 2 * HELD or bands.depth < bands.shifts.depth[j]
+        self.muted[j] = _MUTED if is_long else max(self.muted[j] - 1, LONGEST * is_moved)
 
     @inner
     def close_case(self, j: int, verdict: Floats) -> None:
         if verdict[RARITY] > 1:
-            self.muted[j] = _MUTED
+            self.muted[j] = max(self.muted[j], LONGEST)
 
     def accept(self, j: int, is_whole: bool) -> None:
         """Take the oldest shift as normal, or else the present level, with every shift."""

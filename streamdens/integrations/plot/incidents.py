@@ -29,8 +29,8 @@ def series(
     values
         The measurement, with None or NaN for a gap.
     incidents
-        What `Monitor.update` returned. Each incident is drawn once, as it last stood. If it has
-        several features, it is labelled with its first cause.
+        What `Monitor.update` returned. Each incident is drawn once, as it last stood. It is
+        labelled with its first cause.
     ax
         Where to draw.
     t
@@ -60,7 +60,7 @@ def series(
         if expected is None and incident.expected and incident.value in heights:
             ends = [incident.start, incident.last]
             ax.fill_between(ends, *incident.expected, color="C0", alpha=0.25, label="expected")
-        if len(incident.causes) > 1:
+        if incident.causes.keys() - {0}:  # a bare number has no name
             cause, place = str(next(iter(incident.causes))), ax.get_xaxis_transform()
             ax.text(incident.start, 1.01, cause, transform=place, color="C3", parse_math=False)
     return ax
