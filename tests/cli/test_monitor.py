@@ -74,7 +74,10 @@ def test_a_row_says_what_was_seen_and_what_was_expected(cli):
 
 
 def test_a_warning_that_becomes_critical_gets_a_row(cli):
-    rows = [row | {"cpu": {400: 8, 401: 40}.get(i, row["cpu"])} for i, row in enumerate(ROWS[:500])]
+    rows = [
+        row | {"cpu": {90: 9, 400: 7.4, 401: 40}.get(i, row["cpu"])}
+        for i, row in enumerate(ROWS[:500])
+    ]
     Path("events.csv").write_text(as_csv(rows))
     cli(*MONITOR, "--min-severity", "warning")
     found = [(row["status"], row["severity"]) for row in written()]

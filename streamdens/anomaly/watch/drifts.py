@@ -12,7 +12,7 @@ from streamdens.compiled.state import State
 
 _RATE, _SLOW_RATE = 1 / 24, 1 / 1000
 _TAMED = 4.0  # spreads
-_CAP = 1.25  # limits: the mean goes no further, so that it soon shows a recovery
+_CAP = 1.2  # limits: the mean goes no further, so that it soon shows a recovery
 _LIMIT, _LEAST_LIMIT = 6.0, 0.4  # in standard deviations of the mean, and in spreads
 _SLOWEST, _FOLLOWING, _FASTEST = 1 / 500, 1 / 200, 1 / 16  # rates for a level
 _LONGER, _LEAST_REPEATS, _CHANGES = 4.0, 12.0, 32

@@ -32,7 +32,7 @@ _MUTED = 2 * LONGEST  # values for which novelty still sees a long departure, an
 _WANDERED = 2.0  # spreads
 _YOUNG = 300  # values, before which a tail is unknown, so that a departure must also be novel
 _WARNING_JUMP = 0.75 * LEAST_JUMP
-_RARE_DRIFT, _CLEAR_DRIFT, _SOME_DRIFT = 1.2, 0.6, 0.4  # limits
+_RARE_DRIFT, _CLEAR_DRIFT, _SOME_DRIFT = 1.1, 0.6, 0.4  # limits
 _FARTHEST = 1e9  # spreads
 
 
@@ -84,7 +84,7 @@ class Judges(State):
         if self.tails.has_blips(j):  # so is each new record among blips
             is_second = not is_inside and abs(self.departures[j, 0]) > STRANGE
             is_seconded = is_second or abs(self.drift) > _CLEAR_DRIFT
-        is_seconded |= bands.wandering(j) > _WANDERED
+        is_seconded |= bands.wandering(j) > _WANDERED and bands.high - bands.low < bands.spread
         self.heeds_novelty[j] = is_seconded and steps.spread > least and not self.muted[j]
 
     @inner
@@ -130,6 +130,9 @@ class Judges(State):
         drifts.learn(j, value, self._mild(), count, bands.shifts.run[j] < HELD)
         self.tails.learn(j, abs(self.jump), abs(self.hold), z, count)
         self.tails.count_blips(j, self.surprise, z > STRANGE, count)
+        is_inside = max(z, abs(earlier[0]), abs(earlier[1])) < STRANGE
+        if is_inside and self.echo[j] and abs(self.drift) > 1:  # a plain departure is over
+            drifts.mean[j] = 0.0
         earlier[0], earlier[1] = self.departure, earlier[0]
         if has_settled:
             out[HAS_SETTLED], out[DEPTH] = 1.0, bands.shifts.depth[j]
@@ -138,7 +141,7 @@ class Judges(State):
         is_moved = z < STRANGE and abs(self.offset) > LEAST_HOLD
         self.echo[j] = ECHO if is_far else max(self.echo[j] - 1, 0)
         is_long = bands.shifts.run[j] > 2 * HELD or bands.depth < bands.shifts.depth[j]
-        self.muted[j] = _MUTED if is_long else max(self.muted[j] - 1, LONGEST * is_moved)
+        self.muted[j] = _MUTED if is_long or is_moved else max(self.muted[j] - 1, 0)
 
     @inner
     def close_case(self, j: int, verdict: Floats) -> None:
