@@ -37,7 +37,7 @@ MODELS = {
     "Monitor": f"{DETECTOR} accept check expected_one incident incidents update",
     "ParzenClassifier": f"{CLASSIFIER} logpdf",
     "ParzenDensity": DISTRIBUTION,
-    "PerKey": f"{PREDICTOR} dropped get items keys values answer_one causes_one cdf changes "
+    "PerKey": f"check expected_one {PREDICTOR} dropped get items keys values answer_one causes_one cdf changes "
     "classes_ counts debug_one drift_detected label_one logpdf pdf predict_interval_many "
     "predict_proba_many score_many score_one update update_many forecast forecast_proba on_drop "
     "skipped",
@@ -59,7 +59,7 @@ MODULES = {
 }
 ANSWERS = {
     Change: "after before event feature kind partner size",
-    Incident: "causes events last peak start",
+    Incident: "severity kind value expected causes events last peak start",
     TargetDistribution: "cdf interval logpdf mean pdf pmf quantile sample",
 }
 PARTS_FOR_RIVER = {

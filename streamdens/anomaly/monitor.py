@@ -98,13 +98,6 @@ class Monitor(Composite, base.AnomalyDetector):
         if self.detector.n_events:
             self._sentry.catch_up()
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in _POLICY and "_sentry" in vars(self):
-            with self._lock:
-                self._recover()
-                self._sentry.tracker.policy = self._policy(self._sentry.threshold, **{name: value})
-        super().__setattr__(name, value)
-
     @property
     def _mutable_attributes(self) -> set[str]:
         return set(_POLICY)
@@ -235,3 +228,21 @@ class Monitor(Composite, base.AnomalyDetector):
         names = list(other._sentry.names)
         super()._absorb(other)
         self._sentry.absorb(other._sentry, names)
+
+
+class _PolicyArgument:
+    """Checks and applies a new value. Having no `__get__`, it leaves reading to the instance."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __set__(self, monitor: Monitor, value: Any) -> None:
+        if sentry := vars(monitor).get("_sentry"):
+            with monitor._lock:
+                monitor._recover()
+                sentry.tracker.policy = monitor._policy(sentry.threshold, **{self.name: value})
+        vars(monitor)[self.name] = value
+
+
+for _name in _POLICY:
+    setattr(Monitor, _name, _PolicyArgument(_name))

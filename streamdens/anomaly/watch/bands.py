@@ -58,6 +58,7 @@ class Bands(State):
     shape: float = cached()  # the noise here, against its mean
     guesses: Floats = cached("models")
     by_hour: Floats = cached("hours")
+    is_moved: bool = cached()  # whether the pattern has lately fitted far better an hour off
     centre: float = cached()
     low: float = cached()
     high: float = cached()
@@ -76,21 +77,19 @@ class Bands(State):
         self.cell, self.model, self.shape = profiles.cell(j, wall, False), FLAT, 1.0
         self.guesses[FLAT] = self.guesses[SEASONAL] = self.low = self.high = level
         self.spread = SPREAD_PER_ERROR * self.errors[j, FLAT]
+        self.is_moved = False
         if self.cell >= 0:
-            self._look_at_profile(j, wall, is_zoned)
+            self._look_at_profile(j, value, wall, is_zoned)
         self.centre = self.before[0] = self.guesses[self.model]
         self.spread, self.depth = max(self.spread, least), 0
         if self.shifts.depth[j]:
             self._shift(j, value)
 
     @inner
-    def _look_at_profile(self, j: int, wall: float, is_zoned: bool) -> None:
+    def _look_at_profile(self, j: int, value: float, wall: float, is_zoned: bool) -> None:
         profiles, error = self.profiles, self.errors[j, SEASONAL]
         self.usual = profiles.usual(j, self.cell, wall)
-        if self.variance[j] * error > 0:
-            slope = self.covariance[j] / self.variance[j]
-            shape = 1 + slope * (self.usual - self.mean[j]) / error
-            self.shape = clip(shape, _LEAST_SHAPE, _MOST_SHAPE)
+        self.shape = self._shape_at(j, self.usual)
         level = self.levels[j, SEASONAL] * self.shape
         guess = self.guesses[SEASONAL] = self.usual + level
         if self.misses[j, SEASONAL] < self.misses[j, FLAT]:
@@ -99,12 +98,32 @@ class Bands(State):
         self._include(guess)
         if self.cell < WEEK_SLOTS and profiles.visits[j, self.cell] <= _UNSURE:
             self._include(profiles.usual(j, profiles.cell(j, wall, True), wall) + level)
-        for k in range(3):
-            moved = wall + (k - 1) * _HOUR
-            cell = -1 if is_zoned or k == 1 else profiles.cell(j, moved, self.cell >= WEEK_SLOTS)
-            self.by_hour[k] = guess if cell < 0 else profiles.usual(j, cell, moved) + level
-            if self.misfits[j, k] <= _TOLERANCE * self.misfits[j, 1] + _SLACK:
-                self._include(self.by_hour[k])
+        self.by_hour[0] = self.by_hour[1] = self.by_hour[2] = guess
+        if not is_zoned:
+            self._look_an_hour_off(j, 0, value, wall - _HOUR)
+            self._look_an_hour_off(j, 2, value, wall + _HOUR)
+
+    @inner
+    def _look_an_hour_off(self, j: int, k: int, value: float, wall: float) -> None:
+        profiles, misfits = self.profiles, self.misfits[j]
+        cell = profiles.cell(j, wall, self.cell >= WEEK_SLOTS)
+        if cell < 0 or (k == 0 and profiles.visits[j, cell] == 1):  # that visit was an hour ago
+            return
+        usual = profiles.usual(j, cell, wall)
+        guess = self.by_hour[k] = usual + self.levels[j, SEASONAL] * self._shape_at(j, usual)
+        if misfits[k] <= _TOLERANCE * misfits[1] + _SLACK:
+            self._include(guess)
+            self.is_moved |= misfits[1] > _TOLERANCE * misfits[k] + _SLACK
+            if abs(value - guess) < abs(value - self.by_hour[1]):
+                error = self.errors[j, SEASONAL] * self._shape_at(j, usual)
+                self.spread = max(self.spread, SPREAD_PER_ERROR * error)
+
+    @inner
+    def _shape_at(self, j: int, usual: float) -> float:
+        if not self.variance[j] * self.errors[j, SEASONAL] > 0:
+            return 1.0
+        slope = self.covariance[j] / self.variance[j] / self.errors[j, SEASONAL]
+        return clip(1 + slope * (usual - self.mean[j]), _LEAST_SHAPE, _MOST_SHAPE)
 
     @inner
     def _include(self, guess: float) -> None:
@@ -151,7 +170,7 @@ class Bands(State):
         if not math.isnan(wall):
             level = self.guesses[SEASONAL] - self.usual if self.cell >= 0 else 0.0
             self.profiles.add(j, wall, value - level, tamed - level, tamed - expected)
-        if shifts.run[j] < HELD and not was_shifted:
+        if shifts.run[j] < HELD and not (was_shifted or self.is_moved):
             self._learn_levels(j, value, tamed, rate)
         return has_settled
 

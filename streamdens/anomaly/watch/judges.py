@@ -85,7 +85,8 @@ class Judges(State):
             is_second = not is_inside and abs(self.departures[j, 0]) > STRANGE
             is_seconded = is_second or abs(self.drift) > _CLEAR_DRIFT
         is_seconded |= bands.wandering(j) > _WANDERED and bands.high - bands.low < bands.spread
-        self.heeds_novelty[j] = is_seconded and steps.spread > least and not self.muted[j]
+        is_muted = self.muted[j] > 0 or bands.is_moved or steps.spread <= least
+        self.heeds_novelty[j] = is_seconded and not is_muted
 
     @inner
     def _measure(self, j: int, value: float) -> None:
@@ -94,7 +95,7 @@ class Judges(State):
         self.offset = (value - bands.centre) / bands.spread
         self.jump = clip((value - steps.forecast) / steps.spread, -_FARTHEST, _FARTHEST)
         self.surprise = abs(self.jump)
-        is_explained = self.echo[j] or abs(self.offset) > STRANGE
+        is_explained = self.echo[j] or bands.is_moved or abs(self.offset) > STRANGE
         if abs(z) < STRANGE and (is_explained or bands.depth < bands.shifts.depth[j]):
             self.jump = 0.0
         low, high = min(z, earlier[0], earlier[1]), max(z, earlier[0], earlier[1])
@@ -104,7 +105,8 @@ class Judges(State):
     @inner
     def _mild(self) -> float:
         """Return the departure that adds up to a drift. Only a plain one needs an explanation."""
-        return self.departure if abs(self.offset) > STRANGE else self.offset
+        is_plain = abs(self.offset) > STRANGE or self.bands.is_moved
+        return self.departure if is_plain else self.offset
 
     @inner
     def _weigh(self, witness: float, out: Floats) -> None:
@@ -138,7 +140,7 @@ class Judges(State):
             out[HAS_SETTLED], out[DEPTH] = 1.0, bands.shifts.depth[j]
             earlier[0] = drifts.mean[j] = 0.0
         is_far = abs(self.offset) > LEAST_HOLD or has_settled
-        is_moved = z < STRANGE and abs(self.offset) > LEAST_HOLD
+        is_moved = z < STRANGE and abs(self.offset) > (STRANGE if bands.is_moved else LEAST_HOLD)
         self.echo[j] = ECHO if is_far else max(self.echo[j] - 1, 0)
         is_long = bands.shifts.run[j] > 2 * HELD or bands.depth < bands.shifts.depth[j]
         self.muted[j] = _MUTED if is_long or is_moved else max(self.muted[j] - 1, 0)

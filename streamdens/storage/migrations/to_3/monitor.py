@@ -39,7 +39,12 @@ def migrate(snapshot: Snapshot) -> None:
         return
     (normal,) = old["normal"].values()
     snapshot.values["episodes"] = episodes = _episodes(old, normal, events)
-    snapshot.arguments["detector"] = _before_incident(normal, [each[0] for each in episodes])
+    before = _before_incident(normal, [each[0] for each in episodes])
+    if isinstance(detector, Snapshot):
+        snapshot.arguments["detector"] = before
+    else:  # a pickle has the detector as a model
+        snapshot.arguments["detector"] = twin = detector.clone()
+        twin._restore(before)
 
 
 def _episodes(old: dict[str, Any], normal: Snapshot, events: int) -> list[list[Any]]:
