@@ -12,7 +12,7 @@ from river import anomaly, preprocessing
 from scipy.signal import lfilter
 
 import streamdens as sd
-from benchmarks import nab
+from benchmarks import hosts, nab
 from benchmarks.report import Tables, figure, table
 from benchmarks.settings import Settings, Stream
 from benchmarks.timing import race
@@ -27,8 +27,12 @@ def forest() -> Any:
 
 
 def openings(monitor: Any, values: Sequence[float], times: Sequence[Any]) -> list[int]:
-    is_open = [monitor.update(*event) is not None for event in zip(values, times, strict=True)]
-    return np.flatnonzero(np.diff([0, *is_open]) > 0).tolist()
+    rows: dict[Any, int] = {}
+    known = {each.start for each in monitor.incidents}
+    for row, event in enumerate(zip(values, times, strict=True)):
+        if (incident := monitor.update(*event)) and incident.start not in known:
+            rows.setdefault(incident.start, row)
+    return list(rows.values())
 
 
 def monitored(make: Callable[[], Any], stream: Stream) -> nab.Tally:
@@ -115,10 +119,9 @@ def generated(trials: int) -> str:
             for fault in FAULTS:
                 faulty = with_fault(values, fault, rng)[FAULT_AT:].tolist()
                 twin, own = monitor.clone(include_attributes=True), times[FAULT_AT:][: len(faulty)]
-                found.append(monitor.incident is None and bool(openings(twin, faulty, own)))
-            was_open = monitor.incident is not None
+                found.append(bool(openings(twin, faulty, own)))
             later = openings(monitor, values[FAULT_AT:].tolist(), times[FAULT_AT:])
-            n_false = sum(row >= WARM_UP for row in false) + len(later) - (was_open and 0 in later)
+            n_false = sum(row >= WARM_UP for row in false) + len(later)
             counts[name] = counts.get(name, 0) + np.array([n_false, *found]) / trials
     per_events = 10_000 / (LENGTH - WARM_UP)
     rows = [
@@ -168,6 +171,7 @@ def speed(settings: Settings) -> str:
 def run(settings: Settings) -> Tables:
     tables = {
         "series_faults": generated(1 if settings.quick else 10),
+        "series_hosts": hosts.run(1 if settings.quick else 20),
         "series_speed": speed(settings),
     }
     if streams := list(settings.labelled_series().values()):

@@ -17,15 +17,17 @@ usual[(days > 9.3) & (days < 9.6)] = 110  # as at any night, so no fixed thresho
 readings = {"requests": rng.poisson(usual), "latency": rng.normal(80, 4, len(days))}
 readings["latency"][(days > 12) & (days < 12.4)] += 25
 
-monitor, incidents = Monitor(), []
+monitor, incidents, ranges = Monitor(), [], []
 for i, time in enumerate(times):
-    before = monitor.incident
-    incidents.append(monitor.update({name: readings[name][i] for name in readings}, time))
+    before, event = monitor.incident, {name: readings[name][i] for name in readings}
+    ranges.append(monitor.expected_one(event, time) if i >= 288 else {})
+    incidents.append(monitor.update(event, time))
     if incidents[-1] and not before:
-        print(f"{time}: look at {next(iter(incidents[-1].causes))}")
+        print(incidents[-1])
 
 figure, axes = plt.subplots(2, figsize=(10, 4.5), sharex=True, layout="constrained")
 for ax, (name, values) in zip(axes, readings.items(), strict=True):
-    plot.series(values, incidents, ax, t=times).set(xlabel="", ylabel=name)
+    expected = [each.get(name) for each in ranges]
+    plot.series(values, incidents, ax, t=times, expected=expected).set(xlabel="", ylabel=name)
 axes[1].xaxis.set_major_formatter(mdates.DateFormatter("%d %b"))
 figure.savefig(sys.argv[1] if len(sys.argv) > 1 else "monitor.png")

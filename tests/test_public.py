@@ -37,10 +37,10 @@ MODELS = {
     "Monitor": f"{DETECTOR} accept check expected_one incident incidents update",
     "ParzenClassifier": f"{CLASSIFIER} logpdf",
     "ParzenDensity": DISTRIBUTION,
-    "PerKey": f"check expected_one {PREDICTOR} dropped get items keys values answer_one causes_one cdf changes "
+    "PerKey": f"{PREDICTOR} dropped get items keys values answer_one causes_one cdf changes "
     "classes_ counts debug_one drift_detected label_one logpdf pdf predict_interval_many "
     "predict_proba_many score_many score_one update update_many forecast forecast_proba on_drop "
-    "skipped",
+    "skipped check expected_one",
     "SeriesDetector": DETECTOR,
 }
 MODULES = {

@@ -6,7 +6,7 @@ import abc
 import functools
 import math
 from collections.abc import Callable, Hashable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from streamdens.anomaly.incidents import as_moment, earlier
 from streamdens.anomaly.paging.episodes import STREAM, Episode, Now
@@ -169,7 +169,7 @@ class Sentry(abc.ABC):
         if len(whole.names) > columns or (self.detector.n_events and not room):
             self.catch_up()
 
-    def absorb(self, other: Self, names: list[Hashable]) -> None:
+    def absorb(self, other: Sentry, names: list[Hashable]) -> None:
         """Go on from the stream that has an incident, or ends later. The detectors are merged.
 
         `names` are the features that the other had before that.

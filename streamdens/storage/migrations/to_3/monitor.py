@@ -55,7 +55,7 @@ def _episodes(old: dict[str, Any], normal: Snapshot, events: int) -> list[list[A
         {name: j for j, name in enumerate(normal.features)},
         max(causes.values(), default=1),
     )
-    parts = [
+    parts: list[tuple[int, float, Any]] = [
         (columns[name], rarity * share / most, None)
         for name, share in causes.items()
         if share >= min(_LEAST_SHARE, most) and name in columns
