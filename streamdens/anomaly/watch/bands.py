@@ -25,7 +25,6 @@ _RATE = 1 / 500
 _HOUR = 3600.0
 _MISFIT_RATE = 1 / 8
 _TOLERANCE, _SLACK = 1.5, 0.5  # a moved pattern counts while its misfit is within these
-_PROOF = 2.0  # times its misfit and the slack, beyond which the unmoved pattern is refuted
 _INHERITED = 10  # values, which the flat error is worth to the seasonal one
 _UNSURE = 1  # visits, up to which a cell of the week may have met an exception
 _LEAST_SHAPE, _MOST_SHAPE = 0.15, 4.0
@@ -114,7 +113,7 @@ class Bands(State):
         guess = self.by_hour[k] = usual + self.levels[j, SEASONAL] * self._shape_at(j, usual)
         if misfits[k] <= _TOLERANCE * misfits[1] + _SLACK:
             self._include(guess)
-            self.is_moved |= misfits[1] > _PROOF * (misfits[k] + _SLACK)
+            self.is_moved |= misfits[1] > _TOLERANCE * misfits[k] + _SLACK
             if abs(value - guess) < abs(value - self.by_hour[1]):
                 error = self.errors[j, SEASONAL] * self._shape_at(j, usual)
                 self.spread = max(self.spread, SPREAD_PER_ERROR * error)

@@ -85,7 +85,7 @@ class Judges(State):
             is_second = not is_inside and abs(self.departures[j, 0]) > STRANGE
             is_seconded = is_second or abs(self.drift) > _CLEAR_DRIFT
         is_seconded |= bands.wandering(j) > _WANDERED and bands.high - bands.low < bands.spread
-        is_muted = self.muted[j] > 0 or bands.is_moved or steps.spread <= least
+        is_muted = self.muted[j] > 0 or (bands.is_moved and is_inside) or steps.spread <= least
         self.heeds_novelty[j] = is_seconded and not is_muted
 
     @inner
@@ -140,7 +140,7 @@ class Judges(State):
             out[HAS_SETTLED], out[DEPTH] = 1.0, bands.shifts.depth[j]
             earlier[0] = drifts.mean[j] = 0.0
         is_far = abs(self.offset) > LEAST_HOLD or has_settled
-        is_moved = z < STRANGE and abs(self.offset) > (STRANGE if bands.is_moved else LEAST_HOLD)
+        is_moved = z < STRANGE and abs(self.offset) > LEAST_HOLD
         self.echo[j] = ECHO if is_far else max(self.echo[j] - 1, 0)
         is_long = bands.shifts.run[j] > 2 * HELD or bands.depth < bands.shifts.depth[j]
         self.muted[j] = _MUTED if is_long or is_moved else max(self.muted[j] - 1, 0)
