@@ -176,6 +176,7 @@ def _with_detector(
     if (word := own.get("detector", "series")) not in list(MONITORED):
         raise InputError(f"--set detector must be one of {', '.join(MONITORED)}")
     rest = {name: value for name, value in settings.items() if name not in taken}
+    defaults = {name: value for name, value in defaults.items() if name not in taken}
     return own | {"detector": _construct(getattr(streamdens, MONITORED[word]), rest, defaults)}
 
 
