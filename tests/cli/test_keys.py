@@ -53,7 +53,9 @@ def test_a_dropped_key_has_its_incident_closed(cli):
     Path("events.csv").write_text(as_csv(rows))
     options = "--time", "at", "--id", "n", "--by", "host", "--key-limit", 1, "--state", "model"
     result = cli("monitor", "events.csv", *options)
-    opened, closed = csv.DictReader(result.out.splitlines())
+    rows = list(csv.DictReader(result.out.splitlines()))
+    opened, closed = (row for row in rows if row["kind"] == "value")
+    assert [row["status"] for row in rows if row["kind"] == "silence"] == ["open", "closed"]
     assert (closed["host"], closed["n"], closed["status"]) == ("gone", "", "closed")
     assert closed["start"] == opened["start"]
     assert "--key-limit" in result.err
