@@ -244,3 +244,10 @@ def test_history_gives_the_same_monitor_as_living_through_it():
     saved, frame, times = trained(0, None)
     hosts.pages(lived := sd.Monitor(), frame[:FAULT_DAY], times[:FAULT_DAY])
     assert lived.to_bytes() == saved
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(30, []), (90, [1120])])
+def test_a_sample_that_is_repeated_for_under_a_minute_is_no_stuck_sensor(seconds, expected):
+    values = noise(1400)
+    values[1000 : 1000 + 2 * seconds] = 2.0
+    assert openings(values, step=0.5) == expected

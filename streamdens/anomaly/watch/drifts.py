@@ -7,7 +7,7 @@ import math
 from streamdens.anomaly.watch.bands import STRANGE, WARM_UP
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner
-from streamdens.compiled.fields import Floats, Ints, saved
+from streamdens.compiled.fields import Floats, Ints, cached, saved
 from streamdens.compiled.state import State
 
 _RATE, _SLOW_RATE = 1 / 24, 1 / 1000
@@ -16,12 +16,14 @@ _CAP = 1.2  # limits: the mean goes no further, so that it soon shows a recovery
 _LIMIT, _LEAST_LIMIT = 6.0, 0.4  # in standard deviations of the mean, and in spreads
 _SLOWEST, _FOLLOWING, _FASTEST = 1 / 500, 1 / 200, 1 / 16  # rates for a level
 _LONGER, _LEAST_REPEATS, _CHANGES = 4.0, 12.0, 32
+_LEAST_SECONDS = 60.0  # a collector may repeat a sample while it waits for the next
 _KNOWN = 500  # values
 
 
 class Drifts(State):
     """Both are measured in limits, which follow from what the measurement has done before."""
 
+    step: float = cached()  # the seconds between events, or 0
     mean: Floats = saved("drifts.mean", "features")  # of the latest departures, tamed
     variance: Floats = saved("drifts.variance", "features", low=0)  # of that mean
     noise: Floats = saved("drifts.noise", "features", low=0)  # the variance of one departure
@@ -52,7 +54,13 @@ class Drifts(State):
     def stillness(self, j: int, value: float) -> float:
         if value != self.last[j] or self.changes[j] < _CHANGES:
             return 0.0
-        return (self.repeats[j] + 1) / max(_LONGER * self.longest[j], _LEAST_REPEATS)
+        least = max(_LEAST_REPEATS, _LEAST_SECONDS / self.step if self.step else 0.0)
+        return (self.repeats[j] + 1) / max(_LONGER * self.longest[j], least)
+
+    @inner
+    def is_held_over(self, j: int, value: float) -> bool:
+        """Tell whether a value repeats in a series that never does, and so is no new evidence."""
+        return value == self.last[j] and self.changes[j] == _CHANGES and not self.longest[j]
 
     @inner
     def level_rate(self, j: int) -> float:

@@ -100,11 +100,13 @@ class Judges(State):
             self.jump = 0.0
         low, high = min(z, earlier[0], earlier[1]), max(z, earlier[0], earlier[1])
         self.hold = max(low, 0.0) + min(high, 0.0)
-        self.drift = self.drifts.drift(j, self._mild())
+        self.drift = self.drifts.drift(j, self._mild(j, value))
 
     @inner
-    def _mild(self) -> float:
+    def _mild(self, j: int, value: float) -> float:
         """Return the departure that adds up to a drift. Only a plain one needs an explanation."""
+        if self.drifts.is_held_over(j, value):
+            return 0.0
         is_plain = abs(self.offset) > STRANGE or self.bands.is_moved
         return self.departure if is_plain else self.offset
 
@@ -129,7 +131,7 @@ class Judges(State):
         has_settled = bands.learn(j, value, wall, is_strange, drifts.level_rate(j))
         count, earlier = bands.count[j], self.departures[j]
         self.steps.learn(j, value, wall, bands.centre, count)
-        drifts.learn(j, value, self._mild(), count, bands.shifts.run[j] < HELD)
+        drifts.learn(j, value, self._mild(j, value), count, bands.shifts.run[j] < HELD)
         self.tails.learn(j, abs(self.jump), abs(self.hold), z, count)
         self.tails.count_blips(j, self.surprise, z > STRANGE, count)
         is_inside = max(z, abs(earlier[0]), abs(earlier[1])) < STRANGE

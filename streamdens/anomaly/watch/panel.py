@@ -81,7 +81,7 @@ class Panel(State):
         """Fill the verdicts, and return the highest rarity."""
         watch, novelty, highest = self.watch, self.novelty, 0.0
         time = instant if novelty.is_in_utc else wall
-        is_doubted = watch.doubts(instant)
+        is_doubted, watch.judges.drifts.step = watch.doubts(instant), watch.stream.mean[0]
         is_stale = is_doubted or instant - watch.stream.last[0] > _STALE * watch.stream.mean[0] > 0
         for j in range(len(watch.verdicts)):
             verdict = watch.verdicts[j]
