@@ -59,8 +59,8 @@ class Drifts(State):
 
     @inner
     def is_held_over(self, j: int, value: float) -> bool:
-        """Tell whether a value repeats in a series that never does, and so is no new evidence."""
-        return value == self.last[j] and self.changes[j] == _CHANGES and not self.longest[j]
+        """Tell whether a value repeats in a series that hardly does, and so is no new evidence."""
+        return value == self.last[j] and self.changes[j] == _CHANGES and self.longest[j] <= 1
 
     @inner
     def level_rate(self, j: int) -> float:
