@@ -246,8 +246,10 @@ def test_history_gives_the_same_monitor_as_living_through_it():
     assert lived.to_bytes() == saved
 
 
-@pytest.mark.parametrize(("seconds", "expected"), [(30, []), (90, [1120])])
-def test_a_sample_that_is_repeated_for_under_a_minute_is_no_stuck_sensor(seconds, expected):
+@pytest.mark.parametrize(
+    ("seconds", "value", "expected"), [(8, 2.5, []), (30, 0.5, []), (90, 0.5, [1120])]
+)
+def test_a_sample_that_is_repeated_for_under_a_minute_is_no_stuck_sensor(seconds, value, expected):
     values = noise(1400)
-    values[1000 : 1000 + 2 * seconds] = 2.0
+    values[1000 : 1000 + 2 * seconds] = value
     assert openings(values, step=0.5) == expected
