@@ -48,7 +48,7 @@ class LateLabels(Joined):
     >>> payments.counts
     {'waiting': 2, 'learnt': 1, 'expired': 1, 'unmatched': 0}
     >>> payments.model.class_counts
-    {'honest': 1.0, 'fraud': 1.0}
+    {'fraud': 1.0, 'honest': 1.0}
     """
 
     def __post_init__(self) -> None:
