@@ -67,7 +67,7 @@ class Traces:
         with suppress(ValueError, TypeError):  # It is for the job to refuse an event.
             if self._only and model.n_events:
                 return {self._only: model.forecast_proba(1)[0].interval(0.9)}
-            if hasattr(model, "expected_one"):
+            if not self._only:
                 return model.expected_one(x, t)
         return {}
 

@@ -128,6 +128,8 @@ def test_the_demo_shows_incidents_and_a_series(page, listen):
     expect(page.locator("#open li").first).to_be_visible()
     expect(page.locator("#recent li").first).to_be_visible()
     expect(page.locator("#series polyline")).to_be_visible()
+    expect(page.locator("#series .band").first).to_be_visible()
+    expect(page.locator("#open li").first).to_contain_text("expected")
     events = tile(page, "Events").inner_text()
     expect(tile(page, "Events")).not_to_have_text(events)
     keep(page, "demo")

@@ -18,6 +18,7 @@ from streamdens.io.prometheus import alertmanager as sending
 from streamdens.io.prometheus.api import labels_of, series_name
 from streamdens.io.prometheus.source import PrometheusSource
 from streamdens.run import DriftDetection, Monitoring, Runner, alerts
+from streamdens.run.jobs import rounds
 
 from ..cli.support import PATIENCE, make_rows, wait_until
 from ..cli.test_monitor import ROWS as METRICS
@@ -91,13 +92,14 @@ def test_history_comes_whole_in_pages_and_goes_on_within_a_step(folder, target, 
         read(PrometheusSource(address, "rate(", None, None), 1)
 
 
-def test_a_fault_and_an_outage_each_give_one_alert(
+def test_a_fault_an_outage_and_a_vanished_series_each_give_one_alert(
     folder, target, prometheus, manager, ending, monkeypatch
 ):
     def names():
         return sorted((a["labels"]["alertname"], a["labels"].get("host")) for a in manager.alerts())
 
     monkeypatch.setattr(alerts, "OUTAGE_SECONDS", 0.5)
+    monkeypatch.setattr(rounds, "_ROUND", 1.0)
     PerKey(Monitor(), "series").update({"series": "a", "value": 1.0}, t=1.0)  # compiles
     write_past(folder, target, step=0.5, count=2000, faulty=range(1000, 1100))
     prometheus.start()
@@ -119,15 +121,22 @@ def test_a_fault_and_an_outage_each_give_one_alert(
     (alert,) = manager.alerts()
     expected = {"metric": "latency", "job": "shop", "severity": "critical"}
     assert expected.items() <= alert["labels"].items()
+    seen = {name: float(alert["annotations"][name]) for name in ("value", "low", "high")}
+    assert 50 < seen["low"] < 80 < seen["high"] < 110 < 490 < seen["value"]
     target.levels["b"] = 80
     wait_until(lambda: not names())
 
     prometheus.stop()
     wait_until(lambda: names() == [("StreamdensSourceDown", None)])
+    time.sleep(6)  # long enough for each series to seem silent
     events = runner.events
     prometheus.start()
     wait_until(lambda: not names() and runner.events > events + 9)
     assert {labels_of(row["series"])["host"] for row in rows} == {"b"}
+
+    del target.levels["c"]
+    wait_until(lambda: names() == [("StreamdensIncident", "c")])
+    assert manager.alerts()[0]["labels"]["kind"] == "silence"
 
 
 def test_the_command_waits_for_prometheus_and_keys_by_series(folder, target, prometheus, start):
