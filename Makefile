@@ -25,10 +25,12 @@ quick: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2 streamdens $(QUICK:%=tests/test_%.py) $(QUICK_CLI:%=tests/cli/test_%.py)
 
+# Compiling comes first, so that no test's wait for a process has to cover it.
 test: $(VENV)/.dev docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/streamdens compile
 	$(BIN)/pytest -n 2
 
 test-bounds: $(VENV)/.dev
