@@ -91,6 +91,12 @@ class Describer:
         words = f"is new: {words}" if is_new else f"has changed: {words}"
         return self._change(j, "new" if is_new else "distribution", size, words, before, after)
 
+    def newcomer(self, j: int, sides: Sides, code: float) -> Change:
+        """Describe values that begin with the first of one category."""
+        share, (value,) = np.mean(sides.after == code), self._values(j, np.array([code]))
+        words = f"has changed: {show(value)} is {_percent(share)} of its values, was 0%"
+        return self._change(j, "distribution", share, words, sides.before, sides.after)
+
     def newcomers(self, j: int, sides: Sides, codes: Floats) -> Change:
         """Describe values among which these categories came first. Others may have done so too."""
         count, length = np.isin(sides.after, codes).sum(), len(sides.after)

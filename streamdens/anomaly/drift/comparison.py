@@ -22,6 +22,7 @@ from streamdens.summaries.clock import Clock
 from streamdens.summaries.summary import Summary
 
 _SHORTEST_GAP = 40  # events: under two days of hourly data
+_NEWCOMER_INTERVAL = 32  # events
 _NOVELTY_TILTS = (0.7, 0.0), (2.5, 0.0)  # odds of a new category 2 and 12 times as high
 
 
@@ -77,8 +78,18 @@ class Comparison(Summary):
             self.scores[j] = 0.0
             if not math.isnan(value):
                 is_due |= self.add_value(j, value, is_first)
+            is_due |= self.awaits_newcomer(j)
         is_due |= events >= FEWEST and history.close(events, self.is_tested)
         return self.dependence.add(self.row, self.scores, self.is_tested) or is_due
+
+    @inner
+    def awaits_newcomer(self, j: int) -> bool:
+        """Tell whether to look now for one new category, which hardly moves a stretch's mean."""
+        events = self.clock.events
+        if events % _NEWCOMER_INTERVAL or not (self.is_tested and self.is_nominal[j] > 0):
+            return False
+        is_ordered = self.history.is_in_time_order(j, VALUES, events)
+        return is_ordered and self.samples.has_few_newcomers(j)
 
     @inner
     def add_value(self, j: int, value: float, is_first: bool) -> bool:

@@ -28,6 +28,7 @@ _REPORT_MEMORY = 40_000  # events
 # steps, and the changes count as time order.
 _HABIT, _ORDERLY_HABIT = 1.5, 2.5
 _RESCALED = 2.0  # a level whose steps have grown or shrunk by this factor is learnt anew
+_SETTLED_SCALE, _SETTLED = 4, 0.002  # blocks of 128 events, and their share of new categories
 
 
 class Finding(NamedTuple):
@@ -111,6 +112,10 @@ class History(State):
             age = events - self.changed_at[j, VALUES]
             reports = self.recent_reports(j, VALUES, events)
             is_habit = reports > _HABIT
+            run = self.repeats.runs[j]
+            is_fresh = self.steps.terms[j] > 0 and run < self.repeats.limit(j) + BLOCK
+            if is_tested and is_fresh and self.repeats.has_stuck(j, age):
+                self.steps.note(j, 1.0, run // STRETCH, run)
             is_due |= self.magnitude.close(j, events, age, is_habit, interval)
             is_due |= self.level.close(j, events, age, is_habit, interval)
             is_due |= self.steps.close(j, events, age, reports > _ORDERLY_HABIT, interval)
@@ -168,8 +173,10 @@ class History(State):
             self.cycles_until[j] = events + min(events // 16, _REST)
         return float(self.cycles[j])
 
-    def may_be_a_burst(self, j: int, finding: Finding) -> bool:
+    def may_be_a_burst(self, j: int, finding: Finding, events: int) -> bool:
         """Tell whether one run of equal values, of no unheard-of length, may explain a finding."""
+        if self.repeats.has_stuck(j, events - self.changed_at[j, VALUES]):
+            return False
         is_of_a_run = finding.signal is self.steps or 2 * self.repeats.runs[j] >= finding.length
         return bool(is_of_a_run) and self.repeats.is_brief(j, finding.length)
 
@@ -189,9 +196,18 @@ class History(State):
                 self.level.counts[j], self.level.spreads[j] = 0, 0.0
 
     def usual_novelty(self, j: int, run: int) -> float:
-        """Return the share of values that were new categories, just before the latest `run`."""
-        was = self.firsts.sides(j, run)[1]
-        return 0.0 if math.isnan(was) else was
+        """Return the share of runs that were of new categories before the latest `run`, or NaN."""
+        firsts, steps = self.firsts.sides(j, run)[1], self.steps.sides(j, run)[1]
+        return min(firsts / steps, 1.0) if steps > 0 else firsts
+
+    def had_settled(self, j: int, events: int) -> bool:
+        """Tell whether hardly any category was new in the 1,000 events before the last 256."""
+        scales = self.firsts.means[j]
+        if len(scales) <= _SETTLED_SCALE or self.recent_reports(j, VALUES, events) > _ORDERLY_HABIT:
+            return False
+        shares = scales[_SETTLED_SCALE, 2:]
+        shares = shares[~np.isnan(shares)]
+        return len(shares) >= 2 * STRETCH and bool(shares.mean() < _SETTLED)
 
     def _is_rescaled(self, j: int, run: int) -> bool:
         now, was = self.steps.sides(j, run)
@@ -207,6 +223,7 @@ class History(State):
             getattr(self, name).pool(getattr(other, name))
         self.is_ordered |= other.is_ordered
         self.repeats.usual = np.maximum(self.repeats.usual, other.repeats.usual)
+        self.repeats.longest = np.maximum(self.repeats.longest, other.repeats.longest)
         self.repeats.counts = np.maximum(self.repeats.counts, other.repeats.counts)
         self.serial.last[:] = self.serial.steps[:] = self.serial.sums[:] = self.serial.squares[
             :

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from streamdens.anomaly.drift.bursts import without_rare_bursts
 from streamdens.anomaly.drift.changes import Change
 from streamdens.anomaly.drift.cusum import Cusum, runs_of_changed
 from streamdens.anomaly.drift.history import PRESENCE, VALUES, Finding
@@ -19,6 +20,7 @@ _MOST_OF_A_CYCLE = 0.6  # a stretch so long counts as a whole one
 # A change from a brief reference, or a slight one in a young stream, may be the slope of a cycle.
 # It waits for a run that would show that.
 _YOUNG, _LARGE, _LONG_RUN = 2000, 0.6, 200
+_BURST_WAIT = 8  # events until a burst that is under way is looked at again
 
 
 class Review:
@@ -37,8 +39,13 @@ class Review:
     def changes(self) -> list[Change]:
         """Once there is one change, list the others that have fair evidence too."""
         found: dict[tuple[int, int], Change | None] = {}
+        for j in filter(self.state.awaits_newcomer, range(len(self.rows))):
+            if change := self.measure.newcomer(j):
+                found[j, VALUES] = self._accept(j, VALUES, len(change.after), change)
         for aspect, cusums in self.cusums.items():
             for j, finding in self.history.take_findings(aspect).items():
+                if (j, aspect) in found:
+                    continue
                 if change := self._in_time_order(j, aspect, finding):
                     found[j, aspect] = change
             sure = set[int]().union(*(cusum.features_found() for cusum in cusums))
@@ -56,7 +63,11 @@ class Review:
         return changes
 
     def _is_ordered(self, j: int, aspect: int, run: int) -> bool:
-        line = np.isnan(self.rows[j]) * 1.0 if aspect == PRESENCE else self.rows[j]
+        line = (
+            np.isnan(self.rows[j]) * 1.0
+            if aspect == PRESENCE
+            else without_rare_bursts(self.rows[j])
+        )
         was_ordered = self.history.is_ordered[j, aspect]
         is_ordered = self.history.judge_order(j, aspect, self.events, run, line)
         if is_ordered:
@@ -75,7 +86,7 @@ class Review:
             return None
         if aspect == PRESENCE:
             return self._accept(j, aspect, length, self.measure.presence(j, length))
-        if self.history.may_be_a_burst(j, finding) or self.history.counts_up(j):
+        if self.history.may_be_a_burst(j, finding, self.events) or self.history.counts_up(j):
             return None
         if finding.signal is self.history.level and not self._level_matters(j, finding):
             return None
@@ -100,6 +111,9 @@ class Review:
                 continue
             found[j, aspect] = change = None
             if self._is_ordered(j, aspect, self._events_in(j, aspect, run)):
+                continue
+            if aspect == VALUES and (left := self.measure.burst_left(j, run)):
+                self.history.rests_until[j, aspect] = self.events + min(left, _BURST_WAIT)
                 continue
             change = (
                 self.measure.presence(j, run) if aspect == PRESENCE else self.measure.values(j, run)

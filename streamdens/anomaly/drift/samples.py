@@ -15,7 +15,9 @@ from streamdens.events.arguments import LARGEST
 
 LATEST = 256
 _STRIDES = (11, 121)  # no usual cycle is a multiple of 11 events
+REACH = (LATEST - 1) * _STRIDES[0]  # events, of which every 11th is kept
 _SEEN_BITS = 2**16
+_FEW_NEWCOMERS = 7
 _MIXER = 0x2545F4914F6CDD1D  # odd. The codes of similar texts are not independent until multiplied
 
 
@@ -67,6 +69,14 @@ class Samples(State):
                 self.seen[j, word] |= 1 << bit
         self.is_first[j, (events - 1) % LATEST] = is_first
         return is_first
+
+    @inner
+    def has_few_newcomers(self, j: int) -> bool:
+        """Tell whether some of the latest values, but only a few, came for the first time."""
+        count = 0
+        for slot in range(self.is_first.shape[1]):
+            count += self.is_first[j, slot]
+        return 0 < count <= _FEW_NEWCOMERS
 
     def last(self, events: int) -> Table:
         """Return the latest values in their order, a line a feature."""

@@ -31,6 +31,12 @@ class Sides:
             np.unique(each, return_counts=True)[1].max() for each in (self.before, self.after)
         )
 
+    def errors(self, is_nominal: bool) -> float:
+        """Return the greatest difference between the sides in standard errors."""
+        now, was = self.shares(self.after), self.shares(self.before)
+        gaps = surprise(now, was) if is_nominal else np.cumsum(now - was)
+        return 2 * float(np.abs(gaps).max()) / math.sqrt(1 / len(self.before) + 1 / len(self.after))
+
     def cut(self, is_nominal: bool) -> None:
         """Drop the first values after the change, as far as that makes the change surer.
 

@@ -140,8 +140,13 @@ class Stretches(State):
         is_large = self.kind == LEVEL and 0 < _LARGE_RATIO * min(now, was) < max(now, was)
         is_unusual = is_large and size > spread * quantile(_LEAST_SQUARED, count, False)
         strength = SURE * excess if excess > 1 else is_unusual * (1 + scale / _SCALES)
+        self.note(j, strength, block, lag * block)
+
+    @inner
+    def note(self, j: int, strength: float, block: int, lag: int) -> None:
+        """Keep a finding if it is the strongest. Its block and its lag are in events."""
         if strength > self.strengths[j]:
-            self.strengths[j], self.found[j, 0], self.found[j, 1] = strength, block, lag * block
+            self.strengths[j], self.found[j, 0], self.found[j, 1] = strength, block, lag
 
     @inner
     def like_lag(self, j: int, scale: int, age: int, squared: float) -> int:
@@ -154,6 +159,14 @@ class Stretches(State):
                 if limit < lowest and not math.isnan(mean_of(means, NEAREST + i, STRETCH)):
                     lowest, lag = limit, NEAREST + i
         return lag
+
+    def like_lag_within(self, j: int, length: int, reach: int) -> int:
+        """Return the lag of least spread, in events, whose stretch lies within `reach`, or 0."""
+        block = length // STRETCH
+        scale = min(max(block // BLOCK, 1).bit_length(), len(self.means[j])) - 1
+        spreads = np.where(self.counts[j, scale] >= _FEWEST, self.spreads[j, scale], math.inf)
+        spreads = spreads[: max((reach - length) // block - NEAREST + 1, 0)]
+        return (NEAREST + int(spreads.argmin())) * block if np.isfinite(spreads).any() else 0
 
     def sides(self, j: int, run: int) -> tuple[float, float]:
         """Return the signal's mean in the latest `run` events or so, and well before them."""

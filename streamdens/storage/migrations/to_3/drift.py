@@ -45,6 +45,7 @@ def migrate(snapshot: Snapshot) -> None:
 
 def _add_signals(arrays: dict[str, NDArray[Any]], features: int, blocks: int) -> None:
     arrays["repeats.last"] = np.full(features, math.nan)
+    arrays["repeats.longest"] = np.zeros(features)
     for key in "repeats.usual", "serial.last", "serial.steps", "serial.sums", "serial.squares":
         arrays[key] = np.zeros(features)
     for key in "repeats.runs", "repeats.counts":
