@@ -15,6 +15,7 @@ from streamdens.compiled.layout import Layout
 from streamdens.events.values import show
 
 Kind = Literal["distribution", "missing", "new", "dependence"]
+ENCODING = "utf-8", "surrogatepass"  # of categories' texts, which take less memory as bytes
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Describer:
     """Makes changes from the values in a feature's column j."""
 
     layout: Layout
-    texts: Mapping[float, str]  # of categories, by their codes
+    texts: Mapping[float, bytes]  # of categories, by their codes
     event: int
 
     def presence(self, j: int, was: float, before: Floats, after: Floats, is_new: bool) -> Change:
@@ -127,7 +128,8 @@ class Describer:
 
     def _values(self, j: int, line: Floats) -> tuple[Any, ...]:
         if self.layout.nominal[j]:
-            return tuple(map(self.texts.get, line.tolist()))
+            texts = map(self.texts.get, line.tolist())
+            return tuple(None if text is None else text.decode(*ENCODING) for text in texts)
         return tuple(None if math.isnan(value) else value for value in line.tolist())
 
 

@@ -55,7 +55,7 @@ class Comparison(Summary):
             history=History(threshold_per_feature),
             samples=Samples(),
         )
-        self.texts: dict[float, str] = {}  # of categories, by their codes
+        self.texts: dict[float, bytes] = {}  # of categories, by their codes
         self.changes: tuple[Change, ...] = ()  # of the last report
 
     def rebuild(self) -> None:
@@ -118,7 +118,7 @@ class Comparison(Summary):
         """Return the changes that the last event brought to light."""
         return [change for change in self.changes if change.event == self.clock.events]
 
-    def kept_texts(self) -> dict[float, str]:
+    def kept_texts(self) -> dict[float, bytes]:
         """Return the texts of just the categories that are still among the values."""
         samples = self.samples
         tables = samples.latest, samples.sparse, self.marginals.first, self.dependence.first
@@ -141,7 +141,7 @@ class Comparison(Summary):
                 self.met_after[j] = events
                 self.presence.recount(j, events * np.eye(2)[ABSENT if is_gap else PRESENT])
             if not is_gap:
-                self.texts[default] = "0"
+                self.texts[default] = b"0"
                 self.marginals.restart(j, latest[j, :events], events)
 
     def absorb(self, other: Comparison) -> None:  # type: ignore[override]

@@ -9,7 +9,7 @@ from typing import Any
 
 from river import base
 
-from streamdens.anomaly.drift.changes import Change
+from streamdens.anomaly.drift.changes import ENCODING, Change
 from streamdens.anomaly.drift.comparison import Comparison
 from streamdens.base.arguments import with_arguments
 from streamdens.base.learner import Block, Learner
@@ -138,7 +138,7 @@ class DensityDrift(Timed, ManyFeatures, Unsupervised, base.DriftDetector):
             with contextlib.suppress(ValueError, TypeError):  # learning refuses it in its turn
                 code = RECENT_CODES.get(value) or category(name, value)
                 if code not in texts and (text := category_text(name, value)) is not None:
-                    texts[code] = str(text)[:_LONGEST_TEXT]
+                    texts[code] = str(text)[:_LONGEST_TEXT].encode(*ENCODING)
 
     def _drop_unused_texts(self) -> None:
         if len(self._summary.texts) > self._most_texts:
@@ -148,12 +148,14 @@ class DensityDrift(Timed, ManyFeatures, Unsupervised, base.DriftDetector):
     def _snapshot(self) -> Snapshot:
         snapshot = super()._snapshot()
         changes = [dataclasses.astuple(change) for change in self._summary.current_changes()]
-        snapshot.values = {"categories": self._summary.kept_texts(), "changes": changes}
+        texts = {code: text.decode(*ENCODING) for code, text in self._summary.kept_texts().items()}
+        snapshot.values = {"categories": texts, "changes": changes}
         return snapshot
 
     def _restore(self, snapshot: Snapshot) -> None:
         super()._restore(snapshot)
-        self._summary.texts = dict(snapshot.values["categories"])
+        texts = dict(snapshot.values["categories"])
+        self._summary.texts = {code: text.encode(*ENCODING) for code, text in texts.items()}
         self._summary.changes = tuple(Change(*fields) for fields in snapshot.values["changes"])
 
     def _absorb(self, other: DensityDrift) -> None:
