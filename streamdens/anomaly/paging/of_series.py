@@ -16,13 +16,11 @@ from streamdens.anomaly.paging.sentry import Sentry
 from streamdens.anomaly.watch.carrying import start_from_detector
 from streamdens.anomaly.watch.panel import EMPTY, NOTABLE, UNREAD, Panel
 from streamdens.anomaly.watch.verdicts import HIGH, IS_ABSENT, LOW, RARITY, Verdict
-from streamdens.base.parallel import thread_limit
+from streamdens.base.parallel import answer_rows, thread_limit
 from streamdens.compiled.layout import Layout
 from streamdens.events.looping import for_each_row
 from streamdens.events.reader import IN_ROW
 from streamdens.events.values import event_weight
-
-_BLOCK = 4096  # rows
 
 
 class SeriesSentry(Sentry):
@@ -142,16 +140,19 @@ class SeriesSentry(Sentry):
     def score_many(self, X: Any, t: Any = None, *, n_jobs: int | None = -1) -> Any:
         detector = self.detector
         frame, name = detector._frame(X), detector._features.time_feature
-        thread_limit(n_jobs)
+        limit = thread_limit(n_jobs)
         scores, given = np.zeros(frame.length), frame.columns.get(name) if t is None else t
         with detector._lock:
             detector._recover()
             if self._is_ready():
-                times = self.calendar.read_many(for_each_row("t", given, frame))
-                rows = detector._query_rows(frame)
-                for start in range(0, frame.length, _BLOCK):
-                    at = slice(start, min(start + _BLOCK, frame.length))
-                    self.panel.score_block(rows.table(at), times[0][at], times[1][at], scores[at])
+                instants, walls = self.calendar.read_many(for_each_row("t", given, frame))
+                answer_rows(
+                    self.panel,
+                    "score_block",
+                    detector._query_rows(frame),
+                    lambda at, rows: (rows, instants[at], walls[at], scores[at]),
+                    limit,
+                )
         return frame.series(scores, "score")
 
     def causes_one(self, x: Any, t: Any) -> dict[Hashable, float]:

@@ -26,6 +26,7 @@ from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, part
 from streamdens.compiled.objects import Object
 from streamdens.compiled.state import State
+from streamdens.compiled.threads import threaded
 from streamdens.events.features import Kind
 from streamdens.events.times import NO_TIME
 from streamdens.summaries.summary import ANY_KEYS
@@ -69,7 +70,7 @@ class Panel(State):
         self.novelty.clip_row()
         return score_of(self._judge(instant, wall, False))
 
-    @method
+    @threaded
     def score_block(self, rows: Table, instants: Floats, walls: Floats, out: Floats) -> None:
         for i in range(len(out)):
             self.novelty.take_row(rows, i)
