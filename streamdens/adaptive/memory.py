@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from streamdens.adaptive.order import GOLDEN, Order
+from streamdens.adaptive.order import Order, phase
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Singles, cached, part, saved, weight
@@ -58,16 +58,16 @@ class Memory(Store):
         span = min(self.size, self.ring) - 1
         if span > 0:
             last = (self.head - 1) % self.ring
-            other = (last - 1 - int(events * GOLDEN % 1 * span)) % self.ring
+            other = (last - 1 - int(phase(events) * span)) % self.ring
             self.order.observe(self, row, stratum, time, last, other)
 
     @inner
     def lies_in_past(self, row: Floats) -> bool:
         """Tell whether a column that only grows, or only falls, puts the row among old events."""
         is_past, latest = False, min(self.size, self.ring)
+        slot = (self.head - 1 - latest // 4) % max(self.ring, 1)
         for j in range(len(row) if latest else 0):
-            before = self.points[j, (self.head - 1 - latest // 4) % self.ring]
-            is_past |= self.order.direction(j) * (row[j] - before) < 0
+            is_past |= self.order.direction(j) * (row[j] - self.points[j, slot]) < 0
         return is_past
 
     @inner

@@ -13,7 +13,7 @@ from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 from streamdens.summaries.store import Store
 
-GOLDEN = 0.6180339887498949  # its multiples fall in step with no period of a stream
+_GOLDEN = 0.6180339887498949  # its multiples fall in step with no period of a stream
 
 _MOST_SIGNS = 2000.0  # a test remembers about so many
 _LEAST_EFFECT = 0.15  # the mean of the signs
@@ -93,6 +93,13 @@ class Order(State):
         for name in "nearness", "label_nearness", "growth":
             setattr(self, name, (getattr(self, name) + getattr(other, name)) / 2)
         self.is_dependent |= other.is_dependent
+
+
+@compiled
+def phase(events: int) -> float:
+    """Return a number from 0 to 1 that fills the range evenly as the events go by."""
+    turns = events * _GOLDEN
+    return turns - np.floor(turns)  # several times as fast as a remainder
 
 
 @compiled

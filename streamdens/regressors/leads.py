@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from streamdens.adaptive.order import GOLDEN
+from streamdens.adaptive.order import phase
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Table, saved
@@ -85,7 +85,7 @@ class Leads(State):
 @compiled
 def lead_to_test(turn: int, longest: float) -> float:
     """Return the lead of a backtest. In turn, they spread evenly over its logarithm."""
-    return np.floor((1 + min(longest, LONGEST_LEAD)) ** (0.1 + 0.9 * (turn * GOLDEN % 1)))
+    return np.floor((1 + min(longest, LONGEST_LEAD)) ** (0.1 + 0.9 * phase(turn)))
 
 
 @compiled

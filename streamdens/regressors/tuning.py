@@ -7,7 +7,7 @@ from typing import Any
 
 from streamdens.adaptive.head import UNTUNED_EVENTS
 from streamdens.adaptive.metric import Parameter
-from streamdens.adaptive.order import GOLDEN
+from streamdens.adaptive.order import phase
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, part
 from streamdens.regressors.autoregression import PROMPT, Lag
@@ -136,7 +136,7 @@ class Tuning(Answering):
         )
         self._tune_metric(target, unit, importance, pace)
         # These are costly, and change little once they have settled.
-        if self.clock.events < _SETTLED or self.clock.events * GOLDEN % 1 < _SETTLED_SHARE:
+        if self.clock.events < _SETTLED or phase(self.clock.events) < _SETTLED_SHARE:
             experts.blend.update_shares()
             self.autoregression.blend.update_shares()
             experts.tune_kriging(near.count, target, unit, importance)

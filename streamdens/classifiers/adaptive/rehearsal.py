@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from streamdens.adaptive.head import UNTUNED_EVENTS
-from streamdens.adaptive.order import GOLDEN
+from streamdens.adaptive.order import phase
 from streamdens.classifiers.adaptive.ensemble import Ensemble
 from streamdens.classifiers.adaptive.holdout import UNTESTED_SURPRISE
 from streamdens.classifiers.adaptive.pool import Expert
@@ -62,7 +62,7 @@ class Rehearsal(Ensemble):
     @inner
     def _is_turn(self, period: int) -> bool:
         """Pick one event in `period`, in step with no cycle of the stream."""
-        return self.clock.events * GOLDEN % 1 * period < 1
+        return phase(self.clock.events) * period < 1
 
     @inner
     def _consider_without_order(self, slot: int) -> bool:
