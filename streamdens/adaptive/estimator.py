@@ -31,7 +31,7 @@ class Adaptive(Dated, ManyFeatures):
     category_limit: int = 64
     _summary: Head = dataclasses.field(init=False)
 
-    def _head_parts(self, memory: type[Memory], longest_lead: int = 0) -> dict[str, Any]:
+    def _head_parts(self, memory: type[Memory], longest_lead: int) -> dict[str, Any]:
         """Check the arguments, and return the fields that every head has."""
         capacity = arguments.count("capacity", self.capacity, low=2)
         recency = arguments.flag("recency", self.recency)

@@ -66,14 +66,8 @@ class ManyFeatures(Estimator):
     feature_limit: int = 1024
 
     def _make_features(self) -> Features:
-        nominal = () if self.nominal_attributes is None else self.nominal_attributes
-        if isinstance(nominal, str) or not isinstance(nominal, Collection):
-            arguments.refuse("nominal_attributes", nominal, "a list of feature names")
-        return Features(
-            limit=arguments.count("feature_limit", self.feature_limit),
-            nominal_attributes=nominal,
-            absent=arguments.one_of("absent", self.absent, ("missing", "zero")),
-            **self._time_options(),
+        return checked_features(
+            self.nominal_attributes, self.absent, self.feature_limit, **self._time_options()
         )
 
 
@@ -92,3 +86,16 @@ class Storing(ManyFeatures, Forgetting):
             "skips_empty": self._skips_empty,
             "store": Store(capacity, ring=capacity * is_window, seed=self._seed),
         }
+
+
+def checked_features(nominal_attributes: Any, absent: Any, limit: Any, **timing: Any) -> Features:
+    """Check the arguments of a model that takes many features, and make its `Features`."""
+    nominal = () if nominal_attributes is None else nominal_attributes
+    if isinstance(nominal, str) or not isinstance(nominal, Collection):
+        arguments.refuse("nominal_attributes", nominal, "a list of feature names")
+    return Features(
+        limit=arguments.count("feature_limit", limit),
+        nominal_attributes=nominal,
+        absent=arguments.one_of("absent", absent, ("missing", "zero")),
+        **timing,
+    )

@@ -12,6 +12,7 @@ import numpy as np
 
 from streamdens.base.arguments import with_arguments
 from streamdens.base.model import Model
+from streamdens.base.options import checked_features
 from streamdens.base.transactions import Steps
 from streamdens.compiled.fields import Floats
 from streamdens.compiled.layout import Layout
@@ -62,14 +63,8 @@ class SeriesLearner(Model):
         self._is_plain = self.time_zone is None and self.absent == "missing"
 
     def _make_features(self) -> Features:
-        nominal = () if self.nominal_attributes is None else self.nominal_attributes
-        if isinstance(nominal, str) or not isinstance(nominal, Collection):
-            arguments.refuse("nominal_attributes", nominal, "a list of feature names")
-        return Features(
-            limit=arguments.count("feature_limit", self.feature_limit),
-            nominal_attributes=nominal,
-            absent=arguments.one_of("absent", self.absent, ("missing", "zero")),
-            time_feature=self.time_feature,
+        return checked_features(
+            self.nominal_attributes, self.absent, self.feature_limit, time_feature=self.time_feature
         )
 
     def _make_stream(self, plan: Plan, effects: Effects) -> Stream:
