@@ -3,22 +3,32 @@
 from __future__ import annotations
 
 import functools
+import gc
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
-from river import anomaly, base, forest, neighbors, preprocessing, sketch, tree
+from river import anomaly, base, datasets, forest, neighbors, preprocessing, sketch, tree
 
 import streamdens as sd
 from benchmarks.models import QUESTIONS, as_numbers, river_knn
 from benchmarks.report import Tables, figure, table
-from benchmarks.settings import Settings, Stream
-from benchmarks.timing import predict_and_learn, race
+from benchmarks.settings import QUICK_EVENTS, Settings, Stream
+from benchmarks.timing import Pass, predict_and_learn, race_passes
 from streamdens.integrations.river import NeighborEngine
 
 STREAM = "elec2"  # or else the longest
-Job = Callable[[], Any]
+EVENTS = 10_000  # in a pass that is not over the whole stream
+ROUNDS = 5
+
+
+class Contest(NamedTuple):
+    """Rows of the table that share a peer. A round has the peer's pass, and then one for each."""
+
+    peer: str
+    ours: list[str]
+    rounds: list[list[Pass]]
 
 
 def score_and_learn(model: Any, stream: Stream) -> None:
@@ -27,62 +37,108 @@ def score_and_learn(model: Any, stream: Stream) -> None:
         model.learn_one(x)
 
 
-def call_each(values: list[float], *functions: Callable[[float], Any]) -> None:
+def regress_and_learn(model: Any, stream: Stream) -> None:
+    for x, y in stream:
+        model.predict_one(x)
+        model.learn_one(x, y)
+
+
+def update(monitor: Any, events: Stream) -> None:
+    for x, t in events:
+        monitor.update(x, t)
+
+
+def call_each(methods: list[str], model: Any, values: list[float]) -> None:
+    functions = [getattr(model, name) for name in methods]
     for value in values:
         for function in functions:
             function(value)
 
 
-def classifier_races(stream: Stream) -> dict[tuple[str, str], tuple[Job, Job]]:
-    def job(make: Callable[[], Any]) -> Job:
-        return lambda: predict_and_learn(make(), stream)
+def classifiers(stream: Stream, rounds: int) -> Iterator[Contest]:
+    def contest(
+        peer: str, make: Callable[[], Any], ours: dict[str, Any], events: Stream
+    ) -> Contest:
+        passes = [Pass(each, predict_and_learn, events) for each in [make, *ours.values()]]
+        return Contest(peer, list(ours), [passes] * rounds)
 
-    def on(engine: Callable[[int], Any]) -> Job:
-        return job(lambda: neighbors.KNNClassifier(engine=engine(1000)))
+    def on(engine: Callable[[int], Any]) -> Callable[[], Any]:
+        return lambda: neighbors.KNNClassifier(engine=engine(1000))
 
-    knn = "`StandardScaler`, then `KNNClassifier` on `LazySearch(1000)`"
-    return {
-        ("`HistogramClassifier`", "`HoeffdingTreeClassifier`"): (
-            job(sd.HistogramClassifier),
-            job(tree.HoeffdingTreeClassifier),
-        ),
-        ("`ParzenClassifier`", knn): (job(sd.ParzenClassifier), job(river_knn)),
-        ("`KNNClassifier(k=5)`", "The same"): (job(lambda: sd.KNNClassifier(k=5)), job(river_knn)),
-        ("`AdaptiveClassifier`", "`ARFClassifier`"): (
-            job(sd.AdaptiveClassifier),
-            job(lambda: forest.ARFClassifier(seed=1)),
-        ),
-        ("river's `KNNClassifier` on `NeighborEngine(1000)`", "The same on `LazySearch(1000)`"): (
-            on(NeighborEngine),
-            on(neighbors.LazySearch),
-        ),
+    histogram = {"`HistogramClassifier`": sd.HistogramClassifier}
+    yield contest("`HoeffdingTreeClassifier`", tree.HoeffdingTreeClassifier, histogram, stream)
+    stored = {
+        "`ParzenClassifier`": sd.ParzenClassifier,
+        "`KNNClassifier(k=5)`": lambda: sd.KNNClassifier(k=5),
     }
+    knn = "`StandardScaler`, then `KNNClassifier` on `LazySearch(1000)`"
+    yield contest(knn, river_knn, stored, stream)
+    adaptive = {"`AdaptiveClassifier`": sd.AdaptiveClassifier}
+    yield contest("`ARFClassifier`", lambda: forest.ARFClassifier(seed=1), adaptive, stream)
+    engine = {"river's `KNNClassifier` on `NeighborEngine(1000)`": on(NeighborEngine)}
+    lazy = on(neighbors.LazySearch)
+    yield contest("The same on `LazySearch(1000)`", lazy, engine, stream[:EVENTS])
 
 
-def unsupervised_races(stream: Stream) -> dict[tuple[str, str], tuple[Job, Job]]:
-    values = np.random.default_rng(0).normal(size=len(stream)).tolist()
+def regressors(settings: Settings) -> Iterator[Contest]:
+    """Each stream that is long enough is a round. Only the peer needs its features encoded."""
+    streams = settings.regression_streams().values()
+    for rows in 1000, QUICK_EVENTS if settings.quick else EVENTS:
+        starts = [stream[:rows] for stream in streams if len(stream) >= rows]
+        starts += [
+            list(datasets.synth.Friedman(seed).take(rows)) for seed in range(3 - len(starts))
+        ]
+        rounds = [
+            [
+                Pass(lambda: forest.AMFRegressor(seed=1), regress_and_learn, as_numbers(start)),
+                Pass(sd.AdaptiveRegressor, regress_and_learn, start),
+            ]
+            for start in starts
+        ]
+        yield Contest("`AMFRegressor`", [f"`AdaptiveRegressor`, on {rows:,} rows"], rounds)
+
+
+def monitors(length: int, rounds: int) -> Iterator[Contest]:
+    def scaled_trees() -> Any:
+        return preprocessing.MinMaxScaler() | anomaly.HalfSpaceTrees(seed=1)
+
+    for width, name in (1, "1 measurement"), (16, "16 measurements"):
+        values = np.random.default_rng(0).normal(size=(length, width)).tolist()
+        events = [(dict(enumerate(row)), 300 * i) for i, row in enumerate(values)]
+        passes = [Pass(scaled_trees, score_and_learn, events), Pass(sd.Monitor, update, events)]
+        peer = "`MinMaxScaler`, then `HalfSpaceTrees`"
+        yield Contest(peer, [f"`Monitor.update`, with {name}"], [passes] * rounds)
+
+
+def densities(stream: Stream, rounds: int) -> Iterator[Contest]:
     scaler = preprocessing.MinMaxScaler()  # the trees need values in [0, 1], and get them free
     for x, _ in stream:
         scaler.learn_one(x)
     scaled = [(scaler.transform_one(x), y) for x, y in stream]
+    trees = Pass(lambda: anomaly.HalfSpaceTrees(seed=1), score_and_learn, scaled)
+    passes = [trees, Pass(sd.DensityDetector, score_and_learn, stream)]
+    yield Contest("`HalfSpaceTrees`", ["`DensityDetector`"], [passes] * rounds)
 
-    def job(make: Callable[[], Any], *methods: str) -> Job:
-        return lambda: call_each(values, *map(functools.partial(getattr, make()), methods))
+    values = np.random.default_rng(0).normal(size=len(stream)).tolist()
 
-    return {
-        ("`DensityDetector`", "`HalfSpaceTrees`"): (
-            lambda: score_and_learn(sd.DensityDetector(), stream),
-            lambda: score_and_learn(anomaly.HalfSpaceTrees(seed=1), scaled),
-        ),
-        ("`BinnedParzenDensity.learn_one`", "`sketch.Histogram.update`"): (
-            job(sd.BinnedParzenDensity, "learn_one"),
-            job(sketch.Histogram, "update"),
-        ),
-        ("The same, then `pdf`", "The same, then `cdf`"): (
-            job(sd.BinnedParzenDensity, "learn_one", "pdf"),
-            job(sketch.Histogram, "update", "cdf"),
-        ),
-    }
+    def calls(make: Callable[[], Any], *methods: str) -> Pass:
+        return Pass(make, functools.partial(call_each, methods), values)
+
+    passes = [calls(sketch.Histogram, "update"), calls(sd.BinnedParzenDensity, "learn_one")]
+    yield Contest(
+        "`sketch.Histogram.update`", ["`BinnedParzenDensity.learn_one`"], [passes] * rounds
+    )
+    passes = [
+        calls(sketch.Histogram, "update", "cdf"),
+        calls(sd.BinnedParzenDensity, "learn_one", "pdf"),
+    ]
+    yield Contest("The same, then `cdf`", ["The same, then `pdf`"], [passes] * rounds)
+
+
+def rows_of(contest: Contest) -> Iterator[list[str]]:
+    theirs, *ours = (1e6 * seconds for seconds in race_passes(contest.rounds))
+    for name, own in zip(contest.ours, ours, strict=True):
+        yield [name, contest.peer, figure(own), figure(theirs), f"{figure(theirs / own)}×"]
 
 
 def longest_event(kind: type, stream: Stream, repeats: int) -> float:
@@ -106,16 +162,22 @@ def longest_event(kind: type, stream: Stream, repeats: int) -> float:
 def run(settings: Settings) -> Tables:
     streams = settings.labelled_streams()
     name = STREAM if STREAM in streams else max(streams, key=lambda name: len(streams[name]))
-    stream, rows = as_numbers(streams[name]), []
-    for names, jobs in (classifier_races(stream) | unsupervised_races(stream)).items():
-        ours, theirs = (1e6 * t / len(stream) for t in race(*jobs, repeats=settings.repeats))
-        rows.append([*names, figure(ours), figure(theirs), f"{figure(theirs / ours)}×"])
+    stream, rounds = as_numbers(streams[name]), min(ROUNDS, settings.repeats)
+    contests = [
+        *classifiers(stream, rounds),
+        *regressors(settings),
+        *monitors(settings.size(EVENTS), rounds),
+        *densities(stream, rounds),
+    ]
+    gc.freeze()  # or whoever allocates most would pay for searching all these events for garbage
+    rows = [row for contest in contests for row in rows_of(contest)]
+    gc.unfreeze()
     kinds = [getattr(sd, name) for name in sd.__all__ if name.endswith("Classifier")]
     stalls = [
         [f"`{kind.__name__}`", f"{1e3 * longest_event(kind, stream, 3):.1f} ms"]
         for kind in [*kinds, sd.DensityDetector, sd.BinnedParzenDensity]
     ]
     return {
-        "speed": table([f"Ours, on {name}", "river's", "Our µs", "Their µs", "Speed"], rows, 2),
+        "speed": table([f"Ours, on {name}", "Peer", "Our µs", "Their µs", "Speed"], rows, 2),
         "stalls": table(["Model", "Slowest event"], stalls),
     }
