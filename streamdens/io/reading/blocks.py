@@ -7,8 +7,9 @@ import numpy as np
 
 from streamdens.events import times
 from streamdens.io.errors import BadEvent
+from streamdens.io.reading.cell_reader import same
 from streamdens.io.reading.kinds import TIME
-from streamdens.io.reading.parser import RecordParser, same
+from streamdens.io.reading.parser import RecordParser
 from streamdens.io.reading.times import iso_column
 from streamdens.io.source import Outline
 
