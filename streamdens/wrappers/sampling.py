@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
+
 import numpy as np
 
+from streamdens.adaptive.order import phase
 from streamdens.wrappers.pending import Pending
 
-_GOLDEN = (5**0.5 - 1) / 2
+_phase = inspect.unwrap(phase)  # as Python, so that a full join need not stop to compile
 
 
 def thin(events: list[Pending], keep: int, now: int, horizon: float) -> list[Pending]:
@@ -30,4 +33,4 @@ def thin(events: list[Pending], keep: int, now: int, horizon: float) -> list[Pen
 
 def would_stay(event: Pending, chance: float) -> bool:
     """Thin the events whose labels came soon to the lower chance of those that wait to the end."""
-    return event.number * _GOLDEN % 1 * event.chance < chance
+    return _phase(event.number) * event.chance < chance
