@@ -53,7 +53,8 @@ class OrderCheck:
                         break  # Finding the end of that line could take any time.
                     if not self.is_open and count >= STRETCHED_RECORDS:
                         break
-            self.close()
+            if self.is_open:
+                self.close()
         except NewestFirst as refusal:
             if obstacle:
                 raise NewestFirst(f"{refusal}, or {obstacle}") from None
@@ -79,12 +80,12 @@ class OrderCheck:
             self._steps += seconds != before
             self._backward += seconds < before
         if self._steps == JUDGED_STEPS or self._records == JUDGED_RECORDS:
-            self.close()
+            self.close(FEWEST_STEPS)
 
-    def close(self) -> None:
-        """Judge by the records so far."""
+    def close(self, fewest_steps: int = 1) -> None:
+        """Judge by the records so far. If they are all that there is, one step is enough."""
         self.is_open, self._latest = False, {}
-        if self._steps >= FEWEST_STEPS and self._backward >= BACKWARD_SHARE * self._steps:
+        if self._steps >= fewest_steps and self._backward >= BACKWARD_SHARE * self._steps:
             raise NewestFirst(
                 f"{self._source.name} has its newest row first: its time goes back in "
                 f"{self._backward} of the first {self._steps} steps. {_ADVICE}"

@@ -36,6 +36,7 @@ class RecordBatch(NamedTuple):
     mark: Any
     """That of the last record."""
     columns: Sequence[Any]
+    texts: Sequence[str]
 
 
 class Source(ABC):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from streamdens.io.reading.blocks import BlockParser
 from streamdens.run.job import Job, Row
+from streamdens.run.resuming import LearntFiles
 
 # Blocks have machine code of their own, which a short run should not have to compile.
 FIRST_BLOCK_AFTER = 2000
@@ -22,11 +23,11 @@ class Blocks:
     ever more events are taken singly before the next try.
     """
 
-    def __init__(self, job: Job, parser: BlockParser) -> None:
+    def __init__(self, job: Job, parser: BlockParser, files: LearntFiles) -> None:
         self.due: float = FIRST_BLOCK_AFTER if job.takes_blocks else float("inf")
         """The count of records at which a block is next worth a try."""
         self._job, self._parser, self._source = job, parser, job.context.source
-        self._length, self._rest = SHORTEST, SHORTEST
+        self._files, self._length, self._rest = files, SHORTEST, SHORTEST
 
     def take(self, read: int, most: int) -> tuple[int, Sequence[Row]]:
         """Handle up to `most` records after the first `read`, or any number for 0.
@@ -54,4 +55,5 @@ class Blocks:
         if not (batch and events) or (rows := self._job.handle_block(events)) is None:
             return None
         self._source.advance_block(batch)
+        self._files.take(batch.texts)
         return rows

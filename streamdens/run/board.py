@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from streamdens.run.job import Context, Row
+from streamdens.run.job import Context, Row, unused_name
 
 RECENT_LIMIT = 100
 
@@ -24,7 +24,8 @@ class Board:
         """Is called with each notice, after a name that the rows of one incident share."""
         self._untold: dict[str, Row] = memory.setdefault("untold", {})
         self._held: dict[str, Row] = memory.setdefault("held", {})
-        self._source = context.source
+        self._ended: list[Notice] = memory.setdefault("ended", [])
+        self._context, self._source = context, context.source
         self._keys, self._copied = columns.keys, {*columns.keys, columns.id}
 
     def post(self, rows: Sequence[Row]) -> list[Row]:
@@ -34,6 +35,9 @@ class Board:
         own gap is held back, and comes out only if it lasts.
         """
         source, passed = self._source, []
+        if self._ended:
+            rows = [*map(self._closing_row, self._ended), *rows]
+            self._ended.clear()
         if self._held and not source.is_returning:
             rows = [*self._held.values(), *rows]
             self._held.clear()
@@ -57,12 +61,32 @@ class Board:
         marks = [notice.get(name) for name in ("key", "start", "kind", "event", "feature")]
         return json.dumps(marks, default=str), notice
 
+    def _closing_row(self, notice: Notice) -> Row:
+        columns = self._context.columns
+        copied = {name: notice["key"].get(name) for name in (*columns.keys, columns.id) if name}
+        cells = {name: notice[name] for name in notice if name != "key"} | {"status": "closed"}
+        return copied | {unused_name(name, copied): cell for name, cell in cells.items()}
+
     def _announce(self, name: str, notice: Notice) -> None:
+        self._context.incidents += is_open(notice) and name not in self.open
         _keep_if_open(self.open, name, notice, notice)
         if not is_open(notice):
             self.recent[:] = [*self.recent, notice][-RECENT_LIMIT:]
         if self.listener:
             self.listener(name, notice)
+
+
+def merged_boards(
+    boards: Sequence[dict[str, Any]], goes_on: Callable[[int, Notice], bool]
+) -> dict[str, Any]:
+    """Join the boards of some states. An incident that does not go on is closed by the next run."""
+    opened: dict[str, Notice] = {}
+    kept: dict[str, Notice] = {}
+    for index, board in enumerate(boards):
+        own = board.get("open", {})
+        opened |= own
+        kept |= {n: own[n] for n in own if goes_on(index, own[n]) and own[n] not in board["ended"]}
+    return {"open": opened | kept, "ended": [opened[name] for name in opened if name not in kept]}
 
 
 def _keep_if_open(kept: dict[str, Any], name: str, notice: Notice, value: Any) -> None:

@@ -18,6 +18,8 @@ from streamdens.run.state import State, save_state
 CHECKPOINT_EVENTS, QUICK_SAVE_SECONDS, REST_AFTER_SAVING = 10_000, 0.25, 4
 # A service saves in the background once a save has taken this long, and always if it has keys.
 UNNOTICED_SECONDS = 0.1
+# A pipe cannot be read again, so a kill loses all that came since the last save.
+PIPE_SECONDS = 1.0
 
 
 class Checkpoints:
@@ -32,6 +34,7 @@ class Checkpoints:
         self.every = every or CHECKPOINT_EVENTS
         self.can_replay = False
         """Whether the next run will answer again what came after the last checkpoint."""
+        self.reads_pipe = False
         self.is_serving = False
         """Whether others wait for the run, so that a slow save belongs in the background."""
         self.saved_records = state.fed
@@ -42,6 +45,7 @@ class Checkpoints:
         self._begun: tuple[float | None, int] = None, 0
         self._outbox: Outbox | None = None
         self._is_paced, self._rests_until = not every, 0.0
+        self._finished_at = time.monotonic()
 
     def open_outbox(self, output: Output) -> None:
         if self.path:
@@ -61,6 +65,12 @@ class Checkpoints:
     @property
     def is_saving(self) -> bool:
         return self._background is not None
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether a pipe's events have waited long enough. A user's own `every` overrules this."""
+        is_timed = self.reads_pipe and self._is_paced and self.path is not None
+        return is_timed and time.monotonic() - self._finished_at >= PIPE_SECONDS
 
     @property
     def is_resting(self) -> bool:
@@ -106,7 +116,8 @@ class Checkpoints:
         if self._outbox:
             self._outbox.send()
             self._keep_outputs()
-        seconds = 0.0 if since is None else time.monotonic() - since
+        self._finished_at = time.monotonic()
+        seconds = 0.0 if since is None else self._finished_at - since
         self._is_slow |= seconds > UNNOTICED_SECONDS
         if self._is_paced and seconds > QUICK_SAVE_SECONDS:
             self._rests_until = time.monotonic() + REST_AFTER_SAVING * seconds

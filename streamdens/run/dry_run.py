@@ -15,7 +15,7 @@ T = TypeVar("T")
 Use = Callable[[Observation, Record, RecordParser], T]
 
 
-class Rehearsal:
+class DryRun:
     """Each record is read in the light of those before it, such as the kind of a new column."""
 
     def __init__(self, context: Context, parser: RecordParser, notation: Notation) -> None:

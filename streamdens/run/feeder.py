@@ -43,10 +43,11 @@ class Feeder:
         """Is called with each event that is taken singly, before the job has it."""
         self._job, self._context, self.parser = job, job.context, parser
         self._source, self._rejects = job.context.source, job.context.rejects
-        self.files = LearntFiles(self._source, job.context.state, job.context.learning)
+        is_kept = job.context.learning and checkpoints.path is not None
+        self.files = LearntFiles(self._source, job.context.state.files, is_kept)
         self.order = OrderCheck(self._source, parser, job.needs_order)
         self.checkpoints, self._output = checkpoints, output
-        self._blocks, self._has_taken_block = Blocks(job, parser), False
+        self._blocks, self._has_taken_block = Blocks(job, parser, self.files), False
         self._saved = self.refused = 0
         self._is_urgent = False
         self._busy_at = self._clock = (0, time.monotonic())
@@ -94,6 +95,7 @@ class Feeder:
         if parser.unsettled:
             parser.settle(accepted=True)
         self._source.advance(mark)
+        self.files.take((text,))
         self.read += 1
         return rows
 
@@ -123,6 +125,8 @@ class Feeder:
         self.checkpoints.poll()
         if self._is_urgent and not self.checkpoints.is_saving:
             self.checkpoint(may_wait=False)
+        if self.read != self._saved and self.checkpoints.is_overdue:
+            self._checkpoint_unless_resting()
         if self.read != self._busy_at[0]:
             if self.read >= self.parser.EXPECTED_WITHIN:
                 self.parser.mention_unseen()
@@ -217,7 +221,7 @@ class Feeder:
         state.counts_seconds = self.parser.times.counts_seconds
         # If a wrong option spoils every row, the run that mends it must start at the top again.
         if not (self.starts_file and self._has_rejected_all):
-            self.files.note_position()
+            state.files = self.files.learnt()
             self.checkpoints.save(since, may_wait)
 
     @property

@@ -11,12 +11,12 @@ from streamdens.io.output import Output
 from streamdens.io.reading.parser import Observation, RecordParser
 from streamdens.io.source import Record
 from streamdens.run.checkpoints import Checkpoints
+from streamdens.run.dry_run import DryRun, refusal
 from streamdens.run.feeder import Feeder
 from streamdens.run.job import Job, Row
 from streamdens.run.journal import Entry, Journal
 from streamdens.run.lock import journal_of
 from streamdens.run.pushed import Pushed
-from streamdens.run.rehearsal import Rehearsal, refusal
 
 
 class Intake:
@@ -25,12 +25,10 @@ class Intake:
     So after a crash, the state and the journal hold each request whole or not at all.
     """
 
-    def __init__(
-        self, job: Job, feeder: Feeder, rehearsal: Rehearsal, output: Output | None
-    ) -> None:
+    def __init__(self, job: Job, feeder: Feeder, dry_run: DryRun, output: Output | None) -> None:
         assert isinstance(job.context.source, Pushed)
         self._job, self._state, self._source = job, job.context.state, job.context.source
-        self._feeder, self._rehearsal, self._output = feeder, rehearsal, output
+        self._feeder, self._dry_run, self._output = feeder, dry_run, output
         self._checkpoints: Checkpoints = feeder.checkpoints
         self._path: Path | None = self._checkpoints.path and journal_of(self._checkpoints.path)
         self._rows: list[Row] = []
@@ -109,7 +107,7 @@ class Intake:
         records, rejects = self._source.read(texts), self._job.context.rejects
         needs_check = len(records) > 1 or self._job.refuses_late
         if needs_check and not (is_checked or rejects.output):
-            self._rehearsal.map(self._check, records)
+            self._dry_run.map(self._check, records)
         rows, taken = [], []
         for index, record in enumerate(records):
             refused = self._feeder.refused

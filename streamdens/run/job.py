@@ -33,6 +33,8 @@ class Context:
     """False if nobody takes the rows, so that the job need not make them."""
     is_table: bool = False
     """Whether the rows go to CSV or TSV, whose cells cannot nest."""
+    incidents: int = 0
+    """How many incidents this run has announced, which is none of those in a source's history."""
 
 
 class Job(ABC):

@@ -34,12 +34,12 @@ class Entry(NamedTuple):
 class Journal:
     """A SQLite file, or a database in memory if there is no path. Changes last from `commit` on."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, patience: float = 5.0) -> None:
         self._path = path
         if path:
             path.touch(mode=0o600)
         with self._as_os_error():
-            self._database = sqlite3.connect(path or ":memory:", check_same_thread=False)
+            self._database = sqlite3.connect(path or ":memory:", patience, check_same_thread=False)
             self._database.executescript(_SETUP)
         self._total = self._run("SELECT max(total) FROM replies")[0][0] or 0
 

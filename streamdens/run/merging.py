@@ -1,14 +1,18 @@
 """Merges state files into one that a run can go on with."""
 
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from streamdens import inspection
 from streamdens.io.errors import InputError, log
 from streamdens.io.positions import merge_positions
 from streamdens.io.reading.cells import option_key
 from streamdens.io.reading.kinds import merge_kinds
-from streamdens.run.lock import locked
+from streamdens.run.board import Notice, merged_boards
+from streamdens.run.journal import Journal
+from streamdens.run.lock import journal_of, locked
 from streamdens.run.resuming import FILE_LIMIT
 from streamdens.run.state import State, load_state, save_state
 from streamdens.storage.container import is_model
@@ -20,9 +24,12 @@ def merge_states(files: Sequence[Path], output: Path) -> State:
     with locked(output):
         _check_output(output, files)
         merged = _load_and_catch_up(files[0])
-        positions = [merged.positions]
+        positions, boards = [merged.positions], [merged.scores.get("board", {})]
+        incidents = [_incidents(merged.model, boards[0])]
         for path in files[1:]:
             state = _load_and_catch_up(path)
+            boards.append(state.scores.get("board", {}))
+            incidents.append(_incidents(state.model, boards[-1]))
             try:
                 _absorb(merged, state)
             except (ValueError, TypeError) as error:
@@ -30,8 +37,26 @@ def merge_states(files: Sequence[Path], output: Path) -> State:
             positions.append(state.positions)
         merged.positions = merge_positions(positions)
         merged.scores, merged.fed = {}, 0
+        if any(incidents):
+            after = [_incidents(merged.model, board) for board in boards]
+            merged.scores["board"] = merged_boards(
+                boards, lambda at, notice: incidents[at][_key(notice)] == after[at][_key(notice)]
+            )
         save_state(merged, output)
     return merged
+
+
+def _incidents(model: Any, board: dict[str, Any]) -> dict[tuple[Any, ...], list[Any]]:
+    """Give the starts of the open incidents of each key that the board has one for."""
+    starts = {}
+    for key in map(_key, board.get("open", {}).values()):
+        monitor = model.get(inspection.key_of(model, key)) if key else model
+        starts[key] = [each.start for each in getattr(monitor, "incidents", ())]
+    return starts
+
+
+def _key(notice: Notice) -> tuple[Any, ...]:
+    return tuple(notice["key"].values())
 
 
 def _check_output(output: Path, files: Sequence[Path]) -> None:
@@ -71,6 +96,11 @@ def _respell(state: State, like: State) -> None:
 def _load_and_catch_up(path: Path) -> State:
     """Learn the labels that `--label-delay` held, since no later event will release them."""
     state = load_state(path)
+    if _has_unsaved_records(journal_of(path), state):
+        raise InputError(
+            f"the service of {path} was killed, and its last records are only in its journal; "
+            "start it again, and stop it with Ctrl-C"
+        )
     for example in filter(None, state.held):
         try:
             state.model.learn_one(example.x, example.y, example.w, example.t)
@@ -78,3 +108,12 @@ def _load_and_catch_up(path: Path) -> State:
             raise InputError(f"{path} holds a bad event, from {example.place}: {error}") from error
     state.held.clear()
     return state
+
+
+def _has_unsaved_records(path: Path, state: State) -> bool:
+    """A service that is running holds its journal, and is merged as of its last checkpoint."""
+    with suppress(OSError):
+        if path.exists():
+            with closing(Journal(path, patience=0)) as journal:
+                return any(journal.entries(after=state.fed))
+    return False

@@ -37,7 +37,7 @@ class Pushed(Source):
     def peek_block(self, length: int, outline: Outline) -> RecordBatch | None:
         texts = list(self.texts[:length])
         columns = max(map(len, texts)) <= SIZE_LIMIT and object_columns(texts, outline)
-        return RecordBatch(self._state.fed + length, columns) if columns else None
+        return RecordBatch(self._state.fed + length, columns, texts) if columns else None
 
     def advance_block(self, block: RecordBatch) -> None:
         self.advance(block.mark)

@@ -5,29 +5,16 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, closing, suppress
-from pathlib import Path
+from contextlib import ExitStack, suppress
 from typing import Any, Self
 
-from streamdens.io import rejects as rejected
 from streamdens.io.errors import BadEvent, InputError, Interrupted
-from streamdens.io.opening import is_url
 from streamdens.io.options import ReadingOptions, StrPath
 from streamdens.io.order import NewestFirst
-from streamdens.io.output import Output
-from streamdens.io.prometheus.alertmanager import Alertmanager
-from streamdens.io.source import Records
-from streamdens.run import startup
-from streamdens.run.alerts import Alerts
-from streamdens.run.checkpoints import Checkpoints
-from streamdens.run.feeder import Feeder
-from streamdens.run.intake import Intake
-from streamdens.run.job import Context, Job, Row
-from streamdens.run.lock import journal_of, locked
-from streamdens.run.models import find_state, unwrapped
+from streamdens.run.job import Job, Row
+from streamdens.run.models import unwrapped
+from streamdens.run.parts import Parts, Saving, Writing
 from streamdens.run.pushed import Pushed, as_text
-from streamdens.run.rehearsal import Rehearsal
-from streamdens.run.roles import assign_roles, check_header
 from streamdens.run.summary import key_figures
 
 
@@ -81,56 +68,14 @@ class Runner:
         checkpoint_every: int | None = None,
         **options: Any,
     ) -> None:
-        reading, learning = ReadingOptions(**options), not no_learn
-        name, path = (
-            None if source is None else os.fspath(source),
-            None if state is None else Path(state),
-        )
-        file = None if output is None or callable(output) else os.fspath(output)
-        startup.check_start(name, path, resume, from_start, no_learn)
-        startup.check_files(name, path, file, rejects, reading.broker_settings)
-        if alertmanager is not None and not job.announces:
-            raise InputError("--alertmanager is for monitor and drift")
-        manager = None if alertmanager is None else Alertmanager(alertmanager)
-        self._output = None if file is None else Output(file, output_format)
-        bad = rejected.Rejects(None if rejects is None else os.fspath(rejects))
-        self._from_start, self._resumes = from_start, resume or is_url(name or "")
-        self._has_begun = self._has_failed = False
-        self._intake: Intake | None = None
+        saving = Saving(state, resume, from_start, no_learn, checkpoint_every)
+        writing = Writing(output, output_format, rejects, alertmanager)
+        name = None if source is None else os.fspath(source)
         self._turn = threading.RLock()  # a service's thread holds it while it works
-        saved_to = path if learning or self._resumes else None
         with ExitStack() as stack:
-            if saved_to:
-                stack.enter_context(locked(saved_to))
-            found, self._is_new = find_state(path, model, job)
-            columns, reading = assign_roles(job, reading, found, path, learning)
-            notation = reading.notation()
-            opened = (
-                reading.open(name, columns, learning, resume) if name is not None else Pushed(found)
-            )
-            self._source = stack.enter_context(closing(opened))
-            if self._resumes:
-                opened.resume(found.positions)
-            wants_rows = output is not None or name is None
-            job.start(Context(opened, columns, notation.dates, found, bad, learning, wants_rows))
-            self._job, self._parser = job, startup.make_parser(job.context, notation)
-            outputs = [stack.enter_context(closing(o)) for o in (bad.output, self._output) if o]
-            self._checkpoints = Checkpoints(found, saved_to, outputs, checkpoint_every)
-            sink = output if callable(output) else self._output
-            self._feeder = Feeder(job, self._parser, self._checkpoints, sink)
-            if manager and (board := self._feeder.board):
-                self._checkpoints.is_serving = True
-                self._feeder.alerts = Alerts(
-                    stack.enter_context(closing(manager)), board, job.context
-                )
-            self._rehearsal = Rehearsal(job.context, self._parser, notation)
-            stack.callback(self._checkpoints.wait)
-            stack.push(self._close_intake)
-            if name is None:
-                self._open()
-                if saved_to and journal_of(saved_to).exists():
-                    self._journalled()
+            self._parts = Parts(stack, job, model, name, ReadingOptions(**options), saving, writing)
             self._resources: ExitStack | None = stack.pop_all()
+        self._job, self._source, self._feeder = job, self._parts.source, self._parts.feeder
 
     @property
     def model(self) -> Any:
@@ -158,7 +103,7 @@ class Runner:
 
         Unless there is a file for `rejects`, a bad record raises `BadEvent` and changes nothing.
         """
-        if self._intake:
+        if self._parts.intake:
             return self.feed_all([record])
         return list(self._feeder.take(*self._pushed().read([as_text(record)])))
 
@@ -171,7 +116,7 @@ class Runner:
         A call with the `key` of an earlier one learns nothing, and returns the same rows.
         """
         self._pushed()
-        intake = self._journalled()
+        intake = self._parts.journalled()
         rows = intake.take(list(map(as_text, records)), key)
         intake.commit()
         return rows
@@ -179,7 +124,7 @@ class Runner:
     def answer(self, records: Iterable[Mapping[str, Any] | str]) -> list[Row]:
         """Return the rows for some records, of which nothing is learnt, held, scored or written."""
         read, answer = self._pushed().read(list(map(as_text, records))), self._job.answer
-        answers = self._rehearsal.map(lambda event, record, _: answer(event, record), read)
+        answers = self._parts.dry_run.map(lambda event, record, _: answer(event, record), read)
         return [row for rows in answers for row in rows]
 
     def pause(self) -> None:
@@ -199,7 +144,7 @@ class Runner:
             raise RuntimeError("only an open Runner with a source can be run")
         source, feeder, take = self._source, self._feeder, self._feeder.take
         with self, suppress(Interrupted):
-            for record in self._open():
+            for record in self._parts.open():
                 if record is None:
                     feeder.pause()
                     if on_pause:
@@ -240,10 +185,10 @@ class Runner:
             resources, self._resources = self._resources, None
         if resources is None:
             return
-        self._has_failed = error is not None
+        self._parts.has_failed = error is not None
         is_between_records = isinstance(error, InputError | BadEvent | BrokenPipeError)
         with resources:
-            if error is None and self._has_begun:
+            if error is None and self._parts.has_begun:
                 self._feeder.finish()
             elif is_between_records and not isinstance(error, NewestFirst):
                 self._feeder.abandon()
@@ -252,37 +197,3 @@ class Runner:
         if not isinstance(self._source, Pushed) or self._resources is None:
             raise RuntimeError("only an open Runner without a source can be fed")
         return self._source
-
-    def _journalled(self) -> Intake:
-        if self._intake is None:
-            self._intake = Intake(self._job, self._feeder, self._rehearsal, self._output)
-            self._intake.replay()
-        return self._intake
-
-    def _close_intake(self, _: object, error: BaseException | None, __: object) -> None:
-        if self._intake:
-            self._intake.close(is_saved=error is None and not self._has_failed)
-
-    def _open(self) -> Records:
-        """Open the outputs only once the source proves readable, so a mistake erases nothing."""
-        job, source, feeder = self._job, self._source, self._feeder
-        feeder.order.arrange(job.obstacle_to_reordering())
-        sample = source.preview()
-        feeder.files.find_start(sample, self._from_start)
-        feeder.starts_file = not source.is_live and source.position is None
-        records = source.records()
-        self._parser.survey(source.kinds, sample)
-        check_header(job.context)
-        goes_on = self._resumes or source.is_live or source.position is not None
-        append = goes_on and not self._is_new
-        self._checkpoints.can_replay = self._resumes or not source.is_live
-        if output := job.context.rejects.output:
-            output.open("jsonl", append, rejected.COLUMNS)
-        if output := self._output:
-            output.open("csv" if source.header else "jsonl", append, job.output_columns())
-            job.context.is_table = output.format != "jsonl"
-            records = startup.with_header(output, job, records)
-            if job.announces and job.context.learning:
-                self._checkpoints.open_outbox(output)
-        self._has_begun = True
-        return records

@@ -1,5 +1,6 @@
 """The checks and the parts that a `Runner` starts with."""
 
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -38,12 +39,10 @@ def check_start(
 def check_files(
     source: str | None,
     state: Path | None,
-    output: str | None,
-    rejects: StrPath | None,
+    outputs: Mapping[str, StrPath | None],
     broker_settings: StrPath | None,
 ) -> None:
     """Refuse outputs that would destroy an input, a model or each other."""
-    outputs = {"--output": output, "--rejects": rejects}
     files: dict[str, StrPath | int | None] = {
         "SOURCE": paths.STDIN if source == "-" else None if is_url(source or "") else source,
         "--state": state,

@@ -12,10 +12,10 @@ from streamdens import inspection, storage
 from streamdens.catalog import KEY_DIGEST, bytes_with_notes, load_with_notes
 from streamdens.evaluation.trials import Example
 from streamdens.io.errors import InputError
-from streamdens.io.files.base import Mark
 from streamdens.io.positions import from_notes, to_notes
 from streamdens.io.reading.kinds import NUMERIC, TEXT, ColumnKind, is_kind
 from streamdens.run.foreign import Foreign
+from streamdens.run.imprints import Imprint
 from streamdens.storage.container import PICKLE_MAGIC
 
 NOTES_VERSION = 1
@@ -36,8 +36,8 @@ class State:
     """The job's own memory, such as what the baselines and `--flag-share` have learnt."""
     roles: dict[str, Any] = field(default_factory=dict)
     """The columns that were the target, the time and so on. An old file has none."""
-    files: list[tuple[tuple[int, int, int] | None, Mark]] = field(default_factory=list)
-    """For each recent file: its first record's mark and cells' checksum, and the last mark."""
+    files: list[Imprint] = field(default_factory=list)
+    """The latest files that it has learnt."""
     counts_seconds: bool | None = None
     """Whether the time column has proved to count seconds."""
     fed: int = 0
@@ -70,6 +70,7 @@ def state_bytes(state: State, path: Path) -> bytes:
         "labels": state.labels,
         "held": [example and example[:-1] for example in state.held],
         **{name: getattr(state, name) for name in _OPTIONAL},
+        "files": list(map(tuple, state.files)),
     }
     if (keyed := inspection.wrapper(state.model, "PerKey")) and len(keyed) >= MANY_KEYS:
         notes[KEY_DIGEST] = keyed._digest()
@@ -122,7 +123,8 @@ def _from_notes(model: Any, notes: Any, path: Path) -> State:
         ):
             examples = deque(example and Example(*example[:5]) for example in held)
             more = {name: notes[name] for name in _OPTIONAL if name in notes}
-            more.setdefault("files", [(None, positions["file"])] if "file" in positions else [])
+            last = [Imprint(mark=positions["file"])] if "file" in positions else []
+            more["files"] = [Imprint(*each) for each in more.get("files", last)]
             return State(
                 model, positions, kinds, labels, examples, **more, lacks_roles="roles" not in notes
             )
@@ -136,9 +138,9 @@ def _is_held(example: object) -> bool:
     return False
 
 
-def _is_span(marks: object) -> bool:
-    match marks:
-        case tuple((None | tuple((int(), int(), int())), tuple((int(), int())))):
+def _is_imprint(imprint: object) -> bool:
+    match imprint:
+        case tuple((int(), bytes(), int(), bytes(), tuple((int(), int())))):
             return True
     return False
 
@@ -153,7 +155,7 @@ def _is_role(role: str, value: object) -> bool:
 _OPTIONAL: dict[str, Any] = {
     "scores": lambda scores: isinstance(scores, dict),
     "roles": lambda roles: isinstance(roles, dict) and all(map(_is_role, roles, roles.values())),
-    "files": lambda files: isinstance(files, list) and all(map(_is_span, files)),
+    "files": lambda files: isinstance(files, list) and all(map(_is_imprint, files)),
     "counts_seconds": lambda value: isinstance(value, bool | None),
     "fed": lambda count: isinstance(count, int),
 }

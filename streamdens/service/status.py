@@ -48,13 +48,14 @@ class Status:
         """Give the figures that are single numbers, by their names as metrics."""
         return self._counts() | {
             "model_bytes": self._job.model.nbytes,
-            "saved_timestamp_seconds": self._runner._checkpoints.saved_at,
+            "saved_timestamp_seconds": self._runner._feeder.checkpoints.saved_at,
             "lag_seconds": self._lag(),
         }
 
     def report(self, chosen: str | None, find: str) -> dict[str, Any]:
         """Give all that the page draws, for the key of that name and the keys with some text."""
-        source, checkpoints, board = self._runner._source, self._runner._checkpoints, self._board
+        source, board = self._runner._source, self._board
+        checkpoints = self._runner._feeder.checkpoints
         since, events = self._paces[0] if self._paces else (0.0, self._runner.events)
         names = {key_name(key): key for key in self._keyed or ()}
         opened = list(board.open.values()) if board else []

@@ -30,12 +30,12 @@ class Worker:
 
     def __init__(self, runner: Runner, on_pause: Callable[[], object]) -> None:
         self.runner, self._on_pause = runner, on_pause
-        self.intake = runner._journalled() if isinstance(runner._source, Pushed) else None
+        self.intake = runner._parts.journalled() if isinstance(runner._source, Pushed) else None
         self.is_started = self.has_ended = False
         self._queue: deque[tuple[Callable[[], Any], asyncio.Future[Any]]] = deque()
         self._arrival, self._door = threading.Event(), threading.Lock()
         self._thread: threading.Thread | None = None
-        runner._checkpoints.is_serving = True
+        runner._feeder.checkpoints.is_serving = True
 
     @property
     def waiting(self) -> int:

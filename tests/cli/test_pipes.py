@@ -7,12 +7,22 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
-from .support import COMMAND, PATIENCE, as_csv, as_jsonl, make_rows, saved_bytes, taught
+from .support import (
+    COMMAND,
+    PATIENCE,
+    as_csv,
+    as_jsonl,
+    events_saved,
+    make_rows,
+    saved_bytes,
+    taught,
+)
 
 ROWS = make_rows(20)
 CLASSIFY = ["classify", "-", "--target", "label", "--model", "histogram"]
@@ -45,6 +55,18 @@ def test_idle_pipe_is_saved_and_a_signal_leaves_half_a_line_unread(start, folder
     code, output = process.finish(signal.SIGTERM)
     assert (code, json.loads(output)["events"]) == (0, len(ROWS))
     assert saved_bytes("model") == taught(ROWS).to_bytes()
+
+
+def test_a_pipe_that_is_never_idle_is_saved_all_the_same(start, folder):
+    process = start(*CLASSIFY, "--state", "model")
+    process.send(as_jsonl(ROWS[:1]))
+    process.wait_for_events(folder / "model", 1)
+    for row in make_rows(200):
+        process.send(as_jsonl([row]))
+        time.sleep(0.05)
+        if events_saved(folder / "model") > 1:
+            return
+    pytest.fail("ten seconds of events were not saved")
 
 
 def test_closed_pipe_ends_quietly_and_keeps_the_state(start):

@@ -122,21 +122,11 @@ def test_from_start_learns_a_file_again(classify):
     classify(as_csv(PLAIN), *STATE, "--from-start", "--resume").assert_refused("--resume")
 
 
-def test_a_file_that_was_edited_is_learnt_with_a_word(classify):
-    classify(as_csv(PLAIN), *STATE)
-    result = classify(as_csv([*PLAIN[:50], *PLAIN[51:]]), *STATE)
-    assert result.summary["events"] == 89
-    assert "begins like a file that has been learnt" in result.err
-
-
 @pytest.mark.parametrize("tops", [["", "\ufeff", ""], ["Of May\n", "Of June\n\n", "Of July\n"]])
 def test_a_file_that_is_exported_again_under_another_title_is_learnt_once(classify, tops):
     for top, count, new in zip(tops, [30, 70, 90], [30, 40, 20], strict=True):
         assert classify(top + as_csv(PLAIN[:count]), *STATE).summary["events"] == new
     assert saved_bytes("model") == taught(PLAIN).to_bytes()
-    edited = classify("Mended\n" + as_csv([*PLAIN[:50], PLAIN[0], *PLAIN[51:]]), *STATE)
-    assert edited.summary["events"] == 90
-    assert "begins like a file that has been learnt" in edited.err
 
 
 def test_a_state_that_noted_no_roles_does_not_make_its_time_a_feature(classify):

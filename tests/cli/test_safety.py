@@ -240,3 +240,22 @@ def test_no_repeated_option_is_dropped(classify, monkeypatch, options, words):
 
 def test_an_option_may_be_repeated_with_its_own_value(classify):
     assert json.loads(classify(TEXT, "--id", "key", "--id", "key", "--json").out)["events"] == 900
+
+
+@pytest.mark.parametrize("other", ["ms.csv", "model"])
+def test_a_plot_does_not_write_over_the_source_or_the_state(cli, other):
+    Path("ms.csv").write_text("ms\n1\n2\n3\n")
+    command = "density", "ms.csv", "--column", "ms", "--state", "model"
+    assert cli(*command).code == 0
+    before = Path(other).read_bytes()
+    Path("plot.png").hardlink_to(other)
+    cli(*command, "--plot", "plot.png").assert_refused("--plot are the same file")
+    assert Path(other).read_bytes() == before
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_a_short_file_with_its_newest_row_first_is_read_from_its_end(classify, count):
+    rows = [f"{n},2025-03-0{n},{n},a\n" for n in range(count, 0, -1)]
+    classify("n,at,x,label\n" + "".join(rows), "--time", "at", "--id", "n", "--output", "out.csv")
+    ids = [line[0] for line in Path("out.csv").read_text().splitlines()[1:]]
+    assert ids == list("1234"[:count])

@@ -154,7 +154,7 @@ def test_a_journal_that_does_not_fit_is_kept_and_a_new_state_drops_it(folder):
 def test_a_request_that_the_journal_cannot_take_gets_503_and_is_not_saved(serve):
     client = serve(runner := classifying())
     client.post(ROWS[:10])
-    runner._intake._journal._database.set_authorizer(
+    runner._parts.intake._journal._database.set_authorizer(
         lambda action, *_: sqlite3.SQLITE_DENY * (action == sqlite3.SQLITE_INSERT)
     )
     assert [client.post(ROWS[10]).status, client.get("/healthz").status] == [503, 503]
@@ -189,3 +189,15 @@ class TestBackground:
 def load_state_of(runner):
     runner.close()
     return load_state(Path("model"))
+
+
+def test_a_merge_does_not_leave_out_what_a_killed_service_had_replied_to(cli):
+    for name in "one", "two":
+        (runner := classifying(name)).feed_all(ROWS)
+        crash(runner)
+    classifying("one").close()
+    cli("merge", "one", "two", "--output", "both").assert_refused("service of two was killed")
+    with classifying("two"):
+        assert cli("merge", "one", "two", "--output", "both").code == 0  # it is running
+    assert cli("merge", "one", "two", "--output", "both").code == 0
+    assert streamdens.load("both").n_events == 2 * len(ROWS)

@@ -30,10 +30,13 @@ def density(
     as_json: AsJson = False,
 ) -> None:
     """Estimate how one column is distributed, and show its quantiles and a chart."""
-    from streamdens.run import DensityEstimation
+    from streamdens.run import DensityEstimation, startup
 
     if plot and reading.by:
         raise InputError("--plot draws one density: leave out --by")
+    if plot:
+        outputs = {"--plot": plot, "--rejects": reading.rejects}
+        startup.check_files(reading.source, reading.state, outputs, reading.broker_settings)
     figure = _blank_figure(plot) if plot else None
     recipe = Recipe(QUANTILE_DENSITIES, model, parse_settings(settings or []))
     outcome = run(DensityEstimation(column), recipe, reading, Answering())

@@ -3,9 +3,8 @@
 import io
 import os
 import stat
-import zlib
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from typing import NamedTuple, TypeVar
@@ -82,36 +81,6 @@ class FileSource(Source):
                     sample.append(record)
         return sample
 
-    def find(self, marks: Collection[Mark]) -> list[Mark]:
-        """Give those marks that a regular file has, in its order."""
-        found: list[Mark] = []
-        if marks:
-            wanted, (last, _) = set(marks), max(marks)
-            with self.from_top() as records:
-                for mark, _, _ in records:
-                    if mark in wanted:
-                        found.append(mark)
-                    if mark[0] >= last:
-                        break
-        return found
-
-    def find_moved(self, first: Mark, last: Mark) -> Mark | None:
-        """Find another file's `last` record, if what came after its `first` comes after ours.
-
-        What stands above may differ, as an export's title does. So the sum goes on from `first`.
-        """
-        with self.from_top() as records:
-            checksum, end = first[1], None
-            for mark, text, _ in records:
-                if end is None:
-                    end = mark[0] + last[0] - first[0]
-                else:
-                    data = text.replace("\n", "").encode(errors="backslashreplace")
-                    checksum = zlib.crc32(data, checksum)
-                if mark[0] >= end:
-                    return mark if (mark[0], checksum) == (end, last[1]) else None
-        return None
-
     @contextmanager
     def from_top(self) -> Iterator[Iterator[Record]]:
         """Read ahead silently, up to any error: the run reports that when it gets there."""
@@ -136,7 +105,7 @@ class FileSource(Source):
             raise InputError(
                 f"cannot resume: {self.name} is a different file from the one that the state "
                 f"was reading, or its first {number:,} {self.unit}s have changed; "
-                "leave out --resume to learn it from the top"
+                "leave out --resume to learn whatever is new in it"
             )
         return marked
 

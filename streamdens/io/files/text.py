@@ -42,7 +42,7 @@ class TextSource(FileSource):
             return None
         mark, texts = plain
         columns = self._to_columns(texts, outline)
-        return RecordBatch(mark, columns) if columns else None
+        return RecordBatch(mark, columns, texts) if columns else None
 
     def advance_block(self, block: RecordBatch) -> None:
         self._lines.take_up_to(block.mark)
