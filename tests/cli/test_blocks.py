@@ -233,9 +233,9 @@ def test_counts_that_are_no_whole_numbers(compare, monkeypatch):
     model = taught(ROWS[:100], streamdens.HistogramClassifier(half_life=30))
     run = blocks.Blocks.__init__
 
-    def prepare(self, job, parser):
+    def prepare(self, *parts):
         job.context.state.scores["counts"].update(model.class_counts)
-        run(self, job, parser)
+        run(self, *parts)
 
     monkeypatch.setattr(blocks.Blocks, "__init__", prepare)
     assert compare(as_csv(ROWS), *FILES) > 0.7
