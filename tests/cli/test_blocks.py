@@ -233,9 +233,9 @@ def test_counts_that_are_no_whole_numbers(compare, monkeypatch):
     model = taught(ROWS[:100], streamdens.HistogramClassifier(half_life=30))
     run = blocks.Blocks.__init__
 
-    def prepare(self, *parts):
+    def prepare(self, job, *parts):
         job.context.state.scores["counts"].update(model.class_counts)
-        run(self, *parts)
+        run(self, job, *parts)
 
     monkeypatch.setattr(blocks.Blocks, "__init__", prepare)
     assert compare(as_csv(ROWS), *FILES) > 0.7
