@@ -103,8 +103,11 @@ def test_the_scan_finds_the_strongest_votes(ensemble):
     for events in range(16):
         near.trust.review(memory, events, boost)
     search.find(memory, metric, 401.0, 0.0, np.inf, -1)
+    differences = np.empty((4, memory.size))
+    for j in range(4):
+        search.describe(memory, j, np.arange(memory.size), differences[j])
     costs = [
-        sharpness * sum(search.weights[j] * search.difference(memory, j, i) for j in range(4))
+        sharpness * search.weights @ differences[:, i]
         + sharpness * recency * np.log1p(401 - memory.born[i])
         - near.trust.of(memory, i, boost, True)
         for i in range(memory.size)

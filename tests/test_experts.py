@@ -52,7 +52,7 @@ def test_the_discriminant_is_a_students_t_with_a_borrowed_covariance():
     X = rng.normal(y[:, None], 1 + y[:, None], (600, 4)) @ rng.normal(size=(4, 4))
     weights = rng.uniform(0.5, 2, 600)
     model.learn_many(X, y, weights)
-    model._summary._restart_discriminant()
+    model._summary._review_experts(True)
     part = model._summary.discriminant
     Z = (X[:, part.columns] - part.origins) * part.factors
     counts = np.bincount(y, weights / weights.mean())
@@ -109,7 +109,7 @@ def grown():
         x = {"a": rng.normal(), "b": float(rng.integers(4)), "c": f"c{rng.integers(9)}"}
         y = int(x["a"] > 0.3) + (x["c"] in ("c1", "c5")) * (x["b"] > 1)
         model.learn_one({j: v for j, v in x.items() if rng.random() > 0.1}, y, rng.uniform(1, 3))
-    model._summary._regrow_forest()
+    model._summary._review_experts(True)
     return model._summary
 
 

@@ -56,6 +56,21 @@ def test_the_indices_agree_on_a_scaled_reservoir_with_gaps(dimensions):
         assert answers[1:] == answers[:1] * 3
 
 
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("unit", [1e-60, 1e-6, 1.0, 1e9, 1e60])
+def test_rounding_to_float32_changes_no_neighbour(unit, scale):
+    """Clusters lie far from the median and are narrow, so float32 blurs or ties their points."""
+    rng = np.random.default_rng(0)
+    centres = rng.choice([0.0, 1e4, -1e7, 1e13], (1500, 1), p=[0.6, 0.2, 0.19, 0.01])
+    points = unit * (centres + rng.normal(size=(1500, 5)).round(1))
+    models = [sd.KNNDensity(k=7, scale=scale, index=i, capacity=300) for i in ("scan", "auto")]
+    for row in points:
+        x = dict(enumerate(row.tolist()))
+        assert models[0].logpdf(x) == models[1].logpdf(x)
+        for model in models:
+            model.learn_one(x)
+
+
 @pytest.mark.parametrize("k", [1, 40, 300, 6000])
 @pytest.mark.parametrize("has_ties", [False, True])
 def test_a_deep_tree_finds_any_number_of_neighbours(k, has_ties):

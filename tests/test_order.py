@@ -29,7 +29,7 @@ def test_a_shuffled_stream_is_not_taken_for_an_ordered_one(seed):
     X = np.c_[rng.lognormal(size=(3000, 20)), rng.random((3000, 20)) < 0.01]
     order = order_after(X, rng.random(3000) < 0.02)
     assert not order.is_dependent
-    assert not len(order.monotone_columns())
+    assert not any(map(order.direction, range(40)))
 
 
 def test_the_signs_lean_as_theory_says():

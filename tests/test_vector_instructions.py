@@ -6,16 +6,16 @@ import numba
 import numpy as np
 import pytest
 
-from streamdens.adaptive import search
+from streamdens.adaptive import search, selection
 from streamdens.anomaly import remoteness
 from streamdens.compiled import arithmetic, pipeline
-from streamdens.neighbors import distances, shortlist
+from streamdens.neighbors import distances, shortlist, sieve
 from streamdens.smoothing import gaussian, window
 from streamdens.summaries import axes
 
 ARGUMENTS = {"Floats": np.zeros(1), "Singles": np.zeros(1, np.float32), "float": 0.0, "bool": True}
 ARGUMENTS |= {"Ints": np.zeros(1, np.int64), "int": 0, "_Term": (0, *np.zeros(3, np.float32))}
-ARGUMENTS |= {"_Scores": np.zeros((1, 1), np.float32)}
+ARGUMENTS |= {"_Scores": np.zeros((1, 1), np.float32), "np.float32": np.float32(0)}
 # The operation that each loop is there for.
 LOOPS = {
     distances._add_squares: "fmul",
@@ -23,9 +23,14 @@ LOOPS = {
     search._start_from_age_and_trust: "fmul",
     search._add_one: "fsub",
     search._add_four: "fsub",
+    search._add_four_numbers: "fsub",
+    sieve._add_four_squares: "fsub",
     arithmetic.add_multiple: "fmul",
     remoteness._add_distances: "fmul",
     shortlist._lower: "fcmp",
+    shortlist._lower_by_four: "fcmp",
+    selection._count_within: "fcmp",
+    gaussian.to_heights: "fmul",
     window.discount: "fmul",
     window.gaussian_heights: "fmul",
     gaussian.sum_of_heights: "fmul",

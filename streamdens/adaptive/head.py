@@ -11,6 +11,7 @@ from streamdens.summaries.last_query import LastQuery
 from streamdens.summaries.summary import Summary
 
 UNTUNED_EVENTS = 6  # the first steps are the longest, and should not rest on less
+_YOUNG = 256  # events: after these, the arrays far outweigh their views
 
 
 class Head(Summary):
@@ -74,7 +75,8 @@ class Head(Summary):
 
     def maintain(self) -> None:
         super().maintain()
-        self.drop_views()
+        if self.clock.events < _YOUNG:
+            self.drop_views()
 
     def absorb(self, other: Head) -> None:  # type: ignore[override]
         self.neighborhood.absorb(other.neighborhood, other.clock.events / self.clock.events)

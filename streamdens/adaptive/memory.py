@@ -8,12 +8,13 @@ from typing import ClassVar
 import numpy as np
 
 from streamdens.adaptive.order import Order, phase
-from streamdens.compiled.arithmetic import clip
+from streamdens.compiled.arithmetic import clip, fill
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Singles, cached, part, saved, weight
 from streamdens.summaries.store import Store
 
 _RING_PARTS = 4
+_MANY = 1500  # points
 _FARTHEST = 1e4  # in spreads: float32 still resolves the other features beside this
 _PATIENCE = 1000  # events: a point's credit is averaged over its age plus this
 _ERA = 2.0**20  # events: float32 counts them exactly for many times as long
@@ -136,24 +137,30 @@ class Memory(Store):
             self.order.compare_lateness(lateness, self.target_groups())
         else:
             self.order.is_biased = False
-        if self.order.is_biased:
-            # A timestamp would lead every answer to the newest points. With no spread, a column
-            # counts as constant.
-            self.scale.spread[self.order.monotone_columns()] = 0.0
-        self._rescore()
-        if self.ring:
-            self._rerank()
-            self.reservoir.thresholds[:] = 0.0
-            self.reservoir.index(self.labels[: self.size])
+        self._follow_scale()
+
+    @inner
+    def slowness(self) -> int:
+        """Return the factor on the periods of upkeep, whose cost grows with the points."""
+        return 2 if self.size > _MANY else 1
 
     def target_groups(self) -> Ints:
         """Return a small number for each point, which is the same for like targets."""
         return self.labels[: self.size]
 
     @method
-    def _rerank(self) -> None:
-        for slot in range(self.ring, self.size):
-            self.reservoir.priorities[slot] = self.priority_of(slot)
+    def _follow_scale(self) -> None:
+        for j in range(len(self.scores) if self.order.is_biased else 0):
+            # A timestamp would lead every answer to the newest points. With no spread, a column
+            # counts as constant.
+            self.scale.spread[j] *= self.order.direction(j) == 0
+        self._rescore()
+        if self.ring:
+            self.scale.put_off(self.slowness())
+            for slot in range(self.ring, self.size):
+                self.reservoir.priorities[slot] = self.priority_of(slot)
+            fill(self.reservoir.thresholds, 0.0)
+            self.reservoir.index(self.labels[: self.size])
 
     @method
     def _rescore(self) -> None:

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from streamdens.adaptive.steps import step
-from streamdens.compiled.arithmetic import clip
+from streamdens.compiled.arithmetic import clip, exp
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, cached, saved
 from streamdens.compiled.jit import compiled
@@ -67,17 +67,17 @@ class Metric(State):
 
     @inner
     def recency(self) -> float:
-        return math.exp(self.parameters[Parameter.RECENCY])
+        return exp(self.parameters[Parameter.RECENCY])
 
     @inner
     def sharpness(self) -> float:
-        return math.exp(self.parameters[Parameter.SHARPNESS])
+        return exp(self.parameters[Parameter.SHARPNESS])
 
     @inner
     def weight(self, j: int, as_key: bool) -> float:
         if as_key:
-            return math.exp(self.key_weights[j] - self.parameters[Parameter.SHARPNESS])
-        return math.exp(self.log_weights[j])
+            return exp(self.key_weights[j] - self.parameters[Parameter.SHARPNESS])
+        return exp(self.log_weights[j])
 
     @inner
     def climb_key(self, j: int) -> None:
@@ -109,7 +109,7 @@ class Metric(State):
         """
         log_weights, mass = self.log_weights, 0.0
         for j in range(len(log_weights)):
-            mass += math.exp(log_weights[j]) * is_active(store, j)
+            mass += exp(log_weights[j]) * is_active(store, j)
         excess = math.log(mass) if mass else 0.0
         for j in range(len(log_weights)):
             if is_active(store, j):

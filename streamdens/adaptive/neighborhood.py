@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from streamdens.adaptive.memory import Memory
 from streamdens.adaptive.metric import Metric, Parameter
-from streamdens.adaptive.search import NEIGHBORS, Search
+from streamdens.adaptive.search import Search
+from streamdens.adaptive.selection import NEIGHBORS, Selection
 from streamdens.adaptive.trust import Trust
 from streamdens.compiled.arithmetic import dot, exp, least, log, total
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, part
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
-from streamdens.neighbors.shortlist import Shortlist
 from streamdens.summaries.clock import Clock
 
 _LEAST_KEY_WEIGHT = -0.5  # ln(β · w)
@@ -46,7 +46,7 @@ class Neighborhood(State):
             memory=memory,
             metric=Metric(),
             trust=Trust(is_used=memory.ring > 0 and uses_trust, uses_epochs=uses_age),
-            search=Search(nearest=Shortlist(capacity=memory.capacity), uses_age=uses_age),
+            search=Search(nearest=Selection(capacity=memory.capacity), uses_age=uses_age),
         )
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
@@ -75,11 +75,11 @@ class Neighborhood(State):
                 memory, slot, is_boosted * boost, self.search.follows_order
             )
             self.log_ages[i] = 1 + max(abs(now - memory.born[slot]) - lag, 0.0)
-        for i in range(len(slots)):
-            self.log_ages[i] = log(self.log_ages[i]) * self.search.counts_age()
+        log_ages, counts_age = self.log_ages[: len(slots)], self.search.counts_age()
+        for i in range(len(log_ages)):
+            log_ages[i] = log(log_ages[i]) * counts_age
         for j in range(len(self.differences)):
-            for i, slot in enumerate(slots):
-                self.differences[j, i] = self.search.difference(memory, j, slot)
+            self.search.describe(memory, j, slots, self.differences[j])
 
     @inner
     def weigh(self, feature_weights: Floats) -> None:
@@ -160,7 +160,10 @@ class Neighborhood(State):
     def feature_weights(self) -> Floats:
         return self.metric.weights(self.memory)
 
+    @inner
     def has_sort_key(self) -> bool:
         """Tell whether a column that only grows, or only falls, counts in the orderless metric."""
-        columns = self.memory.order.monotone_columns()
-        return bool((self.metric.key_weights[columns] > _LEAST_KEY_WEIGHT).any())
+        has_one = False
+        for j, weight in enumerate(self.metric.key_weights):
+            has_one |= self.memory.order.direction(j) != 0 and weight > _LEAST_KEY_WEIGHT
+        return has_one

@@ -76,10 +76,6 @@ class Order(State):
         """Return 1 if a column only grows, as a timestamp does, -1 if it only falls, or else 0."""
         return _leaning(self.growth[j])
 
-    def monotone_columns(self) -> Ints:
-        signs, counts = self.growth.T
-        return np.flatnonzero((counts >= _LEAST_SIGNS) & (np.abs(signs) > _NEARLY_ALWAYS * counts))
-
     def compare_lateness(self, lateness: Floats, groups: Ints) -> None:
         """Test whether any group of points got its targets sooner or later than the rest."""
         sizes, sums = np.bincount(groups), np.bincount(groups, lateness - lateness.mean())

@@ -8,16 +8,16 @@ import numpy as np
 
 from streamdens.adaptive.memory import Memory
 from streamdens.adaptive.metric import Metric, is_active
+from streamdens.adaptive.selection import HIDDEN, Selection
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Singles, cached, fixed, part
-from streamdens.compiled.jit import compiled, fused
+from streamdens.compiled.jit import fused
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 from streamdens.neighbors.distances import frequency, is_comparable
-from streamdens.neighbors.shortlist import Shortlist
 
-NEIGHBORS = 32
-_HIDDEN = 1e30
+_BULGE = 0.3466  # log2 m is about (m − 1) · (1 + this · (2 − m)), for m from 1 to 2
+_ONE = 127 << 23  # its bits
 
 _Scores = Singles  # a line for each feature
 # A column, the query's score, the weight, and a cap on the difference. Two categories' scores
@@ -28,7 +28,7 @@ _Term = tuple[int, np.float32, np.float32, np.float32]
 class Search(State):
     """Holds the query as standard scores, and finds its neighbours."""
 
-    nearest: Shortlist = part()
+    nearest: Selection = part()
     uses_age: bool = fixed()
     is_orderless: bool = cached()  # the query is not the next event, but any of the past or future
     follows_order: bool = cached()  # age and earned trust count for the query at hand
@@ -39,7 +39,7 @@ class Search(State):
     distances: Singles = cached("slots")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return self.nearest.dimensions(layout)
+        return {"slots": layout.up_to(self.nearest.capacity)}
 
     @inner
     def counts_age(self) -> bool:
@@ -71,17 +71,11 @@ class Search(State):
         born, trusts = memory.rough_born, memory.rough_trusts
         _start_from_age_and_trust(born, trusts, now - memory.era, lag, recency, width, distances)
         for i in range(memory.size if memory.now >= horizon else 0):
-            distances[i] = distances[i] if memory.known[i] < horizon else np.float32(_HIDDEN)
+            distances[i] = distances[i] if memory.known[i] < horizon else HIDDEN
         if left_out >= 0:
-            distances[left_out] = _HIDDEN
+            distances[left_out] = HIDDEN
         self._add_features(memory, distances)
-        nearest, count = self.nearest, 0
-        nearest.take_nearest(distances, min(NEIGHBORS, memory.size))
-        nearest.keep_nearest(min(NEIGHBORS, memory.size))
-        for i in range(nearest.count):
-            nearest.slots[count] = nearest.slots[i]
-            count += nearest.distances[i] < _HIDDEN / 2
-        nearest.count = min(count, NEIGHBORS)
+        self.nearest.choose(distances)
 
     @inner
     def _add_features(self, memory: Memory, distances: Singles) -> None:
@@ -97,21 +91,27 @@ class Search(State):
         for i in range(0, count, 4):
             a, b = self._term(memory, i, count), self._term(memory, i + 1, count)
             c, d = self._term(memory, i + 2, count), self._term(memory, i + 3, count)
-            _add_four(memory.scores, a, b, c, d, distances)
+            if min(a[3], b[3], c[3], d[3]) < HIDDEN:
+                _add_four(memory.scores, a, b, c, d, distances)
+            else:
+                _add_four_numbers(memory.scores, a, b, c, d, distances)
 
     @inner
     def _term(self, memory: Memory, i: int, count: int) -> _Term:
         """Return the i-th of so many listed columns. Any beyond them weighs nothing."""
         j = self.columns[min(i, count - 1)]
-        weight, cap = self.weights[j] * (i < count), 1.0 if memory.nominal[j] else _HIDDEN
+        weight, cap = self.weights[j] * (i < count), 1.0 if memory.nominal[j] else HIDDEN
         return j, np.float32(self.query[j]), np.float32(weight), np.float32(cap)
 
     @inner
-    def difference(self, memory: Memory, j: int, slot: int) -> float:
-        stored = memory.scores[j, slot]
-        if math.isnan(stored):
-            return self.gap_costs[j]
-        return 1.0 * (stored != self.query[j]) if memory.nominal[j] else abs(stored - self.query[j])
+    def describe(self, memory: Memory, j: int, slots: Ints, out: Floats) -> None:
+        """Write how far the query is from each of these points along feature j."""
+        line, query = memory.scores[j], self.query[j]
+        for i in range(len(slots)):
+            out[i] = abs(line[np.uint64(slots[i])] - query)
+        for i in range(len(slots) if memory.nominal[j] or memory.gaps[j] else 0):
+            difference = min(out[i], 1.0) if memory.nominal[j] else out[i]
+            out[i] = self.gap_costs[j] if math.isnan(out[i]) else difference
 
 
 @fused
@@ -124,12 +124,17 @@ def _start_from_age_and_trust(
     width: float,
     out: Singles,
 ) -> None:
-    time, least_age = np.float32(now), np.float32(lag)
-    by_age, by_trust = np.float32(recency), np.float32(width)
+    """Take ln x to within 0.006: a float's bits are its log2, but for a bulge in its mantissa m."""
+    time, least_age, by_trust = np.float32(now), np.float32(lag), np.float32(width)
+    unit = recency * math.log(2)
+    by_bits, offset = np.float32(unit * 2.0**-23), np.float32(-unit * 2 * _BULGE)
+    by_square, by_mantissa = np.float32(-unit * _BULGE), np.float32(unit * 3 * _BULGE)
     for i in range(len(out)):
         age = abs(time - born[i]) - least_age
-        distance = by_age * _rough_log(np.float32(1) + age) - by_trust * trusts[i]
-        out[i] = distance if age > 0 else np.float32(_HIDDEN)
+        above_one = np.int32(np.float32(np.float32(1) + age).view(np.int32) - _ONE)
+        m = np.int32(above_one & 0x7FFFFF | _ONE).view(np.float32)
+        rest = m * (by_square * m + by_mantissa) + (offset - by_trust * trusts[i])
+        out[i] = by_bits * np.float32(above_one) + rest if age > 0 else HIDDEN
 
 
 @fused
@@ -153,11 +158,12 @@ def _add_four(scores: _Scores, a: _Term, b: _Term, c: _Term, d: _Term, out: Sing
         out[i] = partial + _cost(scores, c, i) + _cost(scores, d, i)
 
 
-@compiled
-def _rough_log(x: np.float32) -> np.float32:
-    """Return ln x to within 0.006: a float's bits are its log2, but for a slight bulge."""
-    bits = np.float32(x).view(np.int32)
-    fraction = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(2.0**-23)
-    linear = np.float32(bits) * np.float32(2.0**-23) - np.float32(127)
-    bulge = np.float32(0.3466) * fraction * (np.float32(1) - fraction)
-    return (linear + bulge) * np.float32(math.log(2))
+@fused
+def _add_four_numbers(
+    scores: _Scores, a: _Term, b: _Term, c: _Term, d: _Term, out: Singles
+) -> None:
+    """Without caps it takes three quarters of the time."""
+    first, second, third, fourth = scores[a[0]], scores[b[0]], scores[c[0]], scores[d[0]]
+    for i in range(len(out)):
+        partial = out[i] + a[2] * abs(first[i] - a[1]) + b[2] * abs(second[i] - b[1])
+        out[i] = partial + c[2] * abs(third[i] - c[1]) + d[2] * abs(fourth[i] - d[1])

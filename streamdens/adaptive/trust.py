@@ -60,9 +60,9 @@ class Trust(State):
 
         The scan reads those: working out every point's trust took longer than all its features.
         """
-        part = events % _REVIEW_PERIOD
-        start, stop = part * memory.size, (part + 1) * memory.size
-        for slot in range(start // _REVIEW_PERIOD, stop // _REVIEW_PERIOD):
+        period = _REVIEW_PERIOD * memory.slowness()
+        part = events % period
+        for slot in range(part * memory.size // period, (part + 1) * memory.size // period):
             memory.set_trust(slot, self.of(memory, slot, boost, True))
         newest = memory.journal[memory.writes % len(memory.journal)]
         memory.set_trust(newest, self.of(memory, newest, boost, True))

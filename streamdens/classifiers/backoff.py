@@ -63,8 +63,8 @@ class Backoff(BayesRule):
             own = axes.first[j] + slot
             left, right = own - (slot > 0), own + (slot < size - 1)
             beside = 0.0 if axes.kinds[j] == AxisKind.CATEGORIES else enough / (mass + 3 * enough)
-            trust, highest = mass / (mass + alpha), 0.0
-            floor = alpha / (mass + alpha)
+            part, highest = 1 / (mass + alpha), 0.0
+            trust, floor = mass * part, alpha * part
             for k in range(len(products)):
                 if observed[j, k] > 0:
                     count = counts[own, k] * (1 - 2 * beside)

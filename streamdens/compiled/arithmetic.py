@@ -24,7 +24,7 @@ _BITS_OF_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 @fused
 def exp(x: float) -> float:
-    """Return e^x for x <= 0, to 15 digits, as 2^n · e^r with |r| <= ln 2 / 2.
+    """Return e^x for x below 700, to 15 digits, as 2^n · e^r with |r| <= ln 2 / 2.
 
     The series is summed by Estrin's scheme, since the steps of Horner's wait for one another.
     """

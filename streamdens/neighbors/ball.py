@@ -11,6 +11,7 @@ from streamdens.neighbors.distances import is_comparable
 from streamdens.neighbors.kdtree import KDTree
 from streamdens.neighbors.scan import Scan
 from streamdens.neighbors.shortlist import TIE, Shortlist
+from streamdens.neighbors.sieve import Sieve
 from streamdens.neighbors.sorted_index import SortedIndex
 from streamdens.summaries.selector import NoSelector, Selector
 from streamdens.summaries.stored import Stored
@@ -24,7 +25,7 @@ _SMALLEST_TREE = 2048  # below this no tree is worth its compilation
 def make_index(name: str, capacity: int) -> Scan:
     if name == "kdtree" or (name == "auto" and capacity > _SMALLEST_TREE):
         return KDTree(capacity=capacity, only_if_faster=name == "auto")
-    return (SortedIndex if name == "sorted" else Scan)(capacity=capacity)
+    return {"auto": Sieve, "scan": Scan, "sorted": SortedIndex}[name](capacity=capacity)
 
 
 class Ball(Stored):

@@ -52,10 +52,10 @@ def squared_distances(
 @compiled
 def _are_four_whole(store: Store, scales: Floats, first: int) -> bool:
     """Tell whether the four features from `first` on are all used, and have no gaps."""
-    count = 0
-    for j in range(first, min(first + 4, len(scales))):
-        count += scales[j] > 0 and store.gaps[j] == 0
-    return count == 4
+    j = first
+    while j < min(first + 4, len(scales)) and scales[j] > 0 and store.gaps[j] == 0:
+        j += 1
+    return j == first + 4
 
 
 @compiled

@@ -16,6 +16,8 @@ from streamdens.compiled.state import State
 # Distances within this ratio are tied, so that rounding cannot split points that are equally far.
 TIE = 1 + 1e-12
 _FEW = 8  # neighbours, which are sifted out sooner than selected
+# Adding it keeps LLVM from a masked store, which takes five times as long on AMD's cores.
+_ZERO = np.float32(0)
 
 
 class Shortlist(State):
@@ -23,6 +25,7 @@ class Shortlist(State):
 
     capacity: int = fixed()
     count: int = cached()
+    width: int = cached()  # how many lanes are in use
     slots: Ints = cached("slots")
     distances: Floats = cached("slots")
     lanes: Floats = cached("slots")
@@ -39,24 +42,32 @@ class Shortlist(State):
 
     @inner
     def take_nearest(self, distances: Floats | Singles, k: int) -> None:
-        """List the k smallest of all distances, and not many more.
+        """List the k smallest of all distances, and not many more."""
+        self.take_within(distances, _with_ties(self.bound_for(distances, k)))
 
-        Deal the distances into lanes: k lanes have a minimum at or below the k-th lowest minimum,
-        so nothing above that is needed, and most lanes need no second look.
+    @inner
+    def bound_for(self, distances: Floats | Singles, k: int) -> float:
+        """Deal the distances into lanes. k lanes have a minimum at or below the k-th lowest
+        minimum, so nothing above that is needed, and most lanes need no second look.
         """
-        n = len(distances)
-        lanes = self.lanes[: min((3 * k + 31) // 32 * 32, n)]
-        fill(lanes, math.inf)
-        for start in range(0, n, max(len(lanes), 1)):
-            _lower(lanes, distances[start : start + len(lanes)])
-        bound = _with_ties(self._kth_smallest(lanes, k))
-        count, slots = 0, self.slots
-        for lane in range(len(lanes)):
-            i = lane if lanes[lane] <= bound else n
-            while i < n:
+        self.width = min((3 * k + 31) // 32 * 32, len(distances))
+        lanes = self.lanes[: self.width]
+        deal(lanes, distances)
+        return self._kth_smallest(lanes, k)
+
+    @inner
+    def take_within(self, distances: Floats | Singles, bound: float) -> None:
+        """List the distances that were just dealt, up to a bound."""
+        chosen, count, slots, starts, width = 0, 0, self.slots, self.scratch, self.width
+        for lane in range(width):
+            starts[np.uint64(chosen)] = lane
+            chosen += self.lanes[lane] <= bound
+        for start in starts[:chosen]:
+            i = int(start)
+            while i < len(distances):
                 slots[np.uint64(count)] = i
                 count += distances[np.uint64(i)] <= bound
-                i += len(lanes)
+                i += width
         for i in range(count):
             self.distances[i] = distances[slots[i]]
         self.count = count
@@ -112,7 +123,33 @@ def _with_ties(distance: float) -> float:
 
 
 @compiled
-def _lower(lanes: Floats, values: Floats | Singles) -> None:
-    """Adding 0 keeps LLVM from a masked store, which takes five times as long on AMD's cores."""
+def deal(lanes: Floats | Singles, values: Floats | Singles) -> None:
+    """Write the least of the values i, i + n, i + 2n... in each of the n lanes."""
+    n, start = len(lanes), 0
+    fill(lanes, math.inf)
+    while n and start + 4 * n <= len(values):
+        _lower_by_four(lanes, values[start:])
+        start += 4 * n
+    while n and start < len(values):
+        _lower(lanes, values[start : start + n])
+        start += n
+
+
+@compiled
+def _lower_by_four(lanes: Floats | Singles, values: Floats | Singles) -> None:
+    n = len(lanes)
+    first, second, third, fourth = values, values[n:], values[2 * n :], values[3 * n :]
+    for i in range(n):
+        lowest = _lesser(_lesser(first[i], second[i]), _lesser(third[i], fourth[i]))
+        lanes[i] = _lesser(lowest, lanes[i]) + _ZERO
+
+
+@compiled
+def _lower(lanes: Floats | Singles, values: Floats | Singles) -> None:
     for i in range(len(values)):
-        lanes[i] = (values[i] if values[i] < lanes[i] else lanes[i]) + 0.0
+        lanes[i] = _lesser(values[i], lanes[i]) + _ZERO
+
+
+@compiled
+def _lesser(a: float, b: float) -> float:
+    return a if a < b else b

@@ -7,7 +7,7 @@ import math
 from typing import ClassVar
 
 from streamdens.adaptive.neighborhood import Neighborhood
-from streamdens.adaptive.search import NEIGHBORS
+from streamdens.adaptive.selection import NEIGHBORS
 from streamdens.compiled.arithmetic import clip, dot, total
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, cached, part

@@ -6,7 +6,7 @@ import math
 
 from streamdens.adaptive.metric import LEAST_SQUARES
 from streamdens.adaptive.neighborhood import Neighborhood
-from streamdens.adaptive.search import NEIGHBORS
+from streamdens.adaptive.selection import NEIGHBORS
 from streamdens.adaptive.steps import step
 from streamdens.compiled.arithmetic import clip, dot, fill, total
 from streamdens.compiled.binding import inner

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from streamdens.adaptive.neighborhood import Neighborhood
-from streamdens.adaptive.search import NEIGHBORS
+from streamdens.adaptive.selection import NEIGHBORS
 from streamdens.adaptive.steps import step
 from streamdens.compiled.arithmetic import clip, dot, exp, total
 from streamdens.compiled.binding import inner

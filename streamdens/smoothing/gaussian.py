@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from streamdens.compiled.arithmetic import least
 from streamdens.compiled.fields import Floats, Table
 from streamdens.compiled.jit import compiled, fused, vectorised
 
@@ -30,37 +31,53 @@ _SERIES = (
 )
 
 
+_Term = tuple[int, float, float]  # a column, the query's value, and what turns it into halvings
+
+
 @compiled
-def measure_halvings(points: Table, row: Floats, scales: Floats, out: Floats) -> None:
-    """Write −log₂ of each window's height at the row, taking two features in each pass."""
-    held, is_first = -1, True
-    for j in range(len(row)):
-        if scales[j] > 0 and held < 0:
-            held = j
-        elif scales[j] > 0:
-            first, second = (row[held], scales[held]), (row[j], scales[j])
-            _add_squares(points[held], first, points[j], second, is_first, out)
-            held, is_first = -1, False
-    if held >= 0:
-        first, second = (row[held], scales[held]), (row[held], 0.0)
-        _add_squares(points[held], first, points[held], second, is_first, out)
+def measure_halvings(points: Table, row: Floats, scales: Floats, most: float, out: Floats) -> None:
+    """Write −log₂ of each window's height at the row, taking up to four features in a pass."""
+    a = _term(row, scales, 0)
+    first = a[0]
+    while a[2]:
+        b = _term(row, scales, a[0] + 1)
+        c = _term(row, scales, b[0] + 1)
+        d = _term(row, scales, c[0] + 1)
+        if c[2]:
+            _add_four(points, a, b, c, d if d[2] else (a[0], a[1], 0.0), a[0] == first, most, out)
+        else:
+            _add_two(points, a, b if b[2] else (a[0], a[1], 0.0), a[0] == first, most, out)
+        a = _term(row, scales, d[0] + 1)
+
+
+@compiled
+def _term(row: Floats, scales: Floats, start: int) -> _Term:
+    """Return the next feature that is used, or a term without weight."""
+    for j in range(start, len(row)):
+        if scales[j] > 0:
+            return j, row[j], scales[j] * _TO_HALVINGS
+    return len(row), 0.0, 0.0
 
 
 @fused
-def _add_squares(
-    xs: Floats,
-    x_and_scale: tuple[float, float],
-    ys: Floats,
-    y_and_scale: tuple[float, float],
-    is_first: bool,
-    out: Floats,
-) -> None:
-    x, x_scale = x_and_scale[0], x_and_scale[1] * _TO_HALVINGS
-    y, y_scale = y_and_scale[0], y_and_scale[1] * _TO_HALVINGS
+def _add_two(points: Table, a: _Term, b: _Term, is_first: bool, most: float, out: Floats) -> None:
+    first, second = points[a[0]], points[b[0]]
     for i in range(len(out)):
-        across, along = (xs[i] - x) * x_scale, (ys[i] - y) * y_scale
-        halvings = (0.0 if is_first else out[i]) + across * across + along * along
-        out[i] = halvings if halvings < MOST_HALVINGS else MOST_HALVINGS
+        x, y = (first[i] - a[1]) * a[2], (second[i] - b[1]) * b[2]
+        halvings = (0.0 if is_first else out[i]) + x * x + y * y
+        out[i] = halvings if halvings < most else most
+
+
+@fused
+def _add_four(
+    points: Table, a: _Term, b: _Term, c: _Term, d: _Term, is_first: bool, most: float, out: Floats
+) -> None:
+    first, second, third, fourth = points[a[0]], points[b[0]], points[c[0]], points[d[0]]
+    for i in range(len(out)):
+        w, x = (first[i] - a[1]) * a[2], (second[i] - b[1]) * b[2]
+        y, z = (third[i] - c[1]) * c[2], (fourth[i] - d[1]) * d[2]
+        halvings = (0.0 if is_first else out[i]) + w * w + x * x + y * y + z * z
+        out[i] = halvings if halvings < most else most
 
 
 @vectorised
@@ -70,6 +87,17 @@ def sum_of_heights(halvings: Floats, weights: Floats) -> float:
     for i in range(len(halvings)):
         result += weights[i] * _half_to_the(halvings[i])
     return result
+
+
+@fused
+def to_heights(halvings: Floats, weights: Floats) -> float:
+    """Replace each h_i by w_i · 2^(least h − h_i), and return the largest."""
+    nearest, largest = least(halvings), np.int64(0)
+    for i in range(len(halvings)):
+        excess = halvings[i] - nearest
+        halvings[i] = weights[i] * _half_to_the(excess if excess < MOST_HALVINGS else MOST_HALVINGS)
+        largest = max(largest, np.float64(halvings[i]).view(np.int64))  # as bits, it vectorises
+    return np.int64(largest).view(np.float64)
 
 
 @fused

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamdens.compiled.arithmetic import exp, fill, log, total, total_by_class
+from streamdens.compiled.arithmetic import FAR, exp, fill, log, total, total_by_class
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Table, cached, fixed, part
 from streamdens.compiled.layout import Layout
@@ -43,6 +43,7 @@ class Parzen(Stored):
     costs: Floats = cached("slots")
     # The w_i, their −log and their sums. They hold until the store changes, unless there are gaps.
     weighed_at: int = cached(fill=-1)
+    has_rarities: bool = cached()
     weights: Floats = cached("slots")
     rarities: Floats = cached("slots")
     masses: Floats = cached("classes")
@@ -86,18 +87,19 @@ class Parzen(Stored):
     @inner
     def count_votes(self, factor: float, out: Floats) -> float:
         """Write each class's likelihood at a multiple of the width, and return their support."""
-        self._measure(factor, 0.0)
-        support = self._sum_by_class(out)
+        support = self._plain_sum_by_class(factor, out)
+        if math.isnan(support):
+            self._measure(factor, 0.0)
+            support = self._sum_by_class(out)
         for k in range(len(out)):
             out[k] = out[k] / self.masses[k] if self.masses[k] > 0 else 0.0
         return max(support, 1.0)
 
     @inner
     def log_density(self, label: int) -> float:
-        if self.window.shape == Shape.GAUSSIAN:
-            result = self._plain_log_density(label)
-            if not math.isnan(result):
-                return result
+        result = self._plain_log_density(label)
+        if not math.isnan(result):
+            return result
         dimensions = self._measure(self.bandwidth.factor, 1.0)
         if self.supervised:
             for i in range(self.store.size):
@@ -105,21 +107,47 @@ class Parzen(Stored):
         return self._log_mean(dimensions, self.masses[label])
 
     @inner
-    def _plain_log_density(self, label: int) -> float:
-        """Take the short way, or give NaN: for categories, gaps, atoms or a sum that underflows."""
+    def _begin_short_way(self, factor: float, unit: float) -> int:
+        """Choose the widths and the weights for a Gaussian without categories, gaps or atoms.
+
+        Returns the number of features used, or 0 if the row must go the long way.
+        """
         store, row, scales = self.store, self.row, self.scales
-        dimensions = self.bandwidth.choose(
-            store, row, self.window.deviations, self.bandwidth.factor, 1.0, scales
-        )
-        is_plain = dimensions > 0
+        is_plain = self.window.shape == Shape.GAUSSIAN
         for j in range(len(row)):
             if distances.is_comparable(store, row, j):
                 is_plain &= not (store.nominal[j] or store.gaps[j] or self.atoms.has_any(j))
         if not is_plain:
-            return math.nan
+            return 0
+        dimensions = self.bandwidth.choose(store, row, self.window.deviations, factor, unit, scales)
         self._weigh()
-        halvings = self.terms[: store.size]
-        gaussian.measure_halvings(store.points, row, scales, halvings)
+        return dimensions
+
+    @inner
+    def _plain_sum_by_class(self, factor: float, out: Floats) -> float:
+        """Do as `_sum_by_class` by the short way, or give NaN, as for a sum that underflows."""
+        if not self._begin_short_way(factor, 0.0):
+            return math.nan
+        terms = self.terms[: self.store.size]
+        gaussian.measure_halvings(self.store.points, self.row, self.scales, FAR, terms)
+        largest = gaussian.to_heights(terms, self.weights)
+        if not largest > gaussian.LEAST_SUM * max(total(self.masses), 1.0):
+            return math.nan
+        total_by_class(terms, self.store.labels, out)
+        for k in range(len(out)):
+            out[k] /= largest
+        return total(out)
+
+    @inner
+    def _plain_log_density(self, label: int) -> float:
+        """Take the short way, or give NaN, as for a sum that underflows."""
+        dimensions = self._begin_short_way(self.bandwidth.factor, 1.0)
+        if not dimensions:
+            return math.nan
+        store, halvings = self.store, self.terms[: self.store.size]
+        gaussian.measure_halvings(
+            store.points, self.row, self.scales, gaussian.MOST_HALVINGS, halvings
+        )
         for i in range(len(halvings) if self.supervised else 0):
             halvings[i] = halvings[i] if store.labels[i] == label else gaussian.MOST_HALVINGS
         heights = gaussian.sum_of_heights(halvings, self.weights)
@@ -164,6 +192,9 @@ class Parzen(Stored):
         else:
             distances.squared_distances(store, row, scales, 0.0, terms)
         self._weigh()
+        for i in range(0 if self.has_rarities else len(costs)):
+            self.rarities[i] = -log(self.weights[i]) if self.weights[i] > 1e-307 else math.inf
+        self.has_rarities = True
         for i in range(len(costs)):
             costs[i] = self.rarities[i]
         if self.atoms.is_used:
@@ -202,8 +233,7 @@ class Parzen(Stored):
         if has_gaps:
             self._discount_gaps(weights)
         total_by_class(weights, store.labels, self.masses)
-        for i in range(len(weights)):
-            self.rarities[i] = -log(weights[i]) if weights[i] > 1e-307 else math.inf
+        self.has_rarities = False
 
     @inner
     def _discount_gaps(self, weights: Floats) -> None:

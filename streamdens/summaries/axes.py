@@ -36,6 +36,7 @@ class Axes(State):
     kinds: Ints = cached("features")
     cells: Ints = cached("features")
     first: Ints = cached("features")
+    latest: Ints = cached("features")  # the cell that was last searched for
 
     def __init__(self, rules: AxisRules, **parts: State) -> None:
         super().__init__(**parts)
@@ -58,7 +59,16 @@ class Axes(State):
             return _even_cell(x, edges)
         if self.kinds[j] == AxisKind.CATEGORIES:
             return look_up(edges[: n - 1], self.named[j], x)
-        return max(bisect(edges[:n], x) - 1, 0)  # 16 edges fill whole vectors, and 15 do not
+        # 16 edges fill whole vectors, and 15 do not.
+        cell = self.latest[j] = max(bisect(edges[:n], x) - 1, 0)
+        return cell
+
+    @inlined
+    def is_in_latest(self, j: int, x: float) -> bool:
+        """Tell whether x needs no search. Most events were asked about just before their lesson."""
+        edge = np.uint64(self.first[j] + self.latest[j])
+        is_searched = self.kinds[j] != AxisKind.EVEN and self.kinds[j] != AxisKind.CATEGORIES
+        return is_searched and self.edges[edge] <= x < self.edges[edge + np.uint64(1)]
 
     @method
     def add_places(self, j: int, line: Floats, stride: int, places: Floats) -> bool:

@@ -62,6 +62,9 @@ class Histogram(Summary):
         self.sketch.add_row(self.row, weight)
         is_outside = False
         for j in range(len(self.row)):
+            if self.axes.is_in_latest(j, self.row[j]):
+                self.cells.low[j] = self.axes.latest[j]
+                continue
             is_outside |= self.axes.accept(j, self.row[j])
             self.cells.low[j] = self.axes.locate(j, self.row[j])
             if self.axes.kinds[j] == AxisKind.CATEGORIES and not math.isnan(self.row[j]):

@@ -61,6 +61,13 @@ class Scale(State):
         is_stale = self.is_stale or self.weight_since > self.weight_measured
         return self.points_to_go < 0 or (is_stale and self.events_to_wait <= 0)
 
+    @inner
+    def put_off(self, factor: int) -> None:
+        """Let so many times as many points be stored before the next refresh."""
+        self.points_to_go *= factor
+        for j in range(len(self.values_to_go)):
+            self.values_to_go[j] *= factor
+
     def measure(self, points: Table, weights: Floats, nominal: Ints) -> None:
         """Take the statistics of as many points as there are weights, given as a line a feature."""
         size = len(weights)

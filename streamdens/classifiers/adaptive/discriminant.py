@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 from typing import ClassVar
 
-import numpy as np
-
-from streamdens.adaptive.memory import Memory
+from streamdens.adaptive.metric import Metric
+from streamdens.classifiers.adaptive.holdout import SplitMemory
 from streamdens.classifiers.adaptive.onset import LEAST_EVENTS
 from streamdens.compiled.arithmetic import add_multiple, clip, fill, log, total
-from streamdens.compiled.binding import inner, method
+from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, saved
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
@@ -60,6 +59,9 @@ class Discriminant(State):
     log_heights: Floats = saved("discriminant.log_heights", "classes", low=-1e3, high=1e3)
     waits: Floats = saved("discriminant.waits", "classes", low=0, high=_LONGEST_WAIT)
 
+    is_date: Ints = cached("features")  # a date's circles fit no ellipse
+    claims: Floats = cached("features")
+    best: Ints = cached("axes")
     point: Floats = cached("axes")
     whitened: Table = cached("axes", "classes")
     system: Table = cached("axes", "both_sides")
@@ -69,6 +71,10 @@ class Discriminant(State):
         axes = min(layout.nominal.count(False), _MOST_AXES, affordable)
         axes *= layout.room > LEAST_EVENTS
         return {"axes": axes, "both_sides": 2 * axes}
+
+    def rebuild(self) -> None:
+        columns = self.layout.columns_by_name()
+        self.is_date[:] = [len(columns[name]) > 1 for name in self.layout.names]
 
     @inner
     def locate(self, row: Floats) -> None:
@@ -157,59 +163,49 @@ class Discriminant(State):
             self.log_heights[label] += log(factor)
         self.waits[label] = min(self.counts[label] / 8, _LONGEST_WAIT)
 
-    def suits(self, memory: Memory, feature_weights: Floats) -> bool:
+    @inner
+    def rank_columns(self, memory: SplitMemory, metric: Metric) -> None:
+        """List the heaviest features in `best`. One that could be no axis has the claim −1."""
+        claims, best = self.claims, self.best
+        for j in range(len(claims)):
+            is_fit = memory.scale.spread[j] > 0 and not self.is_date[j]
+            claims[j] = metric.weight(j, False) if is_fit else -1.0
+            place = min(j, len(best))
+            while place and claims[best[place - 1]] < claims[j]:
+                if place < len(best):
+                    best[place] = best[place - 1]
+                place -= 1
+            if place < len(best):
+                best[place] = j
+
+    @inner
+    def suits(self, memory: SplitMemory) -> bool:
         """Tell whether the axes that still fit their features have most of the weight to be had."""
-        scale, spreads, columns = memory.scale, self._spreads(memory), self.columns
-        with np.errstate(over="ignore"):
-            ratios = spreads[columns] * self.factors
-            moves = np.abs(scale.mean[columns] - self.origins) * self.factors
-        fitting = columns[(ratios > 0.5) & (ratios < 2) & (moves < 2)]
-        best = self._best_columns(memory, feature_weights)
-        best = best[spreads[best] > 0]
-        is_enough = 5 * len(fitting) >= 4 * len(best)
-        has_weight = feature_weights[fitting].sum() >= 0.8 * feature_weights[best].sum()
-        has_dead_axis = not ratios[self.factors > 0].all()
-        return is_enough and bool(has_weight) and not has_dead_axis
+        scale, fitting, possible, weight, possible_weight = memory.scale, 0, 0, 0.0, 0.0
+        for a, j in enumerate(self.columns):
+            ratio = scale.spread[j] * (self.claims[j] >= 0) * self.factors[a]
+            if self.factors[a] and not ratio:
+                return False
+            if 0.5 < ratio < 2 and abs(scale.mean[j] - self.origins[a]) * self.factors[a] < 2:
+                fitting, weight = fitting + 1, weight + self.claims[j]
+            claim = self.claims[self.best[a]]
+            possible, possible_weight = possible + (claim >= 0), possible_weight + max(claim, 0.0)
+        return 5 * fitting >= 4 * possible and weight >= 0.8 * possible_weight
 
-    def restart(self, memory: Memory, feature_weights: Floats, slots: Ints) -> None:
-        """Take new axes, and learn the points in these slots."""
-        columns, weights = self._best_columns(memory, feature_weights), memory.weights[slots]
-        spreads = self._spreads(memory)[columns]
-        self._restart(
-            columns,
-            memory.scale.mean[columns],
-            np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0),
-            np.ascontiguousarray(memory.points[:, slots].T),
-            memory.labels[slots],
-            weights / weights.mean() if len(slots) else weights,
-        )
-
-    def _spreads(self, memory: Memory) -> Floats:
-        """Return the features' spreads, with 0 for a date: its circles fit no ellipse."""
-        spreads = memory.scale.spread.copy()
-        for columns in self.layout.columns_by_name().values():
-            spreads[columns] *= len(columns) == 1
-        return spreads
-
-    def _best_columns(self, memory: Memory, feature_weights: Floats) -> Ints:
-        claims = np.where(self._spreads(memory) > 0, feature_weights, -1.0)
-        return np.argsort(-claims, kind="stable")[: len(self.columns)]
-
-    @method
-    def _restart(
-        self,
-        columns: Ints,
-        origins: Floats,
-        factors: Floats,
-        rows: Table,
-        labels: Ints,
-        importances: Floats,
-    ) -> None:
-        for a in range(len(columns)):
-            self.columns[a], self.origins[a], self.factors[a] = columns[a], origins[a], factors[a]
+    @inner
+    def restart(self, memory: SplitMemory, lag: int) -> None:
+        """Take the best columns as axes, and learn the points that are not held out."""
+        for a, j in enumerate(self.best):
+            self.columns[a], self.origins[a] = j, memory.scale.mean[j]
+            self.factors[a] = 1 / memory.scale.spread[j] if self.claims[j] >= 0 else 0.0
+        count, mass = 0, 0.0
+        for slot in range(memory.size):
+            if not memory.is_held_out(slot, lag):
+                count, mass = count + 1, mass + memory.weights[slot]
         fill(self.counts, 0.0)
-        for i in range(len(rows)):
-            self.locate(rows[i])
-            self._count(labels[i], importances[i])
+        for slot in range(memory.size):
+            if not memory.is_held_out(slot, lag):
+                self.locate(memory.points[:, slot])
+                self._count(memory.labels[slot], memory.weights[slot] / mass * count)
         for k in range(len(self.counts)):
             self._fit(k)

@@ -8,8 +8,6 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from streamdens.adaptive.memory import HIGHEST_MERIT, Memory
 from streamdens.compiled.arithmetic import total
 from streamdens.compiled.binding import inner
@@ -55,9 +53,12 @@ class SplitMemory(Memory):
             return _DISCOUNT * (UNTESTED_SURPRISE - self.surprises[slot])
         return self.earned_merit(slot)
 
+    @inner
     def is_noisy(self) -> bool:
-        latest = self.surprises[: min(self.size, self.ring)]
-        return bool(np.exp(latest).sum() > _NOISY * len(latest))
+        excess = 0.0
+        for surprise in self.surprises[: min(self.size, self.ring)]:
+            excess += math.exp(surprise) - _NOISY
+        return excess > 0
 
     @inner
     def class_standing(self, label: int) -> float:

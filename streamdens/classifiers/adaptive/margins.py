@@ -9,7 +9,7 @@ import numpy as np
 
 from streamdens.adaptive.memory import Memory
 from streamdens.classifiers.adaptive.line import LARGEST_SCORE, Line, climb, rate_for, to_residuals
-from streamdens.compiled.arithmetic import clip, fill
+from streamdens.compiled.arithmetic import clip, exp, fill
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, part, saved
 from streamdens.compiled.layout import Layout
@@ -100,7 +100,7 @@ class Margins(State):
                 self.cells[j] = place + 1 if place < self.named[j] else 0
             else:
                 score = self.inputs[j] = clip(memory.score(j, row[j]), -4.0, 4.0)
-                self.cells[j] = int(_CELLS / (1 + math.exp(-_STEEPNESS * score)))
+                self.cells[j] = int(_CELLS / (1 + exp(-_STEEPNESS * score)))
 
     @inner
     def score(self, copy: int, line_copy: int) -> None:

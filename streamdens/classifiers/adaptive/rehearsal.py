@@ -18,7 +18,7 @@ from streamdens.summaries.reservoir import NOWHERE
 _LEAST_SURPRISE = 0.02
 _MOST_DRAWS = 64
 _REVIEW_CREDIT = 0.1  # a stored point is reviewed many times, and an event is tested once
-_LONGEST_PERIOD, _REHEARSALS_A_PERIOD = 16, 64  # the period grows by one after so many rehearsals
+_LONGEST_PERIOD, _REHEARSALS_A_PERIOD = 32, 64  # the period grows by one after so many rehearsals
 _TRIAL_LAG, _TRIAL_LAG_SHARE = 500.0, 1 / 8  # events, and a share of those so far
 
 

@@ -14,7 +14,7 @@ from streamdens.classifiers.adaptive.rehearsal import Rehearsal
 from streamdens.classifiers.adaptive.trend import LEARNT
 from streamdens.compiled.arithmetic import total
 from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import Floats, Ints, saved
+from streamdens.compiled.fields import Floats, saved
 from streamdens.summaries.reservoir import NOWHERE
 
 _DRIFT_POWER = 0.5  # of its age, by which a point's weight falls
@@ -160,31 +160,23 @@ class Training(Rehearsal):
                 self.discriminant.learn(label, importance)
                 self.forest.learn(label, importance)
 
-    @method
-    def _regrow_forest(self) -> None:
-        for _ in range(len(self.forest.leaves)):
-            self.forest.regrow(self.memory(), self._lag())
-
     def refresh(self) -> None:
-        near = self.neighborhood
-        self.memory().is_sweeping = near.has_sort_key() and self.memory().is_noisy()
         super().refresh()
-        if self._have_models_begun() and not self.discriminant.suits(
-            near.memory, near.feature_weights()
-        ):
-            self._restart_discriminant()
-
-    def _restart_discriminant(self) -> None:
-        near = self.neighborhood
-        is_taught = np.empty(near.memory.size, np.int64)
-        self._mark_taught(is_taught)
-        self.discriminant.restart(near.memory, near.feature_weights(), np.flatnonzero(is_taught))
+        self._review_experts(False)
 
     @method
-    def _mark_taught(self, out: Ints) -> None:
-        memory = self.memory()
-        for slot in range(len(out)):
-            out[slot] = not memory.is_held_out(slot, self._lag())
+    def _review_experts(self, has_merged: bool) -> None:
+        near, memory = self.neighborhood, self.memory()
+        memory.is_sweeping = near.has_sort_key() and memory.is_noisy()
+        if not self._have_models_begun():
+            return
+        self.discriminant.rank_columns(memory, near.metric)
+        if has_merged or not self.discriminant.suits(memory):
+            self.discriminant.restart(memory, self._lag())
+        if has_merged:
+            self.forest.writes = -1  # the points have changed places
+            for _ in range(len(self.forest.leaves)):
+                self.forest.regrow(memory, self._lag())
 
     def absorb(self, other: Training) -> None:  # type: ignore[override]
         mine, theirs = self.class_weights() > 0, other.class_weights() > 0
@@ -197,10 +189,7 @@ class Training(Rehearsal):
         self.runs.absorb(other.runs)
         self.first_seen[:], self.afresh_until = 1.0, 0.0
         super().absorb(other)
-        if self._have_models_begun():
-            self._restart_discriminant()
-            self.forest.writes = -1  # the points have changed places
-            self._regrow_forest()
+        self._review_experts(True)
         if (mine != theirs).any():  # neither side has learnt to tell all the classes apart
             memory = self.memory()
             fair = min(memory.ring, memory.size)

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import math
-
 from streamdens.adaptive.metric import LEAST_SQUARES
 from streamdens.adaptive.neighborhood import Neighborhood
-from streamdens.adaptive.search import NEIGHBORS
+from streamdens.adaptive.selection import NEIGHBORS
 from streamdens.adaptive.steps import step
-from streamdens.compiled.arithmetic import clip, total
+from streamdens.compiled.arithmetic import clip, exp, total
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, cached, saved
 from streamdens.compiled.layout import Layout
@@ -31,7 +29,7 @@ class Vote(State):
 
     @inner
     def tally(self, near: Neighborhood, priors: Floats) -> None:
-        smoothing = math.exp(self.log_smoothing)
+        smoothing = exp(self.log_smoothing)
         for k in range(len(priors)):
             self.scores[k] = smoothing * priors[k] + 1e-30
         for i, slot in enumerate(near.slots()):
