@@ -13,12 +13,12 @@ _COMMAS = bytes.maketrans(b";\t|", b",,,")
 
 
 def hashes_of(texts: Sequence[str]) -> bytes:
-    """Hash each row. Quotes, spaces, the separator and the `.0` of a whole number do not count."""
+    """Hash each row. Quotes, spaces, the separator, empty last cells and a `.0` do not count."""
     data = (",\0".join(texts) + ",").encode(errors="backslashreplace")
     rows = data.translate(_COMMAS, b'" ').replace(b".0,", b",").split(b"\0")
     if len(rows) != len(texts):  # a row has a NUL of its own
         return hashes_of([text.replace("\0", "") for text in texts])
-    return struct.pack(f"<{len(rows)}I", *map(zlib.crc32, rows))
+    return struct.pack(f"<{len(rows)}I", *[zlib.crc32(row.rstrip(b",")) for row in rows])
 
 
 class Imprint(NamedTuple):

@@ -31,6 +31,11 @@ def test_an_export_that_is_written_another_way(classify, dialect, rows):
     assert learnt(classify, as_csv(rows, **dialect)) == 200
 
 
+def test_an_export_whose_rows_now_end_in_a_separator(classify):
+    learnt(classify, as_csv(ROWS[:200]))
+    assert learnt(classify, as_csv(ROWS).replace("\n", ",\n")) == 200
+
+
 def test_whole_numbers_that_have_become_floats(classify):
     learnt(classify, as_csv([{"x": n, "label": "a"} for n in range(30)]))
     assert learnt(classify, as_csv([{"x": float(n), "label": "a"} for n in range(50)])) == 20
