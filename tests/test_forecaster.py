@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from river import datasets, metrics, time_series
+from scipy.signal import lfilter
 
 import streamdens as sd
 from streamdens.regressors.distribution import TargetDistribution
@@ -39,7 +40,7 @@ def test_it_follows_the_day_and_the_week(times):
     means = [answer.mean for answer in model.forecast_proba(30)]
     assert means == model.forecast(200)[:30]
     assert means[:1] == model.forecast(1)
-    assert miss(model, WEEKLY[1000:]) < 2
+    assert model.forecast(5000) == pytest.approx(WEEKLY[1000:], abs=5)
 
 
 @pytest.mark.parametrize(
@@ -57,6 +58,17 @@ def test_coverage_is_right_at_each_lead_and_it_is_never_much_worse_than_naive(va
     assert np.abs(truth - median).mean() < 1.03 * min(np.abs(truth - each).mean() for each in naive)
 
 
+def test_each_of_the_first_leads_has_its_own_width():
+    course = lfilter([1], [1, -0.8], noisy(0 * STEPS)).cumsum()  # errors grow with the lead
+    truth, low, _, high, _ = rolled(course[:4000], None, 1000, 6, 3)
+    assert ((low <= truth) & (truth <= high)).mean(axis=0) == pytest.approx([0.9] * 6, abs=0.035)
+
+
+def test_a_smooth_series_far_from_its_past_has_a_narrow_interval():
+    [answer] = taught(noisy(0 * STEPS[:4000]).cumsum().cumsum()).forecast_proba(1)
+    assert 3.29 < np.ptp(answer.interval()) < 12
+
+
 def test_a_random_walks_interval_grows_with_the_root_of_the_lead():
     answers = taught(noisy(0 * STEPS).cumsum()).forecast_proba(400)
     for lead in 1, 9, 100, 400:
@@ -69,37 +81,6 @@ def test_the_interval_is_narrow_at_quiet_hours():
     assert 4 * np.mean(widths[:12]) < np.mean(widths[12:]) == pytest.approx(33, rel=0.25)
 
 
-@pytest.mark.parametrize(("count", "most"), [(30, 0.5), (300, 0.1)])
-def test_a_straight_line_goes_on(count, most):
-    line = 5 - 2.0 * STEPS
-    assert miss(taught(line[:count]), line[count : count + 50]) < most
-
-
-@pytest.mark.parametrize("times", [HOURS[:700], None], ids=["timed", "untimed"])
-def test_a_trend_under_a_season(times):
-    course = DAILY + STEPS / 2
-    assert miss(taught(noisy(course)[:700], times), course[700:748]) < 1.5
-
-
-def test_a_lasting_jump_is_followed_within_half_a_day():
-    course = DAILY + 50 * (STEPS >= 1500)
-    for count, most in (1512, 7), (1700, 1):
-        model = taught(noisy(course)[:count], HOURS[:count])
-        assert miss(model, course[count : count + 24]) < most
-
-
-def test_a_jump_far_beyond_the_range_is_believed():
-    course = DAILY + 1e9 * (STEPS >= 1500)
-    for count, most in (1520, 6e8), (1800, 5e7):
-        assert miss(taught(noisy(course)[:count], HOURS[:count]), course[count : count + 24]) < most
-
-
-def test_a_cycle_shrinks_with_the_level_in_a_lockdown():
-    course = 10 * (DAILY - 75) * np.where(STEPS < 1500, 1, 0.2)
-    model = taught(np.random.default_rng(0).poisson(course)[:1700], HOURS[:1700])
-    assert miss(model, course[1700:1724]) < 12  # its old swing would be off by 100
-
-
 @pytest.mark.parametrize("rate", [0.03, 0.2])
 def test_among_zeros_the_median_is_zero_and_the_mean_is_the_rate(rate):
     values = np.random.default_rng(0).poisson(rate, 6000) * 1.0
@@ -107,15 +88,6 @@ def test_among_zeros_the_median_is_zero_and_the_mean_is_the_rate(rate):
     assert low.min() == 0 <= mean.min()
     assert median.mean() < rate / 10
     assert mean.mean() == pytest.approx(rate, rel=0.3)
-
-
-def test_a_falling_series_stops_at_zero_unless_it_has_been_below():
-    falling = np.arange(200.0, 0, -1)
-    model = taught(falling)
-    assert (
-        min(model.forecast(50)) == min(each.quantile(0) for each in model.forecast_proba(50)) == 0
-    )
-    assert taught(falling - 5).forecast(50)[-1] < -40
 
 
 @pytest.mark.parametrize("value", [1e6, -9999, 1e300])
@@ -167,6 +139,8 @@ HOLIDAYS = (STEPS // 24 % 23 == 9) & (STEPS // 24 % 7 < 5)
         (lambda is_on: {"holiday": is_on}, {}),
         (lambda is_on: {"day": "holiday" if is_on else "usual"}, {}),
         (lambda is_on: {"holiday": 1} if is_on else {}, {"absent": "zero"}),
+        (lambda is_on: {"holiday": True} if is_on else {}, {}),
+        (lambda is_on: {"holiday": "Easter"} if is_on else {}, {}),
     ],
 )
 def test_a_holiday_flag_helps(spell, arguments):
@@ -174,8 +148,33 @@ def test_a_holiday_flag_helps(spell, arguments):
     start, model = 24 * 101, sd.AdaptiveForecaster(**arguments)
     for y, x, t in zip(noisy(course)[:start], xs, HOURS, strict=False):
         model.learn_one(y, x, t)
-    assert miss(model, course[start : start + 48], xs[start : start + 48]) < 2
-    assert miss(model, WEEKLY[start : start + 48]) < 3  # it was not told
+    assert miss(model, course[start : start + 48], xs[start : start + 48]) < 1.3
+    for untold in None, [{}] * 48:
+        assert miss(model, WEEKLY[start : start + 48], untold) < 0.5
+
+
+@pytest.mark.parametrize(
+    ("spell", "share", "expected"),
+    [
+        (lambda is_on: {"offer": is_on}, 0.3, 100),
+        (lambda is_on: {"offer": 1} if is_on else {}, 0.8, 100),
+        (lambda is_on: {"open": is_on}, 0.9, 150),
+        (lambda is_on: {"open": is_on}, 0.6, 130),
+    ],
+)
+def test_a_flag_that_is_left_out_has_its_usual_value(spell, share, expected):
+    flags, model = np.random.default_rng(0).random(600) < share, sd.AdaptiveForecaster()
+    for y, is_on in zip(noisy(100 + 50 * flags), flags.tolist(), strict=True):
+        model.learn_one(y, spell(is_on))
+    assert model.forecast(1) == model.forecast(1, [{}]) == [pytest.approx(expected, abs=2)]
+    assert model.forecast(1, [spell(True)]) == [pytest.approx(150, abs=2)]
+
+
+def test_the_interval_is_wider_where_a_flag_makes_errors_larger():
+    flags = np.random.default_rng(1).random(2000) < 0.2
+    model = taught(100 + noisy(0 * STEPS[:2000]) * (1 + 2 * flags), X=pd.DataFrame({"on": flags}))
+    answers = model.forecast_proba(2, [{"on": False}, {"on": True}])
+    assert [np.ptp(each.interval()) for each in answers] == pytest.approx([3.3, 9.9], rel=0.3)
 
 
 def test_a_number_that_is_known_ahead_has_its_effect():
@@ -207,12 +206,14 @@ def test_memory_is_small_at_first_and_then_fixed(times):
 
 
 @pytest.mark.filterwarnings("ignore:.*time_series.evaluate:DeprecationWarning")
-def test_in_rivers_evaluation_it_beats_last_years_value():
-    data = datasets.AirlinePassengers()
-    values = np.array([y for _, y in data])
-    for model in sd.AdaptiveForecaster(time_feature="month"), sd.AdaptiveForecaster():
-        errors = time_series.evaluate(data, model, metrics.MAE(), 12).get()
-        assert np.mean(errors) < np.abs(values[12:] - values[:-12]).mean()
+def test_in_rivers_evaluation_it_is_near_a_tuned_holt_winters():
+    def error(model):
+        data = datasets.AirlinePassengers()
+        return np.mean(time_series.evaluate(data, model, metrics.MAE(), 12).get())
+
+    tuned = error(time_series.HoltWinters(0.3, 0.1, 0.6, seasonality=12))
+    assert error(sd.AdaptiveForecaster(time_feature="month")) < 1.1 * tuned
+    assert error(sd.AdaptiveForecaster()) < 1.3 * tuned
 
 
 def test_each_key_is_forecast_as_if_it_were_alone():

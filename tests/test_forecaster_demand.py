@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import streamdens as sd
-from tests.series import HOURS, STEPS, taught
+from tests.series import HOURS, STEPS, rolled, taught
 
 DAYS = pd.date_range("2023-01-02", periods=400)
 
@@ -16,9 +16,56 @@ def test_the_means_of_seldom_sales_add_up_to_their_rate(count, share):
     for rng in map(np.random.default_rng, range(5)):
         values = (rng.random(count) < share) * (1 + rng.poisson(4, count))
         model = taught(values, DAYS[:count])
-        first = values[values > 0][0] / count  # alone among zeros, it may be taken for absurd
-        assert 0.75 * (values.mean() - first) <= np.mean(model.forecast(28)) < 1.25 * values.mean()
+        assert np.mean(model.forecast(28)) == pytest.approx(values.mean(), rel=0.25)
         assert model.forecast(1) == [model.forecast_proba(1)[0].mean]
+
+
+@pytest.mark.parametrize("sizes", [[7], [1, 1, 1, 1, 1, 12]])
+def test_no_sale_among_zeros_is_taken_for_absurd(sizes):
+    values = np.zeros(300)
+    values[100 : 100 + 31 * len(sizes) : 31] = sizes
+    model = taught(values, DAYS[:300])
+    assert list(model._past(300)[1]) == list(values)
+    assert np.mean(model.forecast(28)) == pytest.approx(values.mean(), rel=0.25)
+
+
+@pytest.mark.parametrize("at", [5, 60, 380])
+@pytest.mark.parametrize("value", [1e9, -99_999])
+def test_one_absurd_value_among_seldom_sales_leaves_no_trace(at, value):
+    values = np.random.default_rng(0).poisson(0.15 * (STEPS[:400] > 30)) * 1.0
+    expected, values[at] = taught(values, DAYS).forecast(7), value
+    assert taught(values, DAYS).forecast(7) == pytest.approx(expected, rel=0.1)
+
+
+@pytest.mark.parametrize("count", [365, 730])
+@pytest.mark.parametrize(("usual", "on_offer"), [(0.1, 1), (0.15, 0.15), (0, 20), (0.4, 0)])
+def test_seldom_sales_with_a_flag_have_the_mean_and_the_interval_of_each_kind_of_day(
+    count, usual, on_offer
+):
+    rates, means, covered = np.array([usual, on_offer]), [], []
+    for rng in map(np.random.default_rng, range(6)):
+        flags = rng.random(count) < 0.1
+        X = pd.DataFrame({"offer": flags})
+        model = taught(rng.poisson(rates[flags * 1]), 86_400 * STEPS[:count], X)
+        answers = model.forecast_proba(2, [{"offer": False}, {"offer": True}])
+        (low, high), sales = (
+            np.transpose([a.interval() for a in answers]),
+            rng.poisson(rates, (99, 2)),
+        )
+        means.append([each.mean for each in answers])
+        covered.append(((low <= sales) & (sales <= high)).mean(axis=0))
+    assert np.mean(means, axis=0) == pytest.approx(
+        rates, rel=0.2, abs=0.02 if rates.all() else 0.1 + on_offer / 100
+    )
+    assert np.mean(covered, axis=0).min() > 0.85
+
+
+def test_the_interval_of_seldom_sales_covers_about_what_was_asked():
+    rng = np.random.default_rng(0)
+    values = (rng.random(3000) < 0.2) * rng.lognormal(2, 0.5, 3000)
+    truth, low, median, high, _ = rolled(values, HOURS, 500, 12, 12)
+    assert low.max() == median.max() == 0
+    assert 0.9 < (truth <= high).mean() < 0.95
 
 
 def test_seldom_sales_keep_to_their_hours():

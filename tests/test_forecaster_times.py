@@ -1,6 +1,7 @@
 """What the forecaster makes of times: steps, gaps, clocks and mistakes."""
 
 import datetime as dt
+import itertools
 import zoneinfo
 
 import numpy as np
@@ -69,8 +70,13 @@ def test_a_forecast_goes_on_from_the_first_value_after_an_outage(after):
     assert model.to_bytes() == before
 
 
-@pytest.mark.parametrize("error", [3e9, -1.7e9, 3.2e7, 30 * 86_400, 36_000])
-@pytest.mark.parametrize("at", [0, 1, 280])
+@pytest.mark.parametrize(
+    ("error", "at"),
+    [
+        *itertools.product([3e9, -1.7e9, 3.2e7, 30 * 86_400], [0, 1, 280, 296]),
+        *itertools.product([36_000], [0, 1, 280]),  # which is believed, until two values refute it
+    ],
+)
 def test_one_wrong_date_does_no_lasting_harm(error, at):
     model = taught(VALUES[:300], (HOURS + error * (at == STEPS))[:300])
     assert model.forecast_times(1)[0].timestamp() == HOURS[300]

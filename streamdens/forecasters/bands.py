@@ -23,6 +23,7 @@ _SOFTNESS = 0.3  # in mean errors: below that, an error counts by its square
 _OVERLAP = 2**0.15  # by which a band's examples are shrunk against the last's, as they overlap more
 _WIDEST = 1e4  # guesses are scaled to no more than this, so that the squares stay well conditioned
 _SEASONED = 100  # errors, before which a long lead keeps nearer to the base
+_SHORT = 5  # steps
 _LEAST_COUNT = 8  # errors, before a band is asked
 
 
@@ -117,8 +118,13 @@ class Bands(Sized):
             self.targets[i] = _FREE
 
     @inner
-    def loosen(self) -> None:
-        """Forget most of what was learnt, since the guesses now know another cycle."""
+    def meet(self, guesses: Guesses, cycle: int) -> None:
+        """Take it that a cycle has come round. If the base follows it, most is learnt anew."""
+        if cycle > guesses.main:
+            for i in range(guesses.count):
+                if guesses.is_minor(i):
+                    self.blends.doubt(i)
+            return
         self.abandon()
         for band in range(len(self.overlaps)):
             self.errors.counts[band] = min(self.errors.counts[band], INHERITED)
@@ -156,8 +162,9 @@ class Bands(Sized):
         top = 0
         while top + 1 < len(self.overlaps) and self.errors.counts[top + 1] >= _LEAST_COUNT:
             top += 1
-        # Band 1 has seen only the lead 2, so it says nothing of 3.
-        place = min(np.log2(lead + (lead == 3)), float(top))
+        # Band 1 has seen only the lead 2, which in a very short cycle says nothing of 3.
+        is_short = len(guesses.cycles.periods) > 0 and guesses.cycles.periods[0] < _SHORT
+        place = min(np.log2(lead + (lead == 3 and is_short)), float(top))
         median = spread = bias = 0.0
         for band in range(int(place), math.ceil(place) + 1):
             share, parts = 1 - abs(place - band), self.blends.parts_of(band, guesses.row)

@@ -16,6 +16,7 @@ _FIRST_TRUST, _TRUST_PRIOR = 0.5, 6.0
 _SOLVING, _RAREST = 48, 16  # after every so many examples, it is solved one more rarely, up to 16
 _INHERITED = 0.1  # of the examples of the band below, by a new one
 _HEAD_START = 0.9  # the base's loss over the best guess's, when a cycle has come round
+_HANDICAP = 1.5  # a new guess's loss over the base's
 
 
 class Blends(Sized):
@@ -55,6 +56,13 @@ class Blends(Sized):
         self.agreements[band] = self.energies[band] = 0.0
         self.losses[band, -1] = least(self.losses[band]) * _HEAD_START
         self.refresh(band, 0, True)
+
+    @inner
+    def doubt(self, guess: int) -> None:
+        """Make a new guess earn its weight."""
+        for band in range(len(self.losses)):
+            self.losses[band, guess] = _HANDICAP * self.losses[band, -1]
+            self.refresh(band, 0, True)
 
     @inner
     def parts_of(self, band: int, row: Floats) -> tuple[float, float]:

@@ -20,13 +20,18 @@ _SHRINKING = 1 / 4096  # of the range, with each value
 class Bounds(State):
     """The range of the recent values. One that lies several ranges outside it is doubted.
 
-    Each doubt widens the range, so a lasting jump or a spike that recurs is soon believed.
+    Each doubt widens the range, so a lasting jump or a spike that recurs is soon believed. Zeros
+    say nothing of how large other values may be, so they do not settle the range.
     """
 
     low: float = saved("bounds.low")
     high: float = saved("bounds.high")
-    count: int = saved("bounds.count", low=0, high=_SETTLED)
+    count: int = saved("bounds.count", low=0, high=_SETTLED)  # of values other than 0
     doubts: int = saved("bounds.doubts", low=0, high=_CONFIRMING)  # in a row
+
+    @property
+    def is_settled(self) -> bool:
+        return self.count == _SETTLED
 
     @inner
     def admits(self, value: float) -> bool:
@@ -40,11 +45,11 @@ class Bounds(State):
         return not self.doubts
 
     @inner
-    def include(self, value: float) -> None:
-        rate = _SHRINKING if self.count else 1.0
+    def include(self, value: float, is_known: bool) -> None:
+        rate = _SHRINKING if is_known else 1.0
         self.low = min(self.low + rate * (value - self.low), value)
         self.high = max(self.high + rate * (value - self.high), value)
-        self.count = min(self.count + 1, _SETTLED)
+        self.count = min(self.count + (value != 0), _SETTLED)
 
 
 def are_believable(values: Floats) -> NDArray[np.bool_]:
@@ -52,7 +57,7 @@ def are_believable(values: Floats) -> NDArray[np.bool_]:
     if len(values) < _FEWEST + 2:
         return np.ones(len(values), bool)
     low, high = np.partition(values, (1, -2))[[1, -2]].tolist()
-    reach = _margin.function(len(values)) * (high - low)  # type: ignore[attr-defined]
+    reach = _margin.function(np.count_nonzero(values)) * (high - low)  # type: ignore[attr-defined]
     is_near = (low - reach <= values) & (values <= high + reach)
     # Alike values give no range. One that differs was let in because another had come before it.
     is_near[_FEWEST:] |= not reach

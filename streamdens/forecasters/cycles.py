@@ -200,8 +200,9 @@ class Cycles(Sized):
         self.latest[cell] = value
         error = value - self.levels[k] - self.slow[cell]
         most = _CLIP * (self.spreads[cell] + _NOISE_SHARE * noise) if n > _UNCLIPPED else math.inf
+        believed = value - error + clip(error, -2 * most, 2 * most)
         self.slow[cell] += max(_SLOW, 1 / n) * clip(error, -most, most)
-        self.fast[cell] += max(_FAST, 1 / n) * clip(value - self.fast[cell], -2 * most, 2 * most)
+        self.fast[cell] += max(_FAST, 1 / n) * (believed - self.fast[cell])
         rate = max(_SPREAD, 1 / (n - 1))
         self.spreads[cell] += rate * (min(abs(error), 2 * most) - self.spreads[cell])
 

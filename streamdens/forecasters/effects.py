@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from typing import ClassVar
 
-from streamdens.compiled.arithmetic import clip, dot
+from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, cached, part, saved
 from streamdens.compiled.jit import compiled
 from streamdens.events.values import category
 from streamdens.forecasters.plan import Sized
+from streamdens.forecasters.rates import Rate
 from streamdens.forecasters.ridge import Ridge
 from streamdens.forecasters.series import Series
 
@@ -22,7 +23,9 @@ _MEMORY, _NOISE_MEMORY = 8192, 200  # events
 _PENALTY, _CHANCE = 1.0, 6.0  # in squared errors
 _MARGIN = 2.0  # in ranges: a feature is clipped to this far outside its own
 _RUNNING = 0.9
+_USUAL = 0.75  # of the events
 _WIDEST = 1e4
+_NARROWEST = 0.7
 _SOLVE_EVERY, _YOUNG = 16, 64
 
 
@@ -37,6 +40,7 @@ class Effects(Sized):
     constants: ClassVar = {"effects.code_of_abc": category("", "abc")}
 
     ridge: Ridge = part("effects.")
+    scatter: Rate = part("effects.scatter.")  # of the errors' sizes
     sources: Ints = saved("effects.sources", "columns", low=0, high="inputs")
     codes: Floats = saved("effects.codes", "columns", fill=NUMERIC)
     counts: Ints = saved("effects.counts", "columns", low=0, high=_MEMORY)
@@ -44,6 +48,7 @@ class Effects(Sized):
     lows: Floats = saved("effects.lows", "columns")
     highs: Floats = saved("effects.highs", "columns")
     is_graded: Ints = saved("effects.is_graded", "columns", low=0, high=1)  # if it is no flag
+    is_given_unset: Ints = saved("effects.is_given_unset", "columns", low=0, high=1)  # ever
     # The share of values that were beyond all before them, as those of a serial number always are.
     records: Floats = saved("effects.records", "columns", low=0, high=1)
     count: int = saved("effects.count", low=0, high=2**62)
@@ -60,35 +65,55 @@ class Effects(Sized):
     differences: float = saved("effects.differences", low=0)
 
     inputs: Floats = cached("inputs", fill=math.nan)  # the features of the event at hand
+    sizes: Floats = cached("columns")  # the same as columns, less their means, in their ranges
     row: Floats = cached("terms")
 
     def __init__(self, inputs: int = 0, columns: int = 0) -> None:
-        super().__init__(_lengths(inputs, columns), ridge=Ridge(1, _TERMS * columns))
+        ridge = Ridge(1, _TERMS * columns)
+        super().__init__(_lengths(inputs, columns), ridge=ridge, scatter=Rate(columns))
 
-    def add_columns(self, inputs: int, new: list[tuple[int, float]]) -> None:
-        """Take more features, and columns given as a feature's number and a category's code."""
+    def add_columns(self, row: list[float], new: list[tuple[int, float]]) -> None:
+        """Take an event's row, and new columns as a feature's number and a category's code."""
         first = len(self.sources)
-        self.set_lengths(_lengths(inputs, first + len(new)))
+        self.set_lengths(_lengths(len(row), first + len(new)))
+        self.inputs[:] = row
         self.ridge.grow(1, len(self.row))
+        self.scatter.grow(len(self.sources))
         for j, (source, code) in enumerate(new, first):
             self.sources[j], self.codes[j] = source, code
-            if not math.isnan(code):  # so far, no event has been of this category
+            # So far, no event has been of this category, or has had this flag.
+            if not math.isnan(code) or (self.count and row[source] == 1):
                 self.counts[j], self.highs[j] = min(self.count, _MEMORY), 1.0
 
     @inner
     def _value(self, j: int) -> float:
         value = self.inputs[self.sources[j]]
+        if math.isnan(value):
+            return self._left_out(j)
         if not math.isnan(self.codes[j]):
             return 1.0 if value == self.codes[j] else 0.0
         reach = _MARGIN * (self.highs[j] - self.lows[j])
-        is_free = math.isnan(value) or not reach
-        return value if is_free else clip(value, self.lows[j] - reach, self.highs[j] + reach)
+        return clip(value, self.lows[j] - reach, self.highs[j] + reach) if reach else value
+
+    @inner
+    def _left_out(self, j: int) -> float:
+        """A flag is unset, unless it is given either way and is mostly set, as "open" would be."""
+        if self.highs[j] != 1 or self.lows[j] not in (0.0, 1.0) or self.is_graded[j]:
+            return math.nan
+        if self.means[j] < 0.5 or not self.is_given_unset[j]:
+            return 0.0
+        return 1.0 if self.means[j] > _USUAL else math.nan
 
     @inner
     def effect(self, series: Series, position: int) -> float:
-        """Return what `inputs` add at a position. A missing one counts as its mean."""
+        """Return what `inputs` add at a position. A missing number counts as its mean."""
         self._write_row(series, position)
         return self.ridge.predict(0, self.row)
+
+    @inner
+    def widening(self) -> float:
+        """After `effect`, return how many times the usual size errors have with such features."""
+        return max(self.scatter.lift(self.sizes), _NARROWEST)
 
     @inner
     def _write_row(self, series: Series, position: int) -> None:
@@ -100,7 +125,7 @@ class Effects(Sized):
         for j in range(len(self.sources)):
             value, extent = self._value(j), self.highs[j] - self.lows[j]
             size = (value - self.means[j]) / extent if extent and not math.isnan(value) else 0.0
-            size = 0.0 if self.records[j] > _RUNNING else size
+            self.sizes[j] = size = 0.0 if self.records[j] > _RUNNING else size
             self.row[_TERMS * j] = size * self.reach
             self.row[_TERMS * j + 1] = 0.0 if self.is_graded[j] else size * own
             self.row[_TERMS * j + 2] = 0.0 if self.is_graded[j] else size * (quiet - usual)
@@ -131,24 +156,17 @@ class Effects(Sized):
         target, self.last_residual = residual - persistence * self.last_residual, residual
         is_surprise = self._regress(target, rate)
         if is_rescaled or is_surprise or self.count < _YOUNG or self.count % _SOLVE_EVERY == 0:
-            self._solve()
+            self.ridge.solve(0, _PENALTY)
+            self.ridge.discount_chance(0, _TERMS, _CHANCE)
+            self.scatter.solve()
             self._find_quietest(series)
-
-    @inner
-    def _solve(self) -> None:
-        """A column counts as far as it explains more than chance would, after James and Stein."""
-        self.ridge.solve(0, _PENALTY)
-        weights, moments = self.ridge.weights[0], self.ridge.moments[0]
-        for start in range(0, len(weights), _TERMS):
-            explained = abs(dot(weights[start : start + _TERMS], moments[start : start + _TERMS]))
-            for i in range(start, start + _TERMS):
-                weights[i] *= 1 - _CHANCE / max(explained, _CHANCE)
 
     @inner
     def _regress(self, target: float, rate: float) -> bool:
         """Add the row, with less weight if its error is large. Tell whether it was."""
         error = abs(target - self.ridge.predict(0, self.row))
         self.noise += rate * (error - self.noise)
+        self.scatter.learn(error, 1.0, self.sizes, 1 - 1 / _NOISE_MEMORY)
         unit = math.sqrt(self.noise) * math.sqrt(max(self.noise, error / 2))
         for i in range(len(self.row)):
             unit = max(unit, abs(self.row[i]) / _WIDEST)
@@ -167,6 +185,7 @@ class Effects(Sized):
             if not math.isnan(own):
                 is_first = not self.counts[j] and math.isnan(self.codes[j])
                 self.is_graded[j] |= extent > 0 and own != self.lows[j] and own != self.highs[j]
+                self.is_given_unset[j] |= own == 0 and not math.isnan(self.inputs[self.sources[j]])
                 is_record = is_first or not self.lows[j] <= own <= self.highs[j]
                 self.records[j] += (is_record - self.records[j]) / min(self.counts[j] + 1, _YOUNG)
                 self.lows[j] = own if is_first else min(self.lows[j], own)

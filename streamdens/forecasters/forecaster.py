@@ -16,10 +16,10 @@ from streamdens.events import arguments
 from streamdens.events.features import Event
 from streamdens.events.frames import Frame, as_column, as_objects
 from streamdens.events.looping import events_of
-from streamdens.forecasters import future, intermittent
+from streamdens.forecasters import future
 from streamdens.forecasters.inputs import dates_in_index, read_future
 from streamdens.forecasters.learner import SeriesLearner
-from streamdens.forecasters.stream import MEAN, Stream
+from streamdens.forecasters.stream import ANSWERS, MEAN, Stream
 from streamdens.regressors.distribution import TargetDistribution
 
 LONGEST_HORIZON = 100_000
@@ -130,18 +130,18 @@ class AdaptiveForecaster(SeriesLearner, Forecaster):
         stream = self._present()
         history = stream.series.guesses.history
         positions = history.head - np.arange(min(count, history.span, len(history.values)))[::-1]
-        values = history.values[positions % len(history.values)]
+        values = history.jump.inverse().levelled(
+            positions, history.values[positions % len(history.values)]
+        )
         return future.times_at(stream, self._calendar, positions, is_past=True), values
 
     def _answers(self, horizon: int, xs: Sequence[Event] | None) -> tuple[Stream, Table]:
         horizon = _checked(horizon)
         inputs, stream = read_future(self._features, xs, horizon), self._present()
-        answers = np.zeros((4, horizon))
+        answers = np.zeros((ANSWERS, horizon))
         if stream.series.guesses.levels.count:
             positions = future.positions_ahead(stream, self._calendar, horizon)
             stream.write_answers(positions, inputs, answers)
-            if stream.is_intermittent():
-                answers[MEAN] = intermittent.means_at(stream.series, positions)
         return stream, answers
 
 

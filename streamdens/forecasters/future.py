@@ -11,12 +11,15 @@ from streamdens.compiled.fields import Ints, Table
 from streamdens.events import times
 from streamdens.events.calendars import Calendar
 from streamdens.forecasters.errors import LEVELS
+from streamdens.forecasters.series import Series
 from streamdens.forecasters.steps import wall_after
-from streamdens.forecasters.stream import BAND, MEAN, MEDIAN, SPREAD, Stream
+from streamdens.forecasters.stream import BAND, CHANCE, MEAN, MEDIAN, SPREAD, Stream
 from streamdens.regressors.distribution import TargetDistribution
 from streamdens.regressors.tabulated import TabulatedDistribution
 
+_FEW = 10  # errors, whose quantiles are taken to be half as far out as they should be
 _YOUTH = 3.0  # a spread's square grows by so many times the lead over the series' length
+_UNSURE = 0.5  # of the drift over a lead that is as long as the series
 
 
 def positions_ahead(stream: Stream, calendar: Calendar, horizon: int) -> Ints:
@@ -56,20 +59,29 @@ def times_at(
 
 
 def distributions(stream: Stream, answers: Table) -> list[TargetDistribution]:
-    """A young series has seen few of its own long errors, and those alike, so it gets wider."""
-    guesses, errors = stream.series.guesses, stream.series.bands.errors
-    below = answers[BAND].astype(np.intp)
-    above, share = np.ceil(answers[BAND]).astype(np.intp), (answers[BAND] - below)[:, None]
-    tables, leads = errors.quantiles(), np.arange(1, answers.shape[1] + 1)
-    standard = (1 - share) * tables[below] + share * tables[above]
-    caution = np.sqrt(1 + _YOUTH * np.minimum(leads / max(errors.counts[0], 1), 1))
-    standard = np.maximum.accumulate(standard * caution[:, None], axis=1)
-    quantiles = answers[MEDIAN, :, None] + answers[SPREAD, :, None] * standard
-    floor, count = -math.inf if guesses.is_signed else 0.0, int(errors.counts[0])
+    series = stream.series
+    if stream.is_intermittent():
+        quantiles = stream.intermittent.quantiles(answers[MEAN], answers[CHANCE], LEVELS)
+    else:
+        quantiles = _quantiles(series, answers)
+    floor, count = -math.inf if series.guesses.is_signed else 0.0, series.bands.errors.counts[0]
     return [
-        TabulatedDistribution(mean, count, LEVELS, values, floor)
+        TabulatedDistribution(mean, int(count), LEVELS, values, floor)
         for mean, values in zip(answers[MEAN].tolist(), quantiles, strict=True)
     ]
+
+
+def _quantiles(series: Series, answers: Table) -> Table:
+    """A young series has seen few of its own long errors, and those alike, so it gets wider."""
+    errors, below = series.bands.errors, answers[BAND].astype(np.intp)
+    above, share = np.ceil(answers[BAND]).astype(np.intp), (answers[BAND] - below)[:, None]
+    tables, leads = errors.quantiles(), np.arange(1, answers.shape[1] + 1)
+    standard = np.maximum.accumulate((1 - share) * tables[below] + share * tables[above], axis=1)
+    age = max(errors.counts[0], _FEW)
+    youth = np.minimum(leads / age, 1)
+    spreads = answers[SPREAD] * np.sqrt(1 + _YOUTH * youth) * (1 + (_FEW / age) ** 2)
+    spreads = np.hypot(spreads, _UNSURE * series.guesses.trend.drift * leads * youth**2)
+    return answers[MEDIAN, :, None] + spreads[:, None] * standard
 
 
 def nothing_learnt(horizon: int) -> list[TargetDistribution]:

@@ -14,6 +14,7 @@ from streamdens.forecasters.history import History
 from streamdens.forecasters.levels import Levels
 from streamdens.forecasters.noise import Noise
 from streamdens.forecasters.plan import Plan, Sized
+from streamdens.forecasters.trends import Trend
 
 SIGNS = 7  # of how far off a forecast may be
 # For each guess of the levels, of a cycle and of the history: whether it follows the level.
@@ -40,6 +41,7 @@ class Guesses(Sized):
     history: History = part()
     cycles: Cycles = part()
     levels: Levels = part()
+    trend: Trend = part()
     noise: Noise = part()
     analogs: Analogs = part()
     is_signed: bool = saved("guesses.is_signed")  # whether it has ever been negative
@@ -47,6 +49,7 @@ class Guesses(Sized):
     distances: Floats = saved("guesses.distances", "guesses", low=0)
 
     count: int = fixed()  # of the guesses, which come first in a row
+    main: int = fixed()  # the cycle that the base follows, or -1
     follows: Ints = cached("guesses")  # whether a guess moves with the present level by itself
     base: float = cached()
     row: Floats = cached("guesses")
@@ -56,12 +59,17 @@ class Guesses(Sized):
     def __init__(self, plan: Plan) -> None:
         n = len(plan.periods)
         count = _OF_LEVELS + (_OF_CYCLE * n + _OF_HISTORY if n else 0)
+        lengths = (
+            {"guesses": count + 4, "purposes": 3} if n else {"guesses": count + 2, "purposes": 0}
+        )
         super().__init__(
-            {"guesses": count + (4 if n else 2), "signs": SIGNS, "purposes": 3, "few": 4},
+            lengths | {"signs": SIGNS, "few": 4},
             count=count,
+            main=plan.main,
             history=History(plan.room),
             cycles=Cycles(plan),
             levels=Levels(n),
+            trend=Trend(),
             noise=Noise(),
             analogs=Analogs(plan),
         )
@@ -71,13 +79,20 @@ class Guesses(Sized):
         self.follows[: self.count] = _FOLLOW_LEVELS + _FOLLOW_CYCLE * n + _FOLLOW_HISTORY * bool(n)
 
     @inlined
+    def is_minor(self, i: int) -> bool:
+        """Tell whether a guess is from a cycle after the main one."""
+        start = _OF_LEVELS + _OF_CYCLE * (self.main + 1)
+        end = self.count - _OF_HISTORY
+        return start < end and (start <= i < end or i == self.count - 1)
+
+    @inlined
     def resolution(self) -> float:
         """Return the least error that is told from none."""
         return max(1e-12 * abs(self.levels.steady), 1e-300)
 
     @inner
-    def learn(self, value: float, blip: float) -> bool:
-        """Learn the present value, the levels without its blip. Tell if a cycle has come round."""
+    def learn(self, value: float, blip: float) -> int:
+        """Learn the present value, the levels without its blip. Return `come_round`'s cycle."""
         history, cycles, levels, noise = self.history, self.cycles, self.levels, self.noise.typical
         cycles.look(history.head, levels.steady if levels.count else value, noise)
         new = cycles.come_round(history.head, value - blip)
@@ -89,38 +104,43 @@ class Guesses(Sized):
         cycles.learn(history.head, value, noise, False)
         history.put(history.head, value)
         self.analogs.learn(history, value, noise)
-        lag = self._longest_lag() if len(cycles.periods) else 1
-        lag = lag if lag < min(history.span, len(history.values)) else 1
+        self._learn_trend(value)
+        return new
+
+    @inlined
+    def _learn_trend(self, value: float) -> None:
+        """A change spans the main cycle, in whole turns of the first if it is longer."""
+        history, cycles, lag = self.history, self.cycles, 1
+        if self.main >= 0:
+            first = cycles.periods[0]
+            lag = round(first * max(round(cycles.periods[self.main] / first), 1))
+            lag = lag if lag < min(history.span, len(history.values)) else 1
         change = (value - history.at(history.head - lag)) / lag
         if not math.isnan(change):
-            levels.learn_change(change, lag)
-        return new >= 0
-
-    @inner
-    def _longest_lag(self) -> int:
-        """Return the last cycle's length, in whole turns of the first if it is longer."""
-        first, last = self.cycles.periods[0], self.cycles.periods[-1]
-        return round(first * max(round(last / first), 1))
+            self.trend.learn(history.head, change, lag)
 
     @inner
     def make(self, target: int, lead: int, is_learnt: bool) -> None:
         """Guess the value at a position, which is so many of the series' own steps ahead."""
         row, levels, n = self.row, self.levels, _OF_LEVELS
         row[0], row[1], row[2], row[3] = levels.last, levels.quick, levels.steady, levels.median
-        self.base = levels.quick + levels.trend * lead
+        distance = target - self.history.head
+        rise = self.trend.rise(distance)
+        self.base = levels.quick + rise
         if not len(self.cycles.periods):
-            self.base += levels.trend * levels.age
+            self.base += self.trend.slope * levels.age
         else:
             self.cycles.look(target, levels.steady, self.noise.typical)
-            self.base += self.cycles.profiles[-1, Profile.SLOW] - levels.quick_slow[-1]
+            self.base += self.cycles.profiles[self.main, Profile.SLOW]
+            self.base -= levels.quick_slow[self.main]
             for k in range(len(self.cycles.periods)):
-                self._from_cycle(k, row[n : n + _OF_CYCLE])
+                self._from_cycle(k, distance, rise, row[n : n + _OF_CYCLE])
                 n += _OF_CYCLE
             self._from_history(target, row[n:])
             n += _OF_HISTORY
-        near = min(lead, len(self.history.values) // _DRIFTING)
-        row[-2] = levels.drift * near + levels.trend * (lead - near)
-        row[-1] = self._hold_near_base(row[:n], abs(levels.trend) * lead, is_learnt)
+        near = min(distance, len(self.history.values) // _DRIFTING)
+        row[-2] = rise + (self.trend.drift * near if not self.trend.slope else 0.0)
+        row[-1] = self._hold_near_base(row[:n], abs(rise), is_learnt)
 
     @inlined
     def _hold_near_base(self, guesses: Floats, slack: float, is_learnt: bool) -> float:
@@ -145,23 +165,25 @@ class Guesses(Sized):
         return 2 * moved / len(guesses)
 
     @inlined
-    def _from_cycle(self, k: int, out: Floats) -> None:
+    def _from_cycle(self, k: int, distance: int, rise: float, out: Floats) -> None:
         levels, profiles = self.levels, self.cycles.profiles[k]
         if not self.cycles.has_level[k]:
             fill(out, math.nan)
             return
         out[0], out[1] = profiles[Profile.LATEST], profiles[Profile.FAST]
         out[2] = profiles[Profile.FAST] + (levels.last - levels.last_fast[k])
-        out[3] = profiles[Profile.SMOOTH] + (levels.quick - levels.quick_smooth[k])
+        out[3] = profiles[Profile.SMOOTH] + (levels.quick + rise - levels.quick_smooth[k])
         out[4] = profiles[Profile.SLOW] + (levels.steady - levels.steady_slow[k])
-        out[5] = profiles[Profile.FAST] + (levels.quick - levels.quick_fast[k])
+        # The fast means rise by themselves within a turn.
+        period = self.cycles.periods[k]
+        rise = self.trend.rise(period * math.floor((distance - 1) / period))
+        out[5] = profiles[Profile.FAST] + (levels.quick + rise - levels.quick_fast[k])
         if not self.is_signed:  # its cycles may grow and shrink with it
             prior = _RATIO_PRIOR * abs(self.cycles.levels[0]) + self.resolution()
             expected = max(levels.quick_fast[k], 0.0) + prior
-            ratio = clip((levels.quick + prior) / expected, 0.0, _MOST_RATIO)
-            out[5] = profiles[Profile.FAST] * ratio + max(
-                levels.quick + prior - ratio * expected, 0.0
-            )
+            coming = levels.quick + rise + prior
+            ratio = clip(coming / expected, 0.0, _MOST_RATIO)
+            out[5] = profiles[Profile.FAST] * ratio + max(coming - ratio * expected, 0.0)
 
     @inner
     def _from_history(self, target: int, out: Floats) -> None:
@@ -202,7 +224,7 @@ class Guesses(Sized):
         signs[0], signs[1], signs[2], signs[6] = noise.quick, noise.typical, 0.0, 0.0
         for i in range(self.count):  # how far all the guesses disagree, and the best ones
             distance = abs(self.base + self.row[i] - median)
-            signs[2] += distance / self.count
+            signs[2] += 0.0 if self.is_minor(i) else distance / self.count
             signs[6] += distance * favours[i]
         signs[3] = spread[0] if len(spread) else noise.typical
         signs[4] = spread[-1] if len(spread) else noise.typical

@@ -8,20 +8,31 @@ import numpy as np
 
 from streamdens.compiled.binding import inlined, inner
 from streamdens.compiled.fields import Floats, Ints, saved
+from streamdens.forecasters.jumps import Jump
 from streamdens.forecasters.plan import Sized
 
 FARTHEST = 2**61  # no position lies beyond this
 
 
 class History(Sized):
-    """A ring whose length is a power of 2. A step that had no value holds NaN."""
+    """A ring whose length is a power of 2. A step that had no value holds NaN.
+
+    Those before a far jump are held as they would be at the new level.
+    """
 
     values: Floats = saved("history.values", "room", fill=math.nan)
     head: int = saved("history.head", fill=-1, low=-FARTHEST, high=FARTHEST)  # the present position
     span: int = saved("history.span", low=0, high=2 * FARTHEST)  # steps from the first to `head`
+    jump_position: int = saved("history.jump_position", low=-FARTHEST, high=FARTHEST)
+    jump_gain: float = saved("history.jump_gain", fill=1, low=1e-9, high=1e9)
+    jump_shift: float = saved("history.jump_shift")
 
     def __init__(self, room: int) -> None:
         super().__init__({"room": room})
+
+    @property
+    def jump(self) -> Jump:
+        return Jump(self.jump_position, self.jump_gain, self.jump_shift)
 
     @inlined
     def holds(self, position: int) -> bool:
@@ -45,13 +56,17 @@ class History(Sized):
         self.head = position
 
     def grow(self, room: int) -> None:
-        positions, values = self.known()
+        positions, values = self._held()
         self.set_lengths({"room": room})
         self.values[:] = math.nan
         self.values[positions & (room - 1)] = values
 
     def known(self) -> tuple[Ints, Floats]:
-        """Return the positions that have a value, in order, and those values."""
+        """Return the positions that have a value, in order, and those values as they came."""
+        positions, values = self._held()
+        return positions, self.jump.inverse().levelled(positions, values)
+
+    def _held(self) -> tuple[Ints, Floats]:
         positions = np.arange(self.head - len(self.values), self.head) + 1
         values = self.values[positions & (len(self.values) - 1)]
         return positions[~np.isnan(values)], values[~np.isnan(values)]

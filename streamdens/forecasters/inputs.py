@@ -45,12 +45,12 @@ def read_inputs(features: Features, effects: Effects, x: Event) -> Inputs:
 def read_future(features: Features, xs: Sequence[Event | None] | None, horizon: int) -> Table:
     """Return a row for each step to come, or no rows if no feature can have an effect."""
     if xs is None:
-        xs = [None] * horizon if features.absent is not None and features.names else ()
-    elif hasattr(xs, "columns"):
+        return np.tile(features.defaults, (horizon if features.names else 0, 1))
+    if hasattr(xs, "columns"):
         return read_future(features, list(events_of(Frame.of(xs))), horizon)
-    elif hasattr(xs, "items") or not hasattr(xs, "__len__"):
+    if hasattr(xs, "items") or not hasattr(xs, "__len__"):
         raise TypeError(f"xs must be a list with a dict for each step, but got {show(xs)}")
-    elif len(xs) != horizon:
+    if len(xs) != horizon:
         raise ValueError(f"xs must have a dict for each of the {horizon} steps, but has {len(xs)}")
     rows = [features.known_values({} if x is None else without_dates(x)) for x in xs]
     return np.array(rows if features.names else [], float).reshape(-1, len(features.names) or 1)

@@ -25,6 +25,7 @@ from streamdens.events.times import NO_TIME
 from streamdens.events.values import show
 from streamdens.forecasters.effects import Effects
 from streamdens.forecasters.inputs import Inputs, read_inputs, without_dates
+from streamdens.forecasters.intermittent import Intermittent
 from streamdens.forecasters.plan import MOST_ROOM, Plan
 from streamdens.forecasters.review import merged, reviewed
 from streamdens.forecasters.series import Series
@@ -57,7 +58,7 @@ class SeriesLearner(Model):
             arguments.refuse("time_feature", self.time_feature, "a feature's name")
         self._calendar = Calendar(self.time_zone)
         self._features = self._make_features()
-        self._summary = self._make_stream(Plan(), Effects())
+        self._summary = self._make_stream(Plan(), Effects(), Intermittent())
         self._is_unsettled = False  # whether a review or a rollback may have been cut short
         self._lacks_time = True  # whether the first time may be yet to come
         self._is_plain = self.time_zone is None and self.absent == "missing"
@@ -67,9 +68,11 @@ class SeriesLearner(Model):
             self.nominal_attributes, self.absent, self.feature_limit, time_feature=self.time_feature
         )
 
-    def _make_stream(self, plan: Plan, effects: Effects) -> Stream:
+    def _make_stream(self, plan: Plan, effects: Effects, intermittent: Intermittent) -> Stream:
         series = Series(plan, int(self.seed or 0) % 2**63)
-        return Stream(timeline=Timeline(), effects=effects, series=series)
+        return Stream(
+            timeline=Timeline(), effects=effects, series=series, intermittent=intermittent
+        )
 
     @property
     def n_events(self) -> int:
@@ -123,8 +126,8 @@ class SeriesLearner(Model):
             self._lacks_time = False
         if inputs is not None:
             self._features.admit(inputs.features)
-            effects.add_columns(len(inputs.row), inputs.columns)
-            effects.inputs[:] = inputs.row
+            effects.add_columns(inputs.row, inputs.columns)
+            self._summary.intermittent.grow(len(effects.sources))
         if self._summary.learn(value, instant, wall):
             self._review()
 
@@ -198,7 +201,9 @@ class SeriesLearner(Model):
         is_sized = arrays["effects.ridge.squares"].size >= columns * columns
         if not plan.is_possible() or not is_sized or (columns and not inputs):
             raise ValueError("its step, its seasons and its sizes contradict each other")
-        stream = self._make_stream(plan, Effects(inputs, columns))
+        cycles, cells = (len(arrays[f"intermittent.{name}"]) for name in ("periods", "factors"))
+        intermittent = Intermittent(columns, cycles, cells)
+        stream = self._make_stream(plan, Effects(inputs, columns), intermittent)
         stream.restore(arrays, Layout(), 0)
         return stream
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 from streamdens.compiled.layout import Layout
@@ -15,6 +16,7 @@ MOST_CYCLES = 3
 _HOUR = 3600.0
 _BANDS, _FINE_BANDS = 8, 10
 _STEPS_A_LEAD = 8  # of history, for each step of the longest lead that is learnt
+_LONG = 12  # turns of the cycle before
 _CELLS, _FEWEST_CELLS = 384, 16  # of all cycles together, and of one
 _FINE_CELLS = 2016  # of each cycle: a week in five minutes
 
@@ -62,6 +64,15 @@ class Plan(NamedTuple):
         periods = [round(span / self.step, 6) for span in spans]
         is_grown = self.room == self.most_room
         return tuple(p for p in periods if p >= 2 and (p <= self.room or is_grown))
+
+    @property
+    def main(self) -> int:
+        """The last cycle, or the one before if that is as much shorter as a week is than a year.
+
+        The first turns of such a long cycle cannot be told from a trend or from accidents.
+        """
+        *_, before, last = math.inf, math.inf, *self.periods
+        return len(self.periods) - 1 - (last > _LONG * before and not is_multiple(last, before))
 
     @property
     def week(self) -> int:

@@ -1,4 +1,4 @@
-"""The rare work of a forecaster: more room, another step, other seasons, and merging.
+"""The rare work of a forecaster: more room, another step, other seasons, a jump, and merging.
 
 Each ends the same way. A new `Series` is made for the new plan, and learns the history again.
 """
@@ -9,6 +9,8 @@ import numpy as np
 
 from streamdens.compiled.fields import Floats, Ints
 from streamdens.forecasters.bounds import are_believable
+from streamdens.forecasters.intermittent import Intermittent
+from streamdens.forecasters.jumps import FEWEST_BEFORE, Jump, find_jump
 from streamdens.forecasters.plan import MOST_ROOM, Plan, is_multiple
 from streamdens.forecasters.seasons import FEWEST_VALUES, find_other_season, find_seasons
 from streamdens.forecasters.series import Series
@@ -26,6 +28,8 @@ def reviewed(stream: Stream, has_inputs: bool = True) -> Stream:
     """Do all that is due. The stream that is returned may share parts with this one."""
     while stream.is_due:
         stream = _review(stream)
+        if stream.is_intermittent():
+            stream.intermittent.fit_cycles(stream.series)
         stream.release(has_inputs)
     return stream
 
@@ -44,24 +48,31 @@ def _review(stream: Stream) -> Stream:
         span += stream.position(ready) - history.head if span else 1
     plan = plan.with_room_for(max(span, 1))
     is_search_due = stream.events >= stream.next_search
-    if plan == series.plan and not is_moved and not is_search_due:
+    is_unsettled = series.can_grow or not series.bounds.is_settled
+    if plan == series.plan and not (is_moved or is_search_due or stream.is_fit_due()):
         return stream
     positions, values = past or history.known()
-    believed = are_believable(values) if series.can_grow else np.ones(len(values), bool)
+    believed = are_believable(values) if is_unsettled else np.ones(len(values), bool)
     past = positions[believed], values[believed]
     present = () if is_moved else series.plan.periods
     own = tuple(p for p in present if p not in series.plan.calendar)
+    jump = find_jump(*past, plan.periods)
+    is_held = jump.position == history.jump_position or (
+        jump == Jump() and np.count_nonzero(past[0] < history.jump_position) < FEWEST_BEFORE
+    )
     if is_search_due:
-        own = _search(plan, past, own)
+        own = _search(plan, (past[0], jump.levelled(*past)), own)
         stream.next_search = _next_search(stream.events, plan, own)
     plan = _with_seasons(plan, own)
     is_alike = series.plan.room > 0 and plan._replace(room=series.plan.room) == series.plan
-    if is_alike and not is_moved and believed.all():
+    if is_alike and is_held and not is_moved and believed.all():
         if plan != series.plan:
             series.grow(plan)
         return stream
     is_signed = series.guesses.is_signed and bool(believed.all() or (past[1] < 0).any())
     head = timeline.position(timeline.wall) if is_moved else history.head
+    if not believed.all():
+        _count_again(stream, past)
     return _replayed(stream, plan, past, head, is_signed)
 
 
@@ -144,10 +155,17 @@ def _joined(first: Past, second: Past) -> Past:
     return positions[order].astype(np.int64), values[order]
 
 
+def _count_again(stream: Stream, past: Past) -> None:
+    stream.intermittent = Intermittent(columns := len(stream.effects.sources))
+    stream.intermittent.replay(*past, np.zeros(columns))
+
+
 def _replayed(stream: Stream, plan: Plan, past: Past, head: int, is_signed: bool) -> Stream:
     series = Series(plan, stream.series.seed)
     series.guesses.is_signed = is_signed
-    series.replay(*past, head)
+    history, jump = series.guesses.history, find_jump(*past, plan.periods)
+    history.jump_position, history.jump_gain, history.jump_shift = jump
+    series.replay(past[0], jump.levelled(*past), head)
     bounds, old = series.bounds, stream.series.bounds
     bounds.doubts = old.doubts
     if bounds.count and bounds.low == bounds.high:  # or each rare value would be doubted anew
@@ -156,6 +174,7 @@ def _replayed(stream: Stream, plan: Plan, past: Past, head: int, is_signed: bool
         timeline=stream.timeline,
         effects=stream.effects,
         series=series,
+        intermittent=stream.intermittent,
         events=stream.events,
         next_search=stream.next_search,
     )
@@ -179,6 +198,8 @@ def merged(earlier: Stream, later: Stream) -> Stream:
     plan = series.plan.with_room_for(max(_span(past[0]), 1))
     plan = _with_seasons(plan, tuple(p for p in plan.periods if p not in series.plan.calendar))
     is_signed = series.guesses.is_signed or earlier.series.guesses.is_signed
+    if not len(later.effects.sources):  # whose effects the history does not hold
+        _count_again(later, past)
     stream = _replayed(later, plan, past, history.head, is_signed)
     stream.is_due = True
     return reviewed(stream)

@@ -62,6 +62,15 @@ class Ridge(Sized):
         _substitute(self.factor, self.weights[k])
 
     @inner
+    def discount_chance(self, k: int, group: int, chance: float) -> None:
+        """Shrink each group of weights by what chance would explain, after James and Stein."""
+        weights, moments = self.weights[k], self.moments[k]
+        for start in range(0, len(weights), group):
+            explained = abs(dot(weights[start : start + group], moments[start : start + group]))
+            for i in range(start, start + group):
+                weights[i] *= 1 - chance / explained if explained > chance else 0.0
+
+    @inner
     def rescale(self, k: int, term: int, factor: float) -> None:
         """Take it that a term has always been so many times what it was."""
         for i in range(len(self.scaled)):

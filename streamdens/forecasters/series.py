@@ -81,7 +81,7 @@ class Series(State):
     @inner
     def learn(self, position: int, value: float) -> None:
         history = self.guesses.history
-        self.bounds.include(value)
+        self.bounds.include(value, history.span > 0)
         self.late = self.late + 1 if position < history.head else 0
         if self.late >= _REFUTING and self._is_head_alone(position):
             self.rewind(position)
@@ -91,8 +91,9 @@ class Series(State):
             self._learn_late(position, value)
         elif math.isnan(history.at(position)):
             self.repeats = 1
-            if self.guesses.learn(value, self.bands.settle(self.guesses, value)):
-                self.bands.loosen()
+            cycle = self.guesses.learn(value, self.bands.settle(self.guesses, value))
+            if cycle >= 0:
+                self.bands.meet(self.guesses, cycle)
             self.bands.issue(self.guesses, self.hours)
         else:  # a step's values are averaged
             self.repeats += 1

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import math
 
-from streamdens.compiled.arithmetic import clip
+from streamdens.compiled.arithmetic import clip, fill
 from streamdens.compiled.binding import inner, method
 from streamdens.compiled.fields import Floats, Ints, Table, part, saved
 from streamdens.compiled.jit import compiled
 from streamdens.compiled.state import State
 from streamdens.events.arguments import LARGEST
 from streamdens.forecasters.effects import Effects
+from streamdens.forecasters.intermittent import Intermittent
+from streamdens.forecasters.jumps import FEWEST_AFTER
 from streamdens.forecasters.series import Series
 from streamdens.forecasters.timeline import NONE_READY, Timeline
 
-MEAN, MEDIAN, SPREAD, BAND = range(4)  # the lines of a table of answers
+ANSWERS = 5
+MEAN, MEDIAN, SPREAD, BAND, CHANCE = range(ANSWERS)  # the lines of a table of answers
 
-_FEWEST, _RECENT = 24, 256  # values and steps, by which a series is found to be intermittent
-_FEW, _STEADY = 8, 4  # values above 0: in all, and in a row, as when sales have begun
+Answer = tuple[float, float, float, float, float]
 
 
 class Stream(State):
@@ -26,8 +28,9 @@ class Stream(State):
     timeline: Timeline = part()
     effects: Effects = part()
     series: Series = part()
+    intermittent: Intermittent = part()
     events: int = saved("stream.events", low=0, high=2**62)
-    next_search: int = saved("stream.next_search", low=0, high=2**62)  # for seasons, in events
+    next_search: int = saved("stream.next_search", low=0, high=2**62)  # as a count of `events`
     is_due: bool = saved("stream.is_due")
 
     @method
@@ -47,6 +50,7 @@ class Stream(State):
             i = timeline.ready()
         is_unsure = timeline.doubts_step or timeline.is_set_back
         self.is_due = i != NONE_READY or is_unsure or self.events >= self.next_search
+        self.is_due |= self.is_fit_due()
         return self.is_due
 
     @method
@@ -64,13 +68,20 @@ class Stream(State):
         wall, is_next = timeline.held_walls[i], position == series.following()
         if position <= series.guesses.history.head and timeline.turns_back(instant, wall):
             series.rewind(position)
-        has_effect = has_inputs and len(self.effects.sources) > 0
-        effect = self.effects.effect(series, position) if has_effect else 0.0
+        effects, effect = self.effects, 0.0
+        has_effect = has_inputs and len(effects.sources) > 0
+        fill(effects.sizes, 0.0)
+        if has_effect and not self.is_intermittent():  # whose zeros must stay zeros
+            effect = effects.effect(series, position)
         own = clip(value - effect, -LARGEST, LARGEST)
+        was_doubting = series.bounds.doubts > 0
         if series.bounds.admits(own):
+            if was_doubting:  # the next few values will show whether it was a jump
+                self.next_search = min(self.next_search, self.events + FEWEST_AFTER - 1)
             series.guesses.is_signed |= value < 0
             if has_effect:
-                self.effects.learn(series, position, value, effect)
+                effects.learn(series, position, value, effect)
+            self.intermittent.learn(position, max(value, 0.0), effects.sizes)
             series.learn(position, own)
         else:
             series.skip(position)
@@ -80,27 +91,18 @@ class Stream(State):
     @method
     def next_mean(self) -> float:
         """Return the mean of the next step, without features, or NaN if that is not so simple."""
-        if self.timeline.held or not self.series.guesses.levels.count or self.is_intermittent():
+        if self.timeline.held or not self.series.guesses.levels.count:
             return math.nan
-        return self._answer(self.series.following(), 1, 0.0)[MEAN]
+        fill(self.effects.inputs, math.nan)
+        return self._answer(self.series.following(), 1)[MEAN]
 
     @method
     def is_intermittent(self) -> bool:
-        """Tell whether most values are 0, and forecasts miss by half the mean or more."""
-        guesses = self.series.guesses
-        history, noise = guesses.history, guesses.noise.typical
-        if guesses.is_signed or guesses.levels.median > noise or len(self.effects.sources):
-            return False
-        count, zeros, run, total = 0, 0, 0, 0.0
-        for position in range(history.head - _RECENT + 1, history.head + 1):
-            value = history.at(position)
-            if not math.isnan(value):
-                count, zeros, total = count + 1, zeros + (value == 0), total + value
-                run = run + 1 if value else 0
-        if count < _FEWEST or not count / 2 < zeros < count or run >= _STEADY:
-            return False
-        # The first few errors of a spike are clipped, so they do not show how far forecasts miss.
-        return noise >= total / count / 2 or (history.span <= _RECENT and count - zeros <= _FEW)
+        return self.intermittent.applies_to(self.series)
+
+    @method
+    def is_fit_due(self) -> bool:
+        return self.intermittent.count >= self.intermittent.next_fit and self.is_intermittent()
 
     @method
     def write_positions(self, positions: Ints) -> None:
@@ -111,23 +113,27 @@ class Stream(State):
 
     @method
     def write_answers(self, positions: Ints, inputs: Table, out: Table) -> None:
-        """Forecast the steps to come, with a row of features for each, or with none at all."""
+        """Forecast the steps to come, with a row of features for each if it knows any."""
         for i in range(len(positions)):
-            effect = 0.0
             if len(inputs):
                 _copy(inputs[i], self.effects.inputs)
-                effect = self.effects.effect(self.series, positions[i])
-            answer = self._answer(positions[i], i + 1, effect)
-            out[MEAN, i], out[MEDIAN, i], out[SPREAD, i], out[BAND, i] = answer
+            answer = self._answer(positions[i], i + 1)
+            for line in range(ANSWERS):
+                out[line, i] = answer[line]
 
     @inner
-    def _answer(self, position: int, lead: int, effect: float) -> tuple[float, float, float, float]:
-        guesses = self.series.guesses
+    def _answer(self, position: int, lead: int) -> Answer:
+        """An intermittent series has only a mean, and the chance of a value above 0."""
+        effects, guesses = self.effects, self.series.guesses
+        effect = effects.effect(self.series, position) if len(effects.sources) else 0.0
+        if self.is_intermittent():
+            mean, chance = self.intermittent.expect(position, lead, effects.sizes)
+            return mean, 0.0, 0.0, 0.0, chance
         guesses.make(max(position, guesses.history.head + 1), lead, False)
         median, spread, mean, band = self.series.bands.answer(guesses, lead)
         least = -LARGEST if guesses.is_signed else 0.0
         mean, median = clip(mean + effect, least, LARGEST), clip(median + effect, -LARGEST, LARGEST)
-        return mean, median, min(spread, LARGEST), band
+        return mean, median, min(spread * effects.widening(), LARGEST), band, 0.0
 
 
 @compiled
