@@ -64,7 +64,7 @@ def _exercise(model: Any) -> None:
         learn({"x": value}, *[1.0] * len(targets))
     if hasattr(model, "learn_many"):
         other.learn_many(rows, *targets)
-    if hasattr(model, "test_then_learn_many"):
+    if hasattr(model, "predict_proba_many") and hasattr(model, "test_then_learn_many"):
         trial, labels = BatchTrial(other, ClassScores({})), targets[0].tolist()
         trial.score(trial.answer(rows.columns, labels), labels)
     model.merge(other)

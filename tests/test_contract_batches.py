@@ -148,6 +148,20 @@ def test_test_then_learn_many_is_a_loop(case, library):
     assert batched.to_bytes() == looped.to_bytes()
 
 
+@each([case for case in CASES if case.cls is sd.AdaptiveRegressor])
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_regressors_test_then_learn_many_is_a_loop(case, library):
+    xs = [x | {"later": i % 7.0} if i > 300 else x for i, (x, _) in enumerate(case.stream(700))]
+    ys, looped, batched, expected = [len(str(x)) + 0.5 for x in xs], case(), case(), []
+    for x, y in zip(xs, ys, strict=True):
+        expected.append(looped.predict_one(x))
+        looped.learn_one(x, y)
+    for rows in slice(0), slice(100), slice(100, 700):
+        means = batched.test_then_learn_many(LIBRARIES[library][0](xs[rows]), ys[rows])
+        assert list(means) == expected[rows]
+    assert batched.to_bytes() == looped.to_bytes()
+
+
 @pytest.mark.parametrize("cls", [sd.HistogramDensity, sd.HistogramClassifier])
 @pytest.mark.parametrize("bins", [10, [-2, 0, 0.1, 2]])
 @pytest.mark.parametrize("odd", [0.4, np.nan, 1e308])

@@ -42,8 +42,8 @@ RANKS_MOVE = {"answers": 0.002, "after_learning": 0.06}
 def as_recorded(path, moment, old):
     if path.parent.name == "format-1" and path.stem.startswith("DensityDetector"):
         return pytest.approx(old, abs=RANKS_MOVE[moment])
-    if path.parent.name == "format-2" and path.stem == "AdaptiveRegressor":  # it tunes itself
-        return pytest.approx(old, rel=1e-4 if moment == "answers" else 0.05)
+    if (path.parent.name, path.stem, moment) == ("format-2", "AdaptiveRegressor", "after_learning"):
+        return pytest.approx(old, rel=0.005)  # it tunes itself, and does so otherwise now
     return pytest.approx(old, rel=1e-6)
 
 

@@ -25,7 +25,8 @@ DETECTOR = f"{LEARNER} causes_one score_many score_one"
 MODELS = {
     "AdaptiveClassifier": f"{CLASSIFIER} debug_one feature_weights",
     "AdaptiveForecaster": f"{LEARNER} forecast forecast_proba forecast_times seasons step",
-    "AdaptiveRegressor": f"{PREDICTOR} debug_one feature_weights predict_interval_many",
+    "AdaptiveRegressor": f"{PREDICTOR} debug_one feature_weights predict_interval_many "
+    "test_then_learn_many",
     "BinnedParzenDensity": DISTRIBUTION,
     "DensityDetector": f"{DETECTOR} debug_one",
     "DensityDrift": f"{LEARNER} changes drift_detected update update_many",

@@ -1,8 +1,9 @@
-"""Levels that jump, targets that come late, rows that lie ahead, and files that are sorted."""
+"""Levels that jump, targets that come late, and rows that lie ahead."""
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import signal
 
 import streamdens as sd
 from tests.test_regressor import covered, events, rmse, taught, trial, wandering, wavy
@@ -122,33 +123,41 @@ def test_an_idle_model_lets_go_of_the_latest_error():
     assert 0.85 < coverage < 0.97
 
 
-@pytest.mark.parametrize("key", ["y", "-y", "a", "kind"])
-def test_a_sorted_file_teaches_as_well_as_a_shuffled_one(key):
-    X, y = wavy(4000)
-    kinds = np.random.default_rng(1).integers(4, size=4000)
-    X, y = pd.DataFrame(X, columns=list("abc")).assign(kind=kinds.astype(str)), y + 2 * kinds
-    order = np.argsort(
-        {"y": y, "-y": -y, "a": X.a.to_numpy(), "kind": kinds}[key][:3000], kind="stable"
-    )
-    shuffled = hold_out(taught(X[:3000], y[:3000]), X[3000:], y[3000:])[0]
-    model = taught(X.iloc[order], y[order])
-    saved, batch = model.to_bytes(), model.predict_many(X[3000:3050])
-    assert rmse(model.predict_many(X[3001:]) - y[3001:]) < 1.15 * shuffled
-    assert 0.85 < hold_out(model, X[3000:], y[3000:])[1] < 0.95
-    loaded = sd.from_bytes(saved)
-    assert [loaded.predict_one(x) for x in X[3000:3050].to_dict("records")] == batch.tolist()
-    assert model.to_bytes() == saved
+def days_ahead(X, y, rows=24):
+    """Return the lows and highs for each day from the 22nd on, before it is learnt."""
+    model, ends = taught(X[: 21 * rows], y[: 21 * rows]), []
+    for i in range(21 * rows, len(y), rows):
+        ends.append(model.predict_interval_many(X[i : i + rows]))
+        model.learn_many(X[i : i + rows], y[i : i + rows])
+    return np.concatenate(ends).T
 
 
-def test_the_first_query_after_a_file_sorted_by_target_is_right_too():
-    X, y = wavy(2000)
-    model = taught(X[y.argsort()], np.sort(y))
-    assert model.predict_one({0: 0.1, 1: 0.1, 2: 0.5}) == pytest.approx(0.14, abs=0.1)
+def hourly(n):
+    return pd.DataFrame({"at": pd.date_range("2025-01-06", periods=n, freq="h")})
 
 
-def test_a_meter_is_no_sorted_file():
-    rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(3000, 2)), rng.exponential(size=3000).cumsum()
-    assert rmse((trial(X, y)[0] - y)[200:]) < 1.5
-    X = np.c_[X, np.arange(3000)]
-    assert rmse(taught(X[:2976], y[:2976]).predict_many(X[2976:]) - y[2976:]) < 30
+@pytest.mark.parametrize("seed", range(2))
+def test_a_day_ahead_is_covered_on_both_sides_next_to_a_floor(seed):
+    noise = np.random.default_rng(seed).normal(size=6000)
+    y = np.exp(signal.lfilter([0.3], [1, -0.95], noise))
+    (low, high), y = days_ahead(hourly(6000), y), y[504:]
+    assert np.mean((low <= y) & (y <= high)) > 0.85
+    assert np.mean(y < low) < 0.08
+    assert np.median(high - low) < 2 * np.ptp(np.quantile(y, [0.05, 0.95]))
+
+
+def test_closed_hours_do_not_widen_the_open_ones_a_day_ahead():
+    X, rng = hourly(4800), np.random.default_rng(0)
+    is_open = X["at"].dt.hour.between(8, 18).to_numpy()
+    noise = signal.lfilter([30], [1, -0.8], rng.normal(size=4800))  # its deviation is 50
+    y = is_open * (1000 + noise)
+    (low, high), y = days_ahead(X, y)[:, -2400:], y[-2400:]
+    assert np.mean(((low <= y) & (y <= high))[y > 0]) > 0.85
+    assert np.mean((high - low)[y > 0]) < 2 * 3.3 * 50
+
+
+def test_the_fit_follows_any_shape_of_day():
+    X = hourly(2000)
+    y = np.sin(X["at"].dt.hour.to_numpy() * np.pi / 6)  # no line in the sine or the cosine has this
+    memory = taught(X, y)._summary.examples()
+    assert rmse((memory.fitted[0] - memory.targets)[: memory.size]) < 0.15

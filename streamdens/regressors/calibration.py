@@ -52,14 +52,14 @@ class Calibration(State):
             self.shifts[:] = _STARTS
 
     @inner
-    def adapt(self, log_size: float) -> None:
-        """Work out the shifts for an answer, given the ln of its width over the typical one."""
+    def adapt(self, log_size: float, lean: float) -> None:
+        """Work out an answer's shifts, given the ln of its width over the typical one."""
         current, self.log_size = self.current, log_size
         for k in range(len(current)):  # the levels stay in order
             least = current[k - 1] + _LOGITS[k - 1] - _LOGITS[k] + _LEAST_GAP if k else -12.0
             cell, part = self._cell(k)
             own = (1 - part) * self.by_size[cell] + part * self.by_size[cell + 1]
-            current[k] = clip(self.shifts[k] + own, least, 12.0)
+            current[k] = clip(self.shifts[k] + own + lean, least, 12.0)
 
     @inner
     def _cell(self, k: int) -> tuple[int, float]:
@@ -78,13 +78,14 @@ class Calibration(State):
         return LEVELS[k] - clip((level - below) / (above - below + 1e-300), 0.0, 1.0)
 
     @inner
-    def shortfall(self, below: float, above: float) -> float:
-        """Return 0.9, less how much of the target lay within the 90% interval."""
-        return self._excess(len(LEVELS) - 2, below, above) - self._excess(1, below, above)
+    def shortfalls(self, below: float, above: float) -> tuple[float, float]:
+        """Return how much of the target lay below the 90% interval, and above it, less 5% each."""
+        return -self._excess(1, below, above), self._excess(len(LEVELS) - 2, below, above)
 
     @inner
     def learn_stretch(self, below: float, above: float, importance: float) -> None:
-        change = _STRETCH_RATE * importance * self.shortfall(below, above)
+        low, high = self.shortfalls(below, above)
+        change = _STRETCH_RATE * importance * (low + high)
         self.log_stretch[0] = clip(self.log_stretch[0] + change, 0.0, 3.0)
 
     @inner

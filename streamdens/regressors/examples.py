@@ -61,8 +61,8 @@ class Examples(Memory):
 
     @inner
     def latest(self, k: int) -> int:
-        """Return the slot of the ring's latest point but k."""
-        return (self.head - 1 - k) % self.ring
+        """Return the slot of the ring's latest point but k, which must be less than the ring."""
+        return self.head - 1 - k + self.ring * (k >= self.head)
 
     @inner
     def usable_target(self, slot: int) -> float:
@@ -115,6 +115,10 @@ class Examples(Memory):
 
     def refresh(self) -> None:
         super().refresh()
+        # A refresh costs as much as 50 events, so a young memory waits until it has doubled.
+        scale = self.scale
+        scale.points_to_go, scale.values_to_go = self.capacity // 4, 4 * scale.values_to_go + 3
+        scale.events_to_wait = min(self.size // 3 + 3, self.capacity // 16)
         targets = self.adjusted_targets().clip(-LARGEST, LARGEST)
         self.span.measure(targets, self.born[: self.size], self.ring, self.size > self.capacity / 2)
 

@@ -6,13 +6,11 @@ import numpy as np
 
 from streamdens.adaptive.neighborhood import Neighborhood
 from streamdens.compiled.fields import Floats, Ints, Table
-from streamdens.regressors.additive import HIGHEST_LOG, KNOTS, STEEPEST, Additive, Form
+from streamdens.regressors.additive import HIGHEST_LOG, STEEPEST, Additive, Form
 from streamdens.regressors.examples import Examples
-from streamdens.regressors.terms import Terms, of_categories, of_numbers
+from streamdens.regressors.terms import Terms
 
 _LEAST_POINTS = 8
-_MOST_FEATURES, _MOST_COLUMNS = 96, 192
-_MOST_PIECES, _POINTS_A_PIECE = 64, 4  # of all the broken lines together
 _HEAVY = 2.0
 _YOUNG = 200.0  # events: ages up to this count about alike
 
@@ -39,22 +37,23 @@ def fit(model: Additive, copy: int, memory: Examples, weights: Floats, merits: F
     for field in model.counts, model.knots, model.terms, model.offsets, model.shares:
         field[copy] = 0
     model.levels[copy] = shares @ targets
-    chosen = _choose(model, memory, merits, size) if extent and size >= _LEAST_POINTS else {}
-    if not chosen:
+    if not (extent and size >= _LEAST_POINTS):
+        return shares
+    terms = Terms(model, copy, memory, merits, size)
+    if not terms.features:
         return shares
     logs = np.log(np.maximum(targets, 0) + 0.1 * max(float(shares @ targets), 1e-3))
-    wanted, roots = np.stack([targets, logs]), np.sqrt(shares * size)
-    design = np.concatenate([each.at_points for each in chosen.values()], dtype=float)
+    wanted, roots = np.array([targets, logs]), np.sqrt(shares * size)
+    design = terms.at_points
     centres, means = design @ shares, wanted @ shares
     design -= centres[:, None]
     design *= roots
-    sizes = [n for t in chosen.values() for n in (t.straight, len(t.at_knots) - t.straight)]
-    groups = np.arange(len(sizes)).repeat(sizes)
+    groups = np.array(terms.groups)
     slopes, half = _ridge(design, (wanted - means[:, None]) * roots, groups, size)
 
     def forms() -> Table:
         added, log = slopes.T @ design / roots + means[:, None]
-        return np.stack([added, np.exp(np.minimum(log, HIGHEST_LOG))])
+        return np.array([added, np.exp(np.minimum(log, HIGHEST_LOG))])
 
     level, mixed = _mix(forms(), targets, shares)
     if memory.span.heaviness > _HEAVY:  # the largest residuals then raise only the level
@@ -66,7 +65,7 @@ def fit(model: Additive, copy: int, memory: Examples, weights: Floats, merits: F
         level += shares @ (targets - capped)
     model.levels[copy], model.shares[copy] = level, mixed
     model.offsets[copy] = (means - centres @ slopes).clip(-STEEPEST, STEEPEST)
-    _write_terms(model, copy, chosen, slopes)
+    terms.write(model, copy, slopes)
     return shares if memory.ring else shares + ((half.T @ design) ** 2).sum(axis=0)
 
 
@@ -75,24 +74,6 @@ def _excess(residuals: Floats) -> Floats:
     sizes = np.sort(np.abs(residuals))
     most = sizes[-1 - max(len(sizes) // 100, 2)]
     return residuals - residuals.clip(-most, most)
-
-
-def _choose(model: Additive, memory: Examples, merits: Floats, size: float) -> dict[int, Terms]:
-    """Give the features their terms while there is room. The best get the most bends."""
-    chosen: dict[int, Terms] = {}
-    room = _MOST_COLUMNS
-    pieces = (
-        (merits * min(size / _POINTS_A_PIECE, _MOST_PIECES)).clip(1, KNOTS - 3).round().astype(int)
-    )
-    for j in np.argsort(-merits, kind="stable")[:_MOST_FEATURES].tolist():
-        values = memory.points[j, : memory.size]
-        if memory.nominal[j]:
-            each = of_categories(values, min(model.category_limit, room // 2))
-        else:
-            each = of_numbers(values, memory.scale, j, pieces[j])
-        if each and len(each.at_knots) <= room:
-            chosen[j], room = each, room - len(each.at_knots)
-    return chosen
 
 
 def _ridge(design: Table, wanted: Table, groups: Ints, size: float) -> tuple[Table, Table]:
@@ -116,20 +97,12 @@ def _ridge(design: Table, wanted: Table, groups: Ints, size: float) -> tuple[Tab
     return slopes, half
 
 
-def _write_terms(model: Additive, copy: int, chosen: dict[int, Terms], slopes: Table) -> None:
-    start = 0
-    for j, each in chosen.items():
-        count, stop = len(each.knots), start + len(each.at_knots)
-        model.counts[copy, j], model.knots[copy, j, :count] = count, each.knots
-        model.terms[copy, j, : count + 1], start = each.at_knots.T @ slopes[start:stop], stop
-    model.terms.clip(-STEEPEST, STEEPEST, out=model.terms)
-
-
 def _mix(forms: Table, targets: Floats, shares: Floats) -> tuple[float, Floats]:
     """Return the level and the two shares that bring the forms closest to the targets."""
-    centres = forms @ shares
-    offsets = forms - centres[:, None]
-    products = offsets * shares @ offsets.T
-    products += (1e-9 * products.trace() + 1e-12) * np.eye(2)
-    mixed = np.linalg.solve(products, offsets @ (shares * targets)).clip(-1.0, 3.0)
-    return shares @ targets - mixed @ centres, mixed
+    lines = np.concatenate([forms, targets[None]])
+    centres = lines @ shares
+    lines -= centres[:, None]
+    (a, b, p), (_, d, q), _ = (lines * shares @ lines.T).tolist()
+    a, d = (each + 1e-9 * (a + d) + 1e-12 for each in (a, d))
+    mixed = (np.array([d * p - b * q, a * q - b * p]) / (a * d - b * b)).clip(-1.0, 3.0)
+    return centres[2] - mixed @ centres[:2], mixed

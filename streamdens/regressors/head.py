@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from streamdens.compiled.binding import inner, method
@@ -9,11 +11,13 @@ from streamdens.compiled.fields import Floats, Table, cached, fixed
 from streamdens.compiled.layout import Layout
 from streamdens.regressors.fitting import fit, fitting_weights
 from streamdens.regressors.merging import move_towards
+from streamdens.regressors.meters import target_direction
 from streamdens.regressors.tuning import Tuning
 from streamdens.summaries.summary import NOTHING
 
 _HEAVIEST = 100.0  # times the mean weight: no event tunes more
 _LEAST_POINTS = 32  # that can show an order
+NO_MEANS = np.empty(0)
 _TUNED = "experts", "autoregression", "balance", "widths", "shape", "calibration", "past"
 
 
@@ -29,16 +33,28 @@ class RegressorHead(Tuning):
         self.target = target
 
     def rebuild(self) -> None:
-        self.orderless: tuple[int, RegressorHead] | None = (
-            None  # with the count of events that it had
-        )
+        # What answers the queries that go back, from the first of them until the next lesson.
+        self.orderless: RegressorHead | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes + (self.orderless.nbytes if self.orderless else 0)
 
     @method
-    def learn_targets(self, rows: Table, targets: Floats, weights: Floats, start: int) -> int:
-        """Like `learn_rows`, for rows that have numbers as their targets."""
+    def learn_targets(
+        self, rows: Table, targets: Floats, weights: Floats, start: int, means: Floats
+    ) -> int:
+        """Like `learn_rows`, for rows that have numbers as their targets.
+
+        A row whose mean is NaN is answered first. If it goes back, that stops the loop before it.
+        """
         self.ticket.length = 0
         for i in range(start, len(targets)):
             self.take_row(rows, i)
+            if len(means) and math.isnan(means[i]):
+                means[i] = self.answer(False)
+                if self.goes_back:
+                    return i
             self.target = targets[i]
             if self.learn(0, weights[i], 0.0) != NOTHING:
                 return i
@@ -47,16 +63,15 @@ class RegressorHead(Tuning):
     @inner
     def add(self, label: int, weight: float, time: float) -> bool:
         memory, is_due = self.examples(), False
-        self.idleness.reset()
+        self.forget_queries()
         self.reconsider(self.target, time)
         if memory.ring:
-            if time == self.clock.newest and self.widths.is_founded():
+            if time == self.clock.newest and self.shape.count:
                 error = self.target - self.offset - self.mean
                 is_due = memory.regimes.observe(error / self.widths.unit(memory.span))
             lateness = self.clock.passed - time if self.ticket.number() else float(self.delay)
             self.tune(self.target, min(self.importance(weight), _HEAVIEST), lateness)
             self.backtest(self.target, time)
-            self.sorting.observe(self.row, self.target, memory)
         is_due |= self._store(weight, time)
         for _ in range(0 if memory.ring else self.rehearsals):
             self._rehearse(self.random_slot())
@@ -98,36 +113,38 @@ class RegressorHead(Tuning):
 
     def refresh(self) -> None:
         """To save time, what changes slowly is measured only along with the fit."""
-        memory, self.orderless = self.examples(), None
+        memory = self.examples()
         has_changed, is_absurd = self.widths.has_risen(), memory.is_newest_absurd()
         is_routine = memory.size > 10 * _LEAST_POINTS and self.additive.is_stale(
             self.clock.events, memory
         )
         may_have_jumped = is_routine or has_changed or is_absurd or memory.regimes.is_in_run()
-        if memory.ring and may_have_jumped and not self.sorting.target_direction:
+        if memory.ring and may_have_jumped and not self._is_monotone():
             memory.follow_jumps()
         super().refresh()
         must_refit = has_changed or self.additive.is_stale(self.clock.events, memory)
         if must_refit or is_absurd:
             memory.measure_support()
         if must_refit and memory.ring and memory.size >= _LEAST_POINTS:
-            self._measure_order()
+            self._measure_dependence()
         if must_refit:
             self._refit()
         self.widths.refresh(memory.span)
         self.shape.refresh(memory)
 
-    def _measure_order(self) -> None:
+    @method
+    def _is_monotone(self) -> bool:
+        return self.examples().ring > 0 and target_direction(self.examples()) != 0
+
+    def _measure_dependence(self) -> None:
         memory = self.examples()
-        by_birth = memory.by_birth()
-        latest = by_birth[-memory.ring :]
-        self.sorting.measure(memory, by_birth)
+        latest = memory.born[: min(memory.size, memory.ring)].argsort()
         self.leads.measure(memory.usable_targets()[latest] - memory.fitted[0, latest])
 
     def _refit(self) -> None:
         near, memory, model = self.neighborhood, self.examples(), self.additive
         model.events, model.low, model.high = self.clock.events, memory.span.low, memory.span.high
-        fades = not (self.sorting.target_direction or memory.order.is_biased)
+        fades = not (self._is_monotone() or memory.order.is_biased)
         for copy in range(model.copies):
             weights = fitting_weights(near, self.clock.passed - copy * self.delay, fades)
             leverages = fit(model, copy, memory, weights, near.feature_weights())
@@ -150,7 +167,7 @@ class RegressorHead(Tuning):
         rows, targets, i = np.ascontiguousarray(memory.points[:, slots]), memory.targets[slots], -1
         blank.rehearsals = 2
         blank.resize(self.layout.with_room_after(len(slots)))
-        while (i := blank.learn_targets(rows, targets, weights, i + 1)) < len(slots):
+        while (i := blank.learn_targets(rows, targets, weights, i + 1, NO_MEANS)) < len(slots):
             blank.maintain()
         blank.refresh()
 

@@ -18,9 +18,10 @@ from streamdens.compiled.state import State
 LONGEST_LEAD = 1023
 _KNOTS = 5  # at leads of 3, 15, 63, 255 and 1,023
 # The columns of the sums: the product of the correction and the error of the base, the square of
-# the correction, and the sizes of the errors at the lead and at no lead. All are in widths.
+# the correction, and the sizes of the errors at the lead and at no lead. All are in widths,
+# or in typical errors where those are larger.
 _PRODUCT, _SQUARE, _FAR_ERROR, _NEXT_ERROR = range(4)
-_DECAY, _RATE = 0.995, 0.02
+_DECAY, _RATE, _LEAN_RATE = 0.995, 0.02, 0.1
 _WORST = 10.0
 
 
@@ -38,29 +39,35 @@ class Leads(State):
     # The ln of a further factor on the width, which makes up for a change of shape. It never
     # narrows: a backtest is a little too easy, as the fit has seen the events that it hides.
     log_stretch: float = saved("leads.log_stretch", low=0, high=2)
+    # A shift of the logits of all levels, which evens out the misses on the two sides. Next to a
+    # bound, a greater width alone would move both ends of the interval away from it.
+    lean: float = saved("leads.lean", low=-4, high=4)
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         return {"knots": _KNOTS if layout.classes else 0, "sums": 4}
 
     @inner
-    def at(self, lead: float) -> tuple[float, float]:
-        """Return the factors on the correction and on the width."""
+    def at(self, lead: float) -> tuple[float, float, float]:
+        """Return the factors on the correction and on the width, and the lean."""
         place, gain, stretch = _place(lead), 1.0, 1.0
         for k in range(math.ceil(place)):
             sums, part = self.sums[k], min(place - k, 1.0)
             gain += part * (clip(sums[_PRODUCT] / (sums[_SQUARE] + 1), 0.0, gain) - gain)
             ratio = (sums[_FAR_ERROR] + stretch) / (sums[_NEXT_ERROR] + 1)
             stretch *= max(ratio / stretch, 1.0) ** part
-        return gain, max(stretch * math.exp(self.log_stretch * min(place / 2, 1.0)), 1.0)
+        part = min(place / 2, 1.0)
+        return gain, max(stretch * math.exp(part * self.log_stretch), 1.0), part * self.lean
 
     @inner
-    def learn_coverage(self, shortfall: float) -> None:
-        self.log_stretch = clip(self.log_stretch + _RATE * shortfall, 0.0, 2.0)
+    def learn_coverage(self, low: float, high: float) -> None:
+        """Learn a backtest's shortfall of coverage on each side."""
+        self.log_stretch = clip(self.log_stretch + _RATE * (low + high), 0.0, 2.0)
+        self.lean = clip(self.lean + _LEAN_RATE * (high - low), -4.0, 4.0)
 
     @inner
     def learn(self, lead: float, correction: float, miss: float, next_error: float) -> None:
         """Learn a backtest's correction and its base's miss, and the same event's usual error."""
-        gain, stretch = self.at(lead)
+        gain, stretch, _ = self.at(lead)
         worst = _WORST * min(stretch, 1e3)
         correction, miss = clip(correction, -worst, worst), clip(miss, -worst, worst)
         for k in range(_KNOTS):

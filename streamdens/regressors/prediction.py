@@ -19,7 +19,6 @@ from streamdens.regressors.experts import Experts
 from streamdens.regressors.leads import Leads
 from streamdens.regressors.quantiles import Placement, place_mixture
 from streamdens.regressors.shape import Shape
-from streamdens.regressors.sorting import Sorting
 from streamdens.regressors.span import FARTHEST
 from streamdens.regressors.width import Indicator, Width
 from streamdens.summaries.reservoir import NOWHERE
@@ -41,7 +40,6 @@ class Prediction(Head):
     shape: Shape = part()
     calibration: Calibration = part()
     leads: Leads = part()
-    sorting: Sorting = part()
 
     # The stages of the answer at hand, as adjusted targets. With no neighbour, its width is 0.
     anchor: float = cached()  # the neighbours' weighted mean
@@ -64,7 +62,6 @@ class Prediction(Head):
             shape=Shape(),
             calibration=Calibration(),
             leads=Leads(),
-            sorting=Sorting(),
         )
         self.examples().copies = self.additive.copies if self.examples().ring else 2
 
@@ -96,13 +93,14 @@ class Prediction(Head):
             self.autoregression.look_back(memory, number - delay, self.delay)
             self.width = self._gauge(memory)
             self.correction = self.autoregression.correct(memory, copy, fit, self.base, self.width)
-            self.calibration.adapt(math.log(self.width / self.widths.unit(memory.span)))
 
     @inner
     def conclude(self, lead: float) -> None:
         """Work out the mean, and stretch the width, for an event that lies so far ahead."""
         span, support = self.examples().span, self.examples().support
-        gain, stretch = self.leads.at(lead)
+        gain, stretch, lean = self.leads.at(lead)
+        if self.width:
+            self.calibration.adapt(math.log(self.width / self.widths.unit(span)), lean)
         self.stretch_factor = stretch * math.exp(self.calibration.log_stretch[0])
         mean = self.base + gain * self.correction
         self.mean = span.confine(mean + self.balance.correction(mean, span))

@@ -14,8 +14,10 @@ from streamdens.regressors.autoregression import Lag
 from streamdens.regressors.calibration import LEVELS
 from streamdens.regressors.experts import Expert
 from streamdens.regressors.kernel_distribution import KernelDistribution
+from streamdens.regressors.meters import fit_goes_back, is_sorted_by_target, target_direction
 from streamdens.regressors.prediction import Prediction
 from streamdens.regressors.quantiles import write_quantiles
+from streamdens.regressors.sorting import carries_on, goes_back
 from streamdens.regressors.span import FARTHEST
 from streamdens.regressors.width import Indicator
 from streamdens.summaries.reservoir import NOWHERE
@@ -45,6 +47,8 @@ class Answering(Prediction):
     """
 
     goes_back: bool = cached()  # of the latest query
+    first_back: int = cached()  # 1 + the place of the first query that went back, if any has
+    is_followed: bool = cached()  # whether the latest lesson came after a query
 
     def distribution(self) -> KernelDistribution:
         """Return a copy of the answer at hand."""
@@ -57,7 +61,7 @@ class Answering(Prediction):
     def answer_event(self, x: Object, is_next: bool) -> float:
         """Return the mean for `x`, or NaN. The caller may know that it is the stream's next."""
         self.goes_back = False
-        return self._answer(is_next) if self.take_event(x, ANY_KEYS) else math.nan
+        return self.answer(is_next) if self.take_event(x, ANY_KEYS) else math.nan
 
     @method
     def note_queries(self, rows: Table) -> None:
@@ -75,13 +79,13 @@ class Answering(Prediction):
         for i in range(len(out)):
             if math.isnan(out[i, 0]):
                 self.take_row(rows, i)
-                out[i, 0] = self._answer(False)
+                out[i, 0] = self.answer(False)
                 if len(levels) and not self.goes_back:
                     kernels, atoms, at, ends = shape.kernels, support.atoms(), self.at(), out[i, 1:]
                     write_quantiles(kernels, shape.count, shifts, atoms, at, levels, True, ends)
 
     @inner
-    def _answer(self, is_next: bool) -> float:
+    def answer(self, is_next: bool) -> float:
         memory = self.examples()
         self.clip_row()
         place, self.goes_back = (0, False) if is_next else self._place()
@@ -98,17 +102,38 @@ class Answering(Prediction):
 
     @inner
     def _place(self) -> tuple[int, bool]:
-        """Return the query's place among those since the last lesson, and whether it goes back."""
-        sorting, memory, row = self.sorting, self.examples(), self.row
+        """Return the query's place among those since the last lesson, and whether it goes back.
+
+        Where queries and lessons take turns, the query is expected to be the next event.
+        """
+        memory, row = self.examples(), self.row
         place = self.idleness.note_query(row)
-        goes_back = sorting.column_goes_back(row, memory, place == 0)
-        if sorting.target_direction and not goes_back:
-            goes_back = sorting.fit_goes_back(self.additive.predict(0, row, memory), memory)
-        if goes_back and place < self.idleness.count:
-            sorting.first_back = min(sorting.first_back, place)
-        # After such a query the others are held out too, unless a timestamp says they are to come.
-        is_held_out = place > (0 if sorting.target_direction else sorting.first_back)
-        return place, goes_back or (is_held_out and not sorting.carries_on(row, memory))
+        self.is_followed &= place == 0
+        if not memory.ring:
+            return place, False
+        # After one that went back the others are held out too, unless a timestamp says otherwise.
+        if (0 < self.first_back <= place or self._is_held_out()) and not carries_on(row, memory):
+            return place, True
+        is_back = goes_back(row, memory, self.is_followed)
+        if is_back and place < self.idleness.count:
+            self.first_back = min(self.first_back or place + 1, place + 1)
+        return place, is_back
+
+    @inner
+    def _is_held_out(self) -> bool:
+        """Tell whether the query was held out of a file that is sorted by its target."""
+        memory = self.examples()
+        if self.is_followed and not (
+            target_direction(memory)
+            and fit_goes_back(self.additive.predict(0, self.row, memory), memory)
+        ):
+            return False
+        return is_sorted_by_target(memory)
+
+    @inner
+    def forget_queries(self) -> None:
+        self.is_followed, self.first_back = self.idleness.count > 0, 0
+        self.idleness.reset()
 
     @inner
     def note_answer(self, notes: Floats) -> None:

@@ -24,7 +24,7 @@ from streamdens.events.reader import IN_ROW
 from streamdens.regressors.distribution import TargetDistribution, interval_levels, is_enough
 from streamdens.regressors.examples import Examples
 from streamdens.regressors.explanation import explain
-from streamdens.regressors.head import RegressorHead
+from streamdens.regressors.head import NO_MEANS, RegressorHead
 from streamdens.regressors.leads import LONGEST_LEAD
 from streamdens.regressors.tabulated import TabulatedDistribution
 from streamdens.regressors.targets import TargetBatch, as_target
@@ -112,6 +112,23 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
         self._learn_batch(self._frame(X), y, w, t)
 
     @exclusive
+    def test_then_learn_many(self, X: Any, y: Any, t: Any = None) -> Any:
+        """Learn the rows as `learn_many` does, and return the mean that each got just before.
+
+        The result is that of a loop of `predict_one` and `learn_one`, in the kind of series that
+        goes with `X`.
+        """
+        frame = self._frame(X)
+        batch, means = self._target_batch(frame, y, None, t), np.full(frame.length, math.nan)
+        for stage in batch.stages():
+            if stage.brings_new:  # its first row is answered without the new features
+                for span, rows in batch.blocks(stage.start, stage.start + 1):
+                    self._summary.row[:] = rows[:, 0]
+                    means[span] = self._ask(IN_ROW, None, False)[0]
+            self._learn_stage(batch, stage, functools.partial(self._learn_targets, batch, means))
+        return frame.series(means, "prediction")
+
+    @exclusive
     def predict_many(self, X: Any, *, n_jobs: int | None = -1) -> Any:
         """Return the mean for each row, in the kind of series that goes with `X`."""
         frame = self._frame(X)
@@ -140,7 +157,7 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
         summary = self._ask(x, None, True)[1]
         return summary.distribution() if self._classes.names else _NOTHING_KNOWN
 
-    def _ask(self, x: Event, t: Any, is_next: bool) -> tuple[float, RegressorHead]:
+    def _ask(self, x: Any, t: Any, is_next: bool) -> tuple[float, RegressorHead]:
         """Return the mean, and the summary that holds the whole answer."""
         if t is not None:
             self._check_time(t)
@@ -150,7 +167,9 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
         if not self._classes.names:
             return 0.0, summary
         mean = summary.answer_event(x, is_next)
-        if math.isnan(mean) and not summary.goes_back:
+        if not math.isnan(mean):
+            return mean, summary
+        if not summary.goes_back:
             self._write_query(x)
             mean = summary.answer_event(IN_ROW, is_next)
         if math.isnan(mean):
@@ -162,11 +181,11 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
     def _orderless(self) -> RegressorHead:
         """Return what `recency=False` makes of the stored points. It lasts until the next event."""
         summary = self._summary
-        if not (summary.orderless and summary.orderless[0] == summary.clock.events):
+        if summary.orderless is None:
             blank = self.clone({"recency": False, "seed": self._seed})._summary
             summary.teach_without_order(blank)
-            summary.orderless = summary.clock.events, blank
-        return summary.orderless[1]
+            summary.orderless = blank
+        return summary.orderless
 
     def _answers(self, frame: Frame, levels: Floats, n_jobs: Any) -> Table:
         limit, result = thread_limit(n_jobs), np.full((frame.length, 1 + len(levels)), math.nan)
@@ -191,19 +210,30 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
         with self._lock:
             if self._undo is not None:
                 self._recover()
-            self._summary.target = target
+            self._summary.target, self._summary.orderless = target, None
             super()._learn(x, 0, w, t, ticket)
 
     @exclusive
     def _learn_batch(self, frame: Frame, y: Any, w: Any, t: Any) -> None:
+        batch = self._target_batch(frame, y, w, t)
+        for stage in batch.stages():
+            self._learn_stage(batch, stage, functools.partial(self._learn_targets, batch, NO_MEANS))
+
+    def _target_batch(self, frame: Frame, y: Any, w: Any, t: Any) -> TargetBatch:
         if y is None:
             raise ValueError("y must have a target for each row of X, but got None")
         batch = TargetBatch(frame, y, w, t, self._features, self._classes)
         self._check_room(batch.new_features)
-        for stage in batch.stages():
-            self._learn_stage(batch, stage, functools.partial(self._learn_targets, batch.targets))
+        return batch
 
-    def _learn_targets(self, targets: Floats, span: slice, block: Block) -> None:
-        summary, (rows, _, weights, _), i = self._summary, block, -1
-        while (i := summary.learn_targets(rows, targets[span], weights, i + 1)) < len(weights):
-            self._atomically(summary.maintain)
+    def _learn_targets(self, batch: TargetBatch, means: Floats, span: slice, block: Block) -> None:
+        summary, (rows, _, weights, _), means, i = self._summary, block, means[span], 0
+        summary.orderless = None
+        while (i := summary.learn_targets(rows, batch.targets[span], weights, i, means)) < len(
+            weights
+        ):
+            if len(means) and math.isnan(means[i]):
+                means[i], summary.orderless = self._ask(IN_ROW, None, False)[0], None
+            else:
+                self._atomically(summary.maintain)
+                i += 1

@@ -186,7 +186,18 @@ class Shape(State):
         widths = widths[widths > 0]
         if len(errors):
             standard = np.sort(errors / np.maximum(widths, np.abs(errors) / WORST))
-            self.errors[:] = standard.repeat(_GROUPS).reshape(_GROUPS, -1).mean(axis=1)
+            _average_groups(standard, self.errors)
+
+
+@compiled
+def _average_groups(ordered: Floats, means: Floats) -> None:
+    """Write the means of equal groups. A value at a border is shared between them."""
+    n, groups = len(ordered), len(means)
+    for k in range(groups):
+        means[k] = 0.0
+        for i in range(k * n // groups, min((k + 1) * n // groups + 1, n)):
+            overlap = min((i + 1) * groups, (k + 1) * n) - max(i * groups, k * n)
+            means[k] += ordered[i] * overlap / n
 
 
 @compiled

@@ -16,8 +16,8 @@ from streamdens.regressors.span import FARTHEST
 
 # The columns of the marginal distribution. An atom takes the mass of all values within its radius.
 VALUE, RADIUS, SHARE = range(3)
-_MOST_ATOMS, _GROUPS = 32, 16
-MARGINAL_ROWS = _MOST_ATOMS + _GROUPS
+_MOST_ATOMS, GROUPS = 32, 16
+MARGINAL_ROWS = _MOST_ATOMS + GROUPS
 _LEAST_SHARE, _LEAST_COPIES = 0.01, 4
 
 
@@ -92,7 +92,7 @@ class Support(State):
 
 def _groups(ordered: Floats, n: int) -> Table:
     """Return each group's mean, a quarter of the distance across it, and its share of n."""
-    count = min(len(ordered), _GROUPS)
+    count = min(len(ordered), GROUPS)
     if not count:
         return np.empty((0, 3))
     edges = np.arange(count + 1) * len(ordered) // count

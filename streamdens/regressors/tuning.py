@@ -15,6 +15,7 @@ from streamdens.regressors.calibration import LEVELS, SIZES
 from streamdens.regressors.experts import Expert
 from streamdens.regressors.kernels import evaluate
 from streamdens.regressors.leads import lead_to_test
+from streamdens.regressors.meters import target_direction
 from streamdens.regressors.past import Past
 from streamdens.regressors.quantiles import cell, within_bounds
 from streamdens.regressors.queries import NOTES, Answering
@@ -30,7 +31,8 @@ _LONG_DELAY = 100.0  # events: a target that is so late corrects the coverage at
 _MOST_LOG_AGE_POWER = math.log(10)
 _STEADY = 0.25  # of the usual rates, where nothing can drift
 _BACKTEST_PERIOD = 8  # events, and twice that later on
-_SETTLED, _SETTLED_SHARE = 1500, 0.25  # events, and the share of those after
+_YOUNG, _SETTLED = 400, 3000  # events
+_SETTLED_SHARE = 0.25  # of the events, which tune what is costly
 
 
 class Tuning(Answering):
@@ -136,7 +138,7 @@ class Tuning(Answering):
         )
         self._tune_metric(target, unit, importance, pace)
         # These are costly, and change little once they have settled.
-        if self.clock.events < _SETTLED or phase(self.clock.events) < _SETTLED_SHARE:
+        if phase(self.clock.events) < max(_YOUNG / self.clock.events, _SETTLED_SHARE):
             experts.blend.update_shares()
             self.autoregression.blend.update_shares()
             experts.tune_kriging(near.count, target, unit, importance)
@@ -151,20 +153,20 @@ class Tuning(Answering):
         # A run of like errors pushes these two one way, while the features' weights are unharmed.
         for k, before in (Parameter.RECENCY.value, recency), (Parameter.SHARPNESS.value, sharpness):
             parameters[k] += (1 - pace) * (before - parameters[k])
-        if not self.sorting.target_direction:  # a meter's old readings never fit
-            most = _MOST_LOG_AGE_POWER - parameters[Parameter.SHARPNESS]
-            parameters[Parameter.RECENCY] = min(parameters[Parameter.RECENCY], most)
+        most = _MOST_LOG_AGE_POWER - parameters[Parameter.SHARPNESS]
+        if parameters[Parameter.RECENCY] > most and not target_direction(self.examples()):
+            parameters[Parameter.RECENCY] = most  # but a meter's old readings never fit
 
     @inner
     def backtest(self, target: float, time: float) -> None:
         """Now and then, answer the row again from further back. The first answer is kept."""
         events, widths, span = self.clock.events, self.widths, self.examples().span
-        period = _BACKTEST_PERIOD * (1 + (events > 2 * _SETTLED))
+        period = _BACKTEST_PERIOD * (1 + (events > _SETTLED))
         is_due = self.leads.is_dependent and events % period == 0
         if not (is_due and self.width and widths.is_founded() and span.holds(target - self.offset)):
             return
         first = self.base, self.mean, self.width, widths.n_errors_then
-        error = (target - self.offset - self.mean) / self.width
+        error = target - self.offset - self.mean
         lead = lead_to_test(events // period, events / 2)
         self.consider(time - lead, 0 if self.ticket.number() else self.delay, lead, NOWHERE)
         if self.width:
@@ -180,9 +182,11 @@ class Tuning(Answering):
         low, high, _ = cell(self.examples().support.atoms(), at, target)
         below = within_bounds(at, evaluate(kernels, 0, count, low)[0])
         above = within_bounds(at, evaluate(kernels, 0, count, high)[0])
-        self.leads.learn_coverage(self.calibration.shortfall(below, above))
-        miss = (target - self.offset - self.base) / self.width
-        self.leads.learn(lead, self.correction / self.width, miss, usual_error)
+        too_low, too_high = self.calibration.shortfalls(below, above)
+        self.leads.learn_coverage(too_low, too_high)
+        # In its own widths, an answer that is nearly exact would outweigh all the others.
+        unit, miss = max(self.width, self.widths.unit(span)), target - self.offset - self.base
+        self.leads.learn(lead, self.correction / unit, miss / unit, usual_error / unit)
         # On the next event alone, the metric could settle for features that only mark the latest.
         unit = math.sqrt(self.widths.unit(span) * self.width) * self.stretch_factor
         self._tune_metric(target - self.offset, unit, 1.0, pace)

@@ -31,6 +31,7 @@ _STARTS = (0.0, 0.2, 0.15, 0.2, 0.0, 0.05, 0.0, 0.0)
 _RATE, _NORMALISING_RATE = 0.06, 0.003
 _FIRST_ERRORS, _TYPICAL_ERRORS = 5, 40
 _RISE = 1.6
+_MOST_LOG = 4.0  # of a width over the typical error
 
 
 class Width(State):
@@ -72,7 +73,7 @@ class Width(State):
         log = 0.0
         for i in range(len(self.indicators)):
             log += (_STARTS[i] + self.shifts[i]) * self.indicators[i]
-        return math.exp(clip(log, -4.0, 4.0))
+        return math.exp(clip(log, -_MOST_LOG, _MOST_LOG))
 
     @inner
     def learn_powers(self, size: float, importance: float, pace: float) -> None:
@@ -80,7 +81,12 @@ class Width(State):
 
         It is held against today's powers. Those of a late answer have been corrected since.
         """
-        pull = importance * (min(size / self._factor(), 6.0) - 1) / 2
+        factor = self._factor()
+        pull = importance * (min(size / factor, 6.0) - 1) / 2
+        if pull < 0 and factor <= math.exp(
+            -_MOST_LOG
+        ):  # or exact answers would drive the powers on
+            return
         for i in range(len(self.indicators)):
             change, self.squares[i] = step(pull * self.indicators[i], self.squares[i], 1.0)
             self.shifts[i] = clip(self.shifts[i] + _RATE * pace * change, -5.0, 5.0)

@@ -18,15 +18,14 @@ def migrate(snapshot: Snapshot) -> None:
     """Keep all that was learnt. What is new starts neutral, and the next refresh measures it."""
     if snapshot.estimator != "AdaptiveRegressor":
         return
-    arrays, features, is_used = snapshot.arrays, len(snapshot.features), bool(snapshot.labels)
+    arrays, is_used = snapshot.arrays, bool(snapshot.labels)
     zeros = {
         "examples.offsets": arrays["examples.targets"].shape,
         "calibration.log_stretch": (1 * is_used,),
         "leads.sums": (5 * is_used, 4),
-        "sorting.bounds": (features,),
         **dict.fromkeys(["span.extremes", "span.extremes_born"], (32 * is_used,)),
         **dict.fromkeys(["regimes.after", "regimes.starts", "regimes.offsets"], (8 * is_used,)),
-        **dict.fromkeys(["span.deviation", "balance.bias", "leads.log_stretch"], ()),
+        **dict.fromkeys(["span.deviation", "balance.bias", "leads.log_stretch", "leads.lean"], ()),
     }
     arrays |= {key: np.zeros(shape) for key, shape in zeros.items()}
     arrays |= {
@@ -34,8 +33,6 @@ def migrate(snapshot: Snapshot) -> None:
         "span.heaviness": np.ones(()),
         "regimes.run": np.zeros((), np.int64),
         "leads.is_dependent": np.zeros((), bool),
-        "sorting.directions": np.zeros(features, np.int64),
-        "sorting.target_direction": np.zeros((), np.int64),
     }
     _make_support(arrays)
     if is_used:
@@ -46,6 +43,8 @@ def _make_support(arrays: _Arrays) -> None:
     """A floor or a ceiling was a value that many targets had, so it becomes an atom."""
     floor, ceiling = arrays.pop("span.floor").item(), arrays.pop("span.ceiling").item()
     targets = arrays["examples.targets"][: arrays["store.size"]].clip(floor, ceiling)
+    for key in "examples.bases", "examples.means":  # format 2 read them within the bounds
+        arrays[key] = arrays[key].clip(floor, ceiling)
     low, high = (targets.min(), targets.max()) if len(targets) else (0.0, 0.0)
     atoms = sorted({floor, ceiling} & {low, high})
     others = targets[~np.isin(targets, atoms)]
