@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import datetime as dt
 import functools
+import tempfile
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,10 +16,30 @@ from river import datasets
 import streamdens as sd
 from benchmarks.report import Tables, table
 from benchmarks.settings import Settings, Stream
-from benchmarks.timing import predict_and_learn, race
+from benchmarks.timing import Pass, predict_and_learn, race, race_passes
+from streamdens.run import Classification, DensityEstimation, Forecasting, Monitoring, Runner
 
 ROWS = 12_000
 WARM_UP, USUAL = 21, 14  # days
+
+
+class Command(NamedTuple):
+    job: Callable[[], Any]
+    model: Callable[[], Any]
+    events: int
+    suffix: str = "csv"
+    columns: list[str] | None = None
+
+
+classify = functools.partial(Classification, "label")
+COMMANDS = {
+    "`classify`": Command(classify, sd.AdaptiveClassifier, 50_000),
+    "`classify --model histogram`": Command(classify, sd.HistogramClassifier, 300_000),
+    "The same, on JSON Lines": Command(classify, sd.HistogramClassifier, 300_000, "jsonl"),
+    "`density`": Command(lambda: DensityEstimation("a"), sd.BinnedParzenDensity, 100_000),
+    "`monitor`": Command(Monitoring, sd.Monitor, 50_000, columns=["a"]),
+    "`forecast`": Command(lambda: Forecasting("a", 24), sd.AdaptiveForecaster, 10_000),
+}
 
 
 def load(settings: Settings) -> dict[str, pd.Series]:
@@ -65,21 +87,52 @@ def compare(name: str, series: pd.Series) -> list[str]:
     return [name, *(cell for ours, hand in scores for cell in (f"{ours:.3g}", f"{hand:.3g}"))]
 
 
-def speeds(make: Callable[[], Any], events: int, repeats: int) -> list[str]:
+def make_events(count: int) -> tuple[Stream, list[dt.datetime], list[dt.datetime]]:
+    """Return events of eight numbers, and a naive and an aware time for each."""
+    rows = np.random.default_rng(0).normal(size=(count, 8)).round(6).tolist()
+    events = [(dict(zip("abcdefgh", row, strict=True)), row[0] + row[1] > 0) for row in rows]
+    naive = [dt.datetime(2025, 1, 1) + dt.timedelta(minutes=5 * i) for i in range(count)]
+    return events, naive, [dt.datetime.fromisoformat(f"{at}+02:00") for at in naive]
+
+
+def speeds(make: Callable[[], Any], count: int, repeats: int) -> list[str]:
     """Return the speed with each kind of date among the features, over that without."""
-    rows = np.random.default_rng(0).normal(size=(events, 8)).tolist()
-    plain = [(dict(zip("abcdefgh", row, strict=True)), row[0] + row[1] > 0) for row in rows]
-    naive = [dt.datetime(2025, 1, 1) + dt.timedelta(minutes=7 * i) for i in range(events)]
-    aware = [dt.datetime.fromisoformat(f"{at}+02:00") for at in naive]
+    plain, *times = make_events(count)
+    dated = [[(x | {"at": at}, y) for (x, y), at in zip(plain, each, strict=True)] for each in times]
+    passes = [Pass(make, predict_and_learn, events) for events in (plain, *dated)]
+    without, *others = race_passes([passes] * repeats)
+    return [f"{without / each:.2f}×" for each in others]
 
-    def job(stream: Stream) -> Callable[[], Any]:
-        return lambda: predict_and_learn(make(), stream)
 
-    dated = (
-        [(x | {"at": at}, y) for (x, y), at in zip(plain, dates, strict=True)]
-        for dates in (naive, aware)
-    )
-    without, *others = race(job(plain), *map(job, dated), repeats=repeats)
+def command_speeds(command: Command, count: int, repeats: int) -> list[str]:
+    """Return the speed of a run with each spelling of `--time`, over that on a file without any."""
+    plain, naive, aware = make_events(count)
+    frame = pd.DataFrame([x | {"label": "yes" if y else "no"} for x, y in plain])
+    frame = frame[command.columns or list(frame)]
+    seconds, iso = [int(at.timestamp()) for at in aware], [at.isoformat() for at in naive]
+    cases = [
+        (None, {}),
+        (seconds, {"time": "at"}),
+        (iso, {"time": "at"}),
+        ([at.isoformat() for at in aware], {"time": "at"}),
+        (iso, {"time": "at", "time_zone": "Europe/Berlin"}),
+    ]
+
+    def follow(path: Path, options: dict[str, Any]) -> None:
+        with Runner(command.job(), command.model(), path, **options) as runner:
+            runner.run()
+
+    with tempfile.TemporaryDirectory() as folder:
+        jobs = []
+        for k, (times, options) in enumerate(cases):
+            path = Path(folder, f"{k}.{command.suffix}")
+            rows = frame if times is None else frame.assign(at=times)
+            if command.suffix == "csv":
+                rows.to_csv(path, index=False)
+            else:
+                rows.to_json(path, orient="records", lines=True)
+            jobs.append(functools.partial(follow, path, options))
+        without, *others = race(*jobs, repeats=repeats)
     return [f"{without / each:.2f}×" for each in others]
 
 
@@ -95,8 +148,14 @@ def run(settings: Settings) -> Tables:
         [name, *speeds(make, settings.size(10_000), settings.repeats)]
         for name, make in makers.items()
     ]
+    commands = [
+        [name, *command_speeds(command, settings.size(command.events), settings.repeats)]
+        for name, command in COMMANDS.items()
+    ]
+    spellings = ["Unix seconds", "ISO 8601", "With an offset", "With `--time-zone`"]
     header = ["Series", "Error: date", "By hand", "Log-loss: date", "By hand"]
     return {
         "dates": table(header, [compare(*each) for each in load(settings).items()]),
         "date-speed": table(["Model", "A naive date", "An aware one"], timed),
+        "time-speed": table(["Command", *spellings], commands),
     }

@@ -17,12 +17,10 @@ from streamdens.cli.models import CLASSIFIERS
 
 FEATURES = 8
 BLOCK = 10_000
-TIMED = "CSV with `--time`"
 # The model, the format, and the number of events in a full run.
 CASES = [
     ("adaptive", "CSV", 5_000_000),
     ("histogram", "CSV", 5_000_000),
-    ("histogram", TIMED, 1_000_000),
     ("histogram", "JSON Lines", 1_000_000),
     ("parzen", "CSV", 1_000_000),
     ("knn", "CSV", 1_000_000),
@@ -46,9 +44,6 @@ def as_text(events: Stream, style: str) -> tuple[bytes, bytes]:
     if style != "JSON Lines":
         header = ",".join([*events[0][0], "label"]) + "\n"
         lines = [",".join([*map(str, x.values()), y]) for x, y in events]
-        if style == TIMED:
-            header = f"at,{header}"
-            lines = [f"{1_700_000_000 + n},{line}" for n, line in enumerate(lines)]
     else:
         header, lines = "", [json.dumps(x | {"label": y}) for x, y in events]
     return header.encode(), "\n".join([*lines, ""]).encode()
@@ -67,7 +62,7 @@ def piped(name: str, style: str, events: Stream, count: int) -> tuple[float, lis
     """Give the command's speed, and its resident memory in MiB after each block."""
     header, lines = as_text(events, style)
     command = [sys.executable, "-m", "streamdens", "classify", "-", "--target", "label"]
-    command += ["--model", name, "--json", *["--time", "at"] * (style == TIMED)]
+    command += ["--model", name, "--json"]
     memory = []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         assert process.stdin is not None
