@@ -98,7 +98,9 @@ def make_events(count: int) -> tuple[Stream, list[dt.datetime], list[dt.datetime
 def speeds(make: Callable[[], Any], count: int, repeats: int) -> list[str]:
     """Return the speed with each kind of date among the features, over that without."""
     plain, *times = make_events(count)
-    dated = [[(x | {"at": at}, y) for (x, y), at in zip(plain, each, strict=True)] for each in times]
+    dated = [
+        [(x | {"at": at}, y) for (x, y), at in zip(plain, each, strict=True)] for each in times
+    ]
     passes = [Pass(make, predict_and_learn, events) for events in (plain, *dated)]
     without, *others = race_passes([passes] * repeats)
     return [f"{without / each:.2f}×" for each in others]

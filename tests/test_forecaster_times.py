@@ -37,6 +37,13 @@ def test_weeks_months_and_quarters_follow_the_year(frequency, year):
     assert miss(model, course[280:]) < 1.3
 
 
+def test_months_may_be_periods_or_text():
+    months = pd.period_range("2015-01", periods=61, freq="M")
+    by_index = taught(pd.Series(VALUES[:60], months[:60]))
+    by_text = taught(VALUES[:60], list(months[:60].astype(str)))
+    assert by_index.forecast_times(1) == by_text.forecast_times(1) == [dt.datetime(2020, 1, 1)]
+
+
 @pytest.mark.parametrize("jitter", [0.02, 0.2, 0.45])
 def test_jitter(jitter):
     times = HOURS + 3600 * np.random.default_rng(0).uniform(-jitter, jitter, len(HOURS))

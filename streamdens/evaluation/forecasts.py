@@ -33,10 +33,9 @@ class ForecastScores:
         self._count = self._covered = 0
         self._error = self._naive_error = 0.0
 
-    def add(self, key: Hashable, model: Any, value: float | None, t: Any) -> None:
+    def add(self, key: Hashable, model: Any, value: float | None, instant: float) -> None:
         """Score a value that the model has just learnt. None stands for a step without one."""
         steps, slack = self._under_way.get(key) or (deque(), 0.0)
-        instant = self._calendar.read(t)[0]
         while steps and steps[0].instant < instant - slack:
             steps.popleft()
         if steps and not steps[0].instant > instant + slack:

@@ -19,7 +19,7 @@ from streamdens.compiled.fields import Floats
 from streamdens.compiled.jit import compiled
 from streamdens.events import arguments, times
 from streamdens.events.frames import as_column
-from streamdens.events.times import DATES, DAY, FIRST_SECOND, LAST_SECOND, NO_TIME, WEEK
+from streamdens.events.times import DATES, DAY, EPOCH, FIRST_SECOND, LAST_SECOND, NO_TIME, WEEK
 from streamdens.events.values import is_missing, show
 from streamdens.events.zones import offsets_of
 
@@ -41,13 +41,22 @@ class Calendar:
 
     def read(self, t: Any, name: Hashable = "t") -> tuple[float, float]:
         """Return the instant and the wall time. Both are NO_TIME for a missing one."""
-        if type(t) in (float, int) and FIRST_SECOND <= t <= LAST_SECOND:
-            seconds, offset = float(t), 0.0
+        kind = type(t)
+        if kind is dt.datetime:  # as `times.split` does, in half the time
+            if is_naive := t.tzinfo is None or (shift := t.utcoffset()) is None:
+                seconds = wall = (t - EPOCH).total_seconds()
+            else:
+                seconds = t.timestamp()
+                wall = seconds + shift.total_seconds()
+        elif (kind is float or kind is int) and FIRST_SECOND <= t <= LAST_SECOND:
+            seconds = wall = float(t)
+            is_naive = False
         else:
-            seconds, offset = times.split(t) if type(t) is dt.datetime else _split_any(t, name)
-        is_naive = offset != offset
+            seconds, offset = _split_any(t, name)
+            is_naive = offset != offset
+            wall = seconds if is_naive else seconds + offset
         if self.offsets is None or seconds != seconds:
-            return seconds, seconds if is_naive else seconds + offset
+            return seconds, wall
         if is_naive:
             return seconds - self.offsets.at(seconds, is_wall=True), seconds
         return seconds, seconds + self.offsets.at(seconds)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import struct
 from collections.abc import Sequence
 
 import numpy as np
@@ -155,9 +156,15 @@ class Pace(State):
 
     def values(self) -> list[float]:
         """Return all that it has learnt as plain data, for an owner that is no `State`."""
-        return [getattr(self, field.name) for field in self._by_role["saved"]]
+        return list(_SAVED.unpack_from(self.buffer, _SAVED_AT))
 
     def set_values(self, values: Sequence[float]) -> None:
         """Take what `values` gave, or raise a ValueError and stay as it is."""
         pairs = zip(self._by_role["saved"], values, strict=True)
         self.restore({field.key: np.asarray(value) for field, value in pairs}, Layout(), 0)
+
+
+# The saved fields lie side by side, and reading them one at a time takes ten times as long.
+_FIELDS = Pace._by_role["saved"]
+_SAVED = struct.Struct("".join(field.scalar.format for field in _FIELDS if field.scalar))
+_SAVED_AT = 8 * _FIELDS[0].position

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import datetime as dt
 import math
+import re
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ DAY, WEEK = 86_400.0, 604_800.0
 DATES = np.dtype([("seconds", np.float64), ("offset", np.float64)])
 """A column of times that keep their offsets, which NumPy's own datetimes cannot."""
 
-_EPOCH, UTC_EPOCH = dt.datetime(1970, 1, 1), dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+EPOCH, UTC_EPOCH = dt.datetime(1970, 1, 1), dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_PERIOD = re.compile(r"([0-9]{4})(?:-([0-9]{2})|[- ]?Q([1-4]))")
 _since = dt.datetime.__sub__  # pandas's own subtraction is slow, and overflows after 292 years
 
 
@@ -34,17 +36,17 @@ def split(date: dt.date | np.datetime64) -> tuple[float, float]:
         if date != date:  # pandas's NaT
             return NO_TIME, NAIVE
         if date.tzinfo is None or (offset := date.utcoffset()) is None:
-            return _since(date, _EPOCH).total_seconds(), NAIVE
+            return _since(date, EPOCH).total_seconds(), NAIVE
         return _since(date, UTC_EPOCH).total_seconds(), offset.total_seconds()
     if isinstance(date, dt.date):
-        return (date.toordinal() - _EPOCH.toordinal()) * DAY, NAIVE
+        return (date.toordinal() - EPOCH.toordinal()) * DAY, NAIVE
     return float(as_seconds(np.asarray(date))), NAIVE
 
 
 def join(seconds: float, offset: float = NAIVE) -> dt.datetime:
     """Return the datetime that `split` takes apart. Beyond the years 1 to 9999, the nearest one."""
     wall = seconds if math.isnan(offset) else seconds + offset
-    naive = _EPOCH + dt.timedelta(seconds=min(max(wall, FIRST_SECOND), LAST_SECOND - 1e-3))
+    naive = EPOCH + dt.timedelta(seconds=min(max(wall, FIRST_SECOND), LAST_SECOND - 1e-3))
     if math.isnan(offset):
         return naive
     return naive.replace(tzinfo=dt.timezone(dt.timedelta(seconds=offset)))
@@ -57,7 +59,15 @@ def parse(text: str) -> dt.datetime | None:
     try:
         return dt.datetime.fromisoformat(text)
     except ValueError:
+        return start_of_period(text)
+
+
+def start_of_period(text: str) -> dt.datetime | None:
+    """Read a month such as 2020-01, or a quarter such as 2020-Q1, or return None."""
+    if not (found := _PERIOD.fullmatch(text)):
         return None
+    year, month = int(found[1]), int(found[2]) if found[2] else 3 * int(found[3]) - 2
+    return dt.datetime(year, month, 1) if year and 1 <= month <= 12 else None
 
 
 def units_a_second(number: float) -> float:

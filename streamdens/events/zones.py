@@ -35,6 +35,7 @@ class Offsets:
             (before[:-1] == after[:-1]) & (after[:-1] == before[1:]) & (before[1:] == after[1:])
         )
         self._table = np.where(is_steady, before[:-1], math.nan)
+        self.fixed_on = functools.lru_cache(64)(self._fixed_on)
         self.address: int = self._table.ctypes.data
 
     def at(self, seconds: float, is_wall: bool = False) -> float:
@@ -46,6 +47,12 @@ class Offsets:
         if is_wall:
             return times.split(times.join(seconds).replace(tzinfo=self.info))[1]
         return self._exactly(min(max(seconds, FIRST_SECOND + DAY), LAST_SECOND - DAY))
+
+    def _fixed_on(self, ordinal: int) -> dt.timezone | None:
+        """Return the offset that holds on a date by any clock, or None if the table cannot tell."""
+        span = int((ordinal - times.EPOCH.toordinal()) * DAY // _SPAN)
+        offset = self._table.item(span) if 0 <= span < _SPANS else math.nan
+        return None if math.isnan(offset) else dt.timezone(dt.timedelta(seconds=offset))
 
     def at_each(self, seconds: Floats, is_wall: bool = False) -> Floats:
         is_listed = (seconds >= 0) & (seconds < _SPAN * _SPANS)

@@ -64,6 +64,8 @@ def without_dates(x: Any) -> Any:
 
 
 def dates_in_index(y: Any) -> Any:
-    """Return the index of a pandas series if it holds dates, or else None."""
+    """Return the index of a pandas series if it holds dates or periods, or else None."""
     kind = getattr(getattr(y, "index", None), "inferred_type", None)
+    if kind == "period":
+        return y.index.to_timestamp()
     return y.index if kind in ("datetime64", "datetime", "date") else None

@@ -112,6 +112,58 @@ def test_a_short_series_has_no_interval_and_no_scores(cli, frame):
     assert 100 < float(row["prediction"]) < 150
 
 
+def test_a_file_in_no_time_order_is_refused_and_nothing_is_saved(cli, frame):
+    frame.sample(frac=1, random_state=0).to_csv("events.csv", index=False)
+    cli(*COMMAND, 1, "--time", "at", "--state", "model").assert_refused("time order", "Sort")
+    assert not Path("model").exists()
+
+
+def test_disorder_that_does_less_harm_gets_a_warning(cli, frame):
+    two = pd.concat([frame.assign(note="a"), frame.assign(note="b")])
+    for rows in frame[:25].sample(frac=1, random_state=0), two:
+        rows.to_csv("events.csv", index=False)
+        result = cli(*COMMAND, 1, "--time", "at")
+        assert (result.code, result.err.count("not in time order")) == (0, 1)
+    assert "time order" not in cli(*COMMAND, 1, "--time", "at", "--by", "note").err
+
+
+def test_a_wrong_date_and_a_few_late_values_are_no_disorder(cli, frame):
+    frame.loc[5, "at"] = pd.Timestamp("2099-01-01")
+    frame.loc[50::10, "at"] -= pd.Timedelta(hours=3)
+    frame.to_csv("events.csv", index=False)
+    assert "time order" not in cli(*COMMAND, 1, "--time", "at").err
+
+
+@pytest.mark.parametrize(
+    ("frequency", "spell", "option"),
+    [
+        ("M", str, None),
+        ("Q", str, None),
+        ("Q", lambda period: period.strftime("%Y-Q%q"), None),
+        ("Y", str, "%Y"),
+        ("Y", lambda period: f"{period}.0", "%Y"),
+        ("M", lambda period: period.strftime("%Y%m"), "%Y%m"),
+        ("D", lambda period: period.strftime("%Y%m%d"), "%Y%m%d"),
+    ],
+)
+def test_periods_are_read_or_else_the_format_is_named(cli, folder, frequency, spell, option):
+    periods = pd.period_range("1950-01-01", periods=62, freq=frequency)
+    frame = pd.DataFrame({"at": map(spell, periods[:60]), "load": range(60)})
+    frame.to_csv("events.csv", index=False)
+    if option:
+        cli(*COMMAND, 2, "--time", "at").assert_refused("line 2", "--date-format", f"{option} for")
+    rows = rows_of(cli(*COMMAND, 2, "--time", "at", *["--date-format", option] * bool(option)).out)
+    assert [pd.Timestamp(row["time"]) for row in rows] == list(periods[60:].to_timestamp())
+    assert [float(row["prediction"]) for row in rows] == pytest.approx([60, 61], abs=0.5)
+
+
+@pytest.mark.parametrize(("first", "options"), [(1450, []), (1990, ["--date-format", "%s"])])
+def test_seconds_may_pass_through_the_years(cli, frame, first, options):
+    frame.assign(at=range(first, first + 600)).to_csv("events.csv", index=False)
+    [row] = rows_of(cli(*COMMAND, 1, "--time", "at", *options).out)
+    assert pd.Timestamp(row["time"]).timestamp() == first + 600
+
+
 def test_mistakes_are_named(cli, frame):
     cli(*COMMAND, 0).assert_refused("--horizon")
     cli(*COMMAND, 1, "--every", 0).assert_refused("--every")

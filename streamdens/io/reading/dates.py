@@ -3,7 +3,7 @@
 import re
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from streamdens.events import times
 from streamdens.events.calendars import Calendar
@@ -16,10 +16,12 @@ Time = datetime | float
 # The formats for numbers: Unix time, whatever else it could be; and a spreadsheet's count of days.
 UNIX, SERIAL = "%s", "excel"
 _SERIAL_1970, _SERIAL_2100 = 25_569, 73_051
+_FIRST_YEAR, _LAST_YEAR = 1500, 2200
 
 _YEAR, _MONTH, _DAY = r"(19|20)\d\d", r"(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
 _DATE_IN_DIGITS = re.compile(
     rf"{_YEAR}{_MONTH}{_DAY}(([01]\d|2[0-3])([0-5]\d){{0,2}})?|({_DAY}{_MONTH}|{_MONTH}{_DAY}){_YEAR}"
+    rf"|{_YEAR}(0[1-9]|[1-4]\d|5[0-3])"  # a month or a week
 )
 
 
@@ -49,9 +51,11 @@ class Dates:
         return self.in_zone(date) if date and self.calendar.zone else date
 
     def to_time(self, cell: object, counts_seconds: bool = False) -> Time:
-        """Read a date or a number. `counts_seconds` settles the doubt about 20240131 and 45719."""
+        """Read a date or a number. `counts_seconds` settles the doubt about 20240131 and 1990."""
         if date := self.to_date(cell):
             return date
+        if isinstance(cell, str) and (date := times.start_of_period(cell)):
+            return self.in_zone(date) if self.calendar.zone else date
         number = None if self.format else cells.to_number(cell, self._decimal)
         if number is None:
             raise BadEvent(f"{excerpt(cell)} is not a time; {self.advice(cell)}")
@@ -73,6 +77,12 @@ class Dates:
 
     def in_zone(self, t: Time) -> datetime:
         """Give a time as the zone's clocks show it, or else in UTC."""
+        offsets, date = (
+            self.calendar.offsets,
+            t if isinstance(t, datetime) else times.UTC_EPOCH + timedelta(0, t),
+        )
+        if offsets and (zone := offsets.fixed_on(date.toordinal())):
+            return date.astimezone(zone) if date.tzinfo else date.combine(date, date.time(), zone)
         instant, wall = self.calendar.read(t)
         return times.join(instant, round(wall - instant) if self.calendar.zone else 0.0)
 
@@ -83,16 +93,20 @@ class Dates:
         return cells.to_number(cell, self._decimal) is None or self.could_be_date(cell)
 
     def could_be_date(self, cell: object) -> bool:
-        """Tell whether a number reads like 20240131."""
+        """Tell whether a number reads like 20240131 or 202401."""
         text = _digits(cell)
         if self._is_unix or not _DATE_IN_DIGITS.fullmatch(text):
             return False
-        return len(text) == 8 or int(text) > time.time()  # Today's Unix seconds have 10 digits.
+        return len(text) <= 8 or int(text) > time.time()  # Today's Unix seconds have 10 digits.
 
     def could_be_serial(self, cell: object) -> bool:
         """Tell whether a number that is taken for seconds reads like a spreadsheet's date."""
         number = cells.to_number(cell, self._decimal) or 0
         return not (self._is_unix or self._is_serial) and _SERIAL_1970 <= number < _SERIAL_2100
+
+    def could_be_year(self, cell: object) -> bool:
+        number = cells.to_number(cell, self._decimal) or 0
+        return not (self._is_unix or self._is_serial) and _FIRST_YEAR <= number < _LAST_YEAR
 
     def advice(self, cell: object) -> str:
         if self.format:
@@ -113,7 +127,12 @@ class Dates:
         if self.could_be_date(cell):
             raise BadEvent(
                 f"{excerpt(cell)} could be a date or seconds; pass --date-format, such as "
-                f"%Y%m%d for 20240131, or {UNIX} for Unix seconds"
+                f"%Y%m%d for 20240131 or %Y%m for 202401, or {UNIX} for Unix seconds"
+            )
+        if self.could_be_year(cell):
+            raise BadEvent(
+                f"{excerpt(cell)} could be a year or seconds; pass --date-format %Y for whole "
+                f"years, or {UNIX} for seconds"
             )
         if self.could_be_serial(cell):
             raise BadEvent(

@@ -7,6 +7,7 @@ from typing import Any
 from streamdens import inspection
 from streamdens.evaluation.forecasts import ForecastScores
 from streamdens.events.features import name_order
+from streamdens.events.times import NO_TIME
 from streamdens.forecasters.forecaster import LONGEST_HORIZON
 from streamdens.io.errors import InputError
 from streamdens.io.reading.columns import Columns
@@ -14,6 +15,7 @@ from streamdens.io.reading.kinds import NUMERIC
 from streamdens.io.reading.parser import Observation
 from streamdens.io.source import Record
 from streamdens.run.job import Context, Job, Row, unused_name
+from streamdens.run.jobs.lateness import Lateness
 
 COLUMNS = ("step", "time", "prediction", "low", "high")
 
@@ -46,7 +48,8 @@ class Forecasting(Job):
         context.state.kinds.setdefault(self._column, NUMERIC)
         self._keys, self._missing = context.columns.keys, 0
         self._names = [unused_name(name, self._keys) for name in COLUMNS]
-        self._scores = ForecastScores(self._horizon, self._coverage, context.dates.calendar)
+        self._calendar, self._order = context.dates.calendar, Lateness(context.source)
+        self._scores = ForecastScores(self._horizon, self._coverage, self._calendar)
         self._written: set[tuple[Any, ...]] = set()  # keys whose rows are up to date
         if self._keys:
             self.model.on_drop = self._forget
@@ -56,6 +59,9 @@ class Forecasting(Job):
         value, key = x.get(self._column), tuple(map(x.get, self._keys))
         value = None if value is None or math.isnan(value) else value
         series, learnt = self._series(key), value
+        instant = NO_TIME if t is None else self._calendar.read(t)[0]
+        if t is not None and value is not None and self.context.learning:
+            self._order.take(key, instant)
         if value is None and series is not None and series.n_events and t is None:
             [learnt] = series.forecast(1)  # without a time, only a value can keep the step's place
         if learnt is not None and self.context.learning:
@@ -63,7 +69,7 @@ class Forecasting(Job):
         self._missing += value is None
         if learnt is None or not self.context.learning or (series := self._series(key)) is None:
             return ()
-        self._scores.add(key, series, value, t)
+        self._scores.add(key, series, value, instant)
         self._written.discard(key)
         if self._every is None or series.n_events % self._every:
             return ()
@@ -75,6 +81,7 @@ class Forecasting(Job):
         return self._rows(key, series) if series is not None and series.n_events else ()
 
     def finish(self) -> Sequence[Row]:
+        self._order.finish()
         all_series = self.model.items() if self._keys else [((), self.model)]
         due = {self._parts(key): series for key, series in all_series if series.n_events}
         keys = sorted(due.keys() - self._written, key=lambda key: [*map(name_order, key)])
@@ -94,6 +101,7 @@ class Forecasting(Job):
 
     def _forget(self, key: Any, _: Any) -> None:
         self._scores.forget(self._parts(key))
+        self._order.forget(self._parts(key))
         self._written.discard(self._parts(key))
 
     def _rows(self, key: tuple[Any, ...], series: Any) -> list[Row]:
