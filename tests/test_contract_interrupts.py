@@ -16,7 +16,7 @@ import pytest
 
 import streamdens as sd
 from streamdens.compiled.buffer import Buffer
-from streamdens.compiled.locks import UNLOCKED
+from streamdens.compiled.locks import UNLOCKED, Lock
 from streamdens.summaries.scale import Scale
 from tests.cases import CASES, DEFAULTS, ask, each, learn, learn_many, takes_one_feature, teach
 
@@ -34,9 +34,7 @@ def interrupted(work, at, again=None):
     """Raise at the given point where Python looks for signals, and tell whether it was reached."""
     points, places = itertools.count(), []
 
-    def interrupt(frame, event, function):
-        if getattr(function, "__name__", None) == "__enter__":
-            return  # only 3.14 looks here, and its `with` then keeps the lock: see docs/models.md
+    def interrupt(frame, event, _):
         is_generator = frame.f_code.co_flags & inspect.CO_GENERATOR  # closing one looks for none
         if event in ("call", "c_return") and not is_generator and next(points) == at:
             places.append(frame.f_code.co_qualname)
@@ -190,6 +188,26 @@ def test_real_signals():
                 teach(model, events)
                 signal.pause()
             assert_is_a_prefix(model, states, events)
+    finally:
+        signal.signal(signal.SIGALRM, usual)
+
+
+@needs_posix
+def test_real_signals_never_leave_a_lock_held():
+    """Python 3.14's own lock stays held after most of them."""
+
+    def keep_taking(lock):
+        signal.setitimer(signal.ITIMER_REAL, 0.0002)
+        while True:
+            with lock:
+                pass
+
+    usual = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for lock in [Lock() for _ in range(200)]:
+            with pytest.raises(KeyboardInterrupt):
+                keep_taking(lock)
+            assert not lock._is_owned()
     finally:
         signal.signal(signal.SIGALRM, usual)
 

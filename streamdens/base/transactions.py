@@ -9,11 +9,10 @@ from __future__ import annotations
 import functools
 import os
 import weakref
-from _thread import RLock
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from streamdens.compiled.locks import Gate
+from streamdens.compiled.locks import Gate, Lock
 from streamdens.compiled.state import own_keys
 
 Guarded = TypeVar("Guarded", bound=Callable[..., Any])
@@ -49,7 +48,7 @@ class Transactional:
 
     def _make_lock(self) -> None:
         # Compiled code shares one row and one set of scratch arrays, so calls take turns.
-        self._lock = RLock()
+        self._lock = Lock()
         self._gate: Gate = []
         self._is_changing = False
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import os
-import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -13,13 +12,14 @@ import numba
 from streamdens.compiled.binding import Method
 from streamdens.compiled.buffer import Buffer
 from streamdens.compiled.jit import Function
+from streamdens.compiled.locks import Lock
 from streamdens.compiled.state import State
 
 # The cores that this process may use, unless NUMBA_NUM_THREADS says otherwise.
 CORES: int = numba.config.NUMBA_NUM_THREADS
 
 # Held for a call on a state itself, as the GIL would be, so that no fork finds it half written.
-_WHOLE = threading.RLock()
+_WHOLE = Lock()
 
 
 def threaded(function: Function) -> Function:
