@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import importlib
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from streamdens import storage
 from streamdens.anomaly.detector import DensityDetector as DensityDetector
@@ -19,12 +20,22 @@ from streamdens.densities.binned import BinnedParzenDensity as BinnedParzenDensi
 from streamdens.densities.histogram import HistogramDensity as HistogramDensity
 from streamdens.densities.knn import KNNDensity as KNNDensity
 from streamdens.densities.parzen import ParzenDensity as ParzenDensity
-from streamdens.forecasters.forecaster import AdaptiveForecaster as AdaptiveForecaster
 from streamdens.regressors.regressor import AdaptiveRegressor as AdaptiveRegressor
 from streamdens.wrappers.late_labels import LateLabels as LateLabels
 from streamdens.wrappers.per_key import PerKey as PerKey
 
+if TYPE_CHECKING:
+    from streamdens.forecasters.forecaster import AdaptiveForecaster as AdaptiveForecaster
+
 KEY_DIGEST = "key_digest"
+# river's forecasters import most of SciPy, which takes longer than another model's first answer.
+_ON_DEMAND = {"AdaptiveForecaster": "streamdens.forecasters.forecaster"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_DEMAND:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(_ON_DEMAND[name]), name)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -46,7 +57,7 @@ def from_bytes(data: bytes) -> Any:
     >>> streamdens.from_bytes(model.to_bytes()).predict_one({"x": 2.0})
     'a'
     """
-    return revive(storage.unpack(data)[0])
+    return _revive(storage.unpack(data)[0])
 
 
 def save_with_notes(model: Model, path: str | os.PathLike[str], notes: Any) -> None:
@@ -66,4 +77,14 @@ def load_with_notes(path: str | os.PathLike[str]) -> tuple[Any, Any]:
         with storage.as_damage():
             keyed = snapshot if "models" in snapshot.values else snapshot.arguments["model"]
             keyed.values["models"].digest = notes[KEY_DIGEST]
-    return revive(snapshot), notes
+    return _revive(snapshot), notes
+
+
+def _revive(snapshot: storage.Snapshot) -> Model:
+    """A class must have been imported to be found by its name."""
+    snapshots = [snapshot]
+    for each in snapshots:
+        snapshots += [x for x in each.arguments.values() if isinstance(x, storage.Snapshot)]
+        if each.estimator in _ON_DEMAND:
+            importlib.import_module(_ON_DEMAND[each.estimator])
+    return revive(snapshot)

@@ -1,9 +1,14 @@
 """Imports run one way, and only the command talks to the terminal."""
 
 import ast
+import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+
+import streamdens as sd
 
 PACKAGE = Path(__file__).parent.parent / "streamdens"
 # A folder or module imports only from itself, and from those that come before it.
@@ -52,3 +57,18 @@ def test_the_library_neither_prints_nor_exits(part):
         or (isinstance(node, ast.Attribute) and node.attr in ("exit", "stdout", "stderr"))
     ]
     assert wrong == []
+
+
+def test_only_a_forecaster_pays_for_importing_scipy(tmp_path):
+    keyed = sd.PerKey(sd.AdaptiveForecaster(), "key")
+    keyed.save(tmp_path / "saved")
+    (tmp_path / "pickled").write_bytes(pickle.dumps(keyed))
+    start = "import pickle, sys, streamdens as sd, streamdens.cli; sd.Monitor(); "
+    start += "assert 'scipy.stats' not in sys.modules; "
+    for opening in (
+        "sd.load(sys.argv[1] + '/saved')",
+        "pickle.load(open(sys.argv[1] + '/pickled', 'rb'))",
+    ):
+        subprocess.run(
+            [sys.executable, "-c", start + opening, tmp_path], cwd=PACKAGE.parent, check=True
+        )
