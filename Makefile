@@ -14,7 +14,7 @@ QUICK = contract_forgetting contract_input contract_merging contract_saving form
 	times wrong_times dates warnings histogram parzen knn binned
 QUICK_CLI = classify commands
 
-.PHONY: demo quick test test-bounds test-kafka test-lowest docs pictures bench
+.PHONY: demo quick test test-bounds test-kafka test-lowest docs pictures bench wheel
 
 demo: $(VENV)/.core
 	PYTHONDONTWRITEBYTECODE= $(BIN)/streamdens demo
@@ -51,6 +51,9 @@ pictures: $(VENV)/.dev
 bench: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
+wheel: $(VENV)/.wheel
+	$(BIN)/python .ci/build_wheel.py dist
+
 # uv takes a third of pip's time, but only pip reads pip's settings, such as a mirror.
 $(VENV)/.core: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -61,6 +64,10 @@ $(VENV)/.core: pyproject.toml
 $(VENV)/.dev: $(VENV)/.core
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	-$(BIN)/python -m compileall -qq -j 0 $(VENV)/lib
+	touch $@
+
+$(VENV)/.wheel: $(VENV)/.core
+	$(BIN)/pip install --quiet build hatchling wheel
 	touch $@
 
 $(LOWEST)/.lowest: pyproject.toml .ci/lowest.py

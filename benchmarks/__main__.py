@@ -43,6 +43,7 @@ def parse_options() -> argparse.Namespace:
     add("--series", type=Path, metavar="FOLDER", help="the same, with a timestamp and a value")
     add("--regression", type=Path, metavar="FOLDER", help="the same, with a number last")
     add("--forecast", type=Path, metavar="FOLDER", help="the same, with a time and a value")
+    add("--wheel", type=Path, metavar="FILE", help="from `make wheel`, to time its start-up")
     add(
         "--late",
         nargs="+",
@@ -76,6 +77,7 @@ def main() -> None:
         options.series,
         options.regression,
         options.forecast,
+        options.wheel,
     )
     for section in options.only:
         print(f"Measuring {section}", file=sys.stderr)

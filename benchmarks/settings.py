@@ -27,6 +27,7 @@ class Settings:
     series: Path | None = None
     regression: Path | None = None
     forecast: Path | None = None
+    wheel: Path | None = None
 
     def size(self, full: int) -> int:
         """Return how much of a generated workload to run."""

@@ -4,48 +4,100 @@ from __future__ import annotations
 
 import datetime as dt
 import functools
+import multiprocessing
+import os
+import signal
+import threading
+import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import streamdens
 from streamdens import catalog
-from streamdens.compiled import cache
+from streamdens.compiled import cache, jit, threads
 from streamdens.evaluation.batch_trials import BatchTrial
 from streamdens.evaluation.scores import ClassScores
 from streamdens.events.frames import Frame
+from streamdens.events.pace import Pace
+from streamdens.neighbors.ball import INDICES
 
 # The arguments that give an estimator other parts, and so other machine code.
 _FORMS: dict[str, list[dict[str, Any]]] = {
     "bandwidth": [{"bandwidth": "scott"}],
-    "index": [{"index": "kdtree"}, {"index": "sorted"}],
+    "index": [{"index": index} for index in INDICES],
     "recency": [{"recency": False}],
     "joint": [{"bounds": [-3, 3]}],
 }
 _OWN_FORMS: dict[str, list[dict[str, Any]]] = {
-    "KNNClassifier": [{"k": "auto"}, {"k": "auto", "index": "kdtree"}],
+    "KNNClassifier": [{"k": "auto", "index": index} for index in INDICES],
     "ParzenClassifier": [{"bandwidth": "record"}],
 }
 _QUESTIONS = ("predict_proba_one", "score_one", "causes_one", "debug_one", "pdf", "cdf")
 _QUESTIONS_OF_MANY = ("predict_proba_many", "predict_interval_many", "score_many", "pdf")
 _EVENTS = 600
+_MOST_PROCESSES = 4  # each takes up to a gigabyte
+
+ESTIMATORS = [
+    name
+    for name in streamdens.__all__
+    if name[0].isupper() and name not in ("LateLabels", "PerKey")
+]
 
 
-def folders_used() -> list[str]:
-    """Return where this process has found or left machine code, or nothing if any was lost."""
-    return [] if None in cache.FOLDERS_USED else sorted(map(str, cache.FOLDERS_USED))
+def compile_all() -> Iterator[tuple[str, float, set[Path | None]]]:
+    """Compile on several cores. Yield each estimator's name, its seconds, and `FOLDERS_USED`."""
+    count, context = min(threads.CORES, _MOST_PROCESSES), multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(count, context, _start_worker)
+    try:
+        for done in as_completed([pool.submit(_compile, name) for name in ESTIMATORS]):
+            yield done.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _exercise_forms(cls: Any) -> None:
+def _start_worker() -> None:
+    """Let a worker end at once with Ctrl-C, or with its parent. Files are only written whole."""
+
+    def end_with(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    jit.NOTICE.shown = True
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=end_with, args=[multiprocessing.parent_process()], daemon=True).start()
+
+
+def _compile(name: str) -> tuple[str, float, set[Path | None]]:
+    started = time.perf_counter()
+    exercise(name)
+    return name, time.perf_counter() - started, cache.FOLDERS_USED
+
+
+def forms_of(cls: Any) -> list[dict[str, Any]]:
     taken = cls()._get_params()
     forms = [form for name in _FORMS if name in taken for form in _FORMS[name]]
+    return [{}, *forms, *_OWN_FORMS.get(cls.__name__, [])]
+
+
+def exercise(estimator: str) -> None:
+    cls = getattr(catalog, estimator)
+    taken = cls()._get_params()
     with warnings.catch_warnings(action="ignore"):
-        for arguments in [{}, *forms, *_OWN_FORMS.get(cls.__name__, [])]:
+        for arguments in forms_of(cls):
             _exercise(cls(**arguments))
-        if hasattr(cls, "pdf"):
-            _exercise(catalog.DensityDetector(cls()))
+            if hasattr(cls, "pdf"):
+                _exercise(catalog.DensityDetector(cls(**arguments)))
+            if cls is catalog.KNNDensity:
+                _exercise_search(cls(**arguments))
+        if cls is catalog.Monitor:
+            _exercise_silence(cls(catalog.DensityDetector()))
+            _exercise_pace(Pace())
         if "half_life" in taken:
             _exercise_times(cls(half_life=dt.timedelta(days=1)))
         if "label_delay" in taken:
@@ -75,7 +127,10 @@ def _exercise(model: Any) -> None:
         model.logpdf({"x": 0.5}, 1.0)
         model.logpdf(rows, 1.0)
     if targets:
-        catalog.LateLabels(model).answer_one(0, {"x": 0.5})
+        late = catalog.LateLabels(model)
+        late.answer_one(0, {"x": 0.5})
+        late.answer_one(0, {"x": 0.5})
+        late.label_one(0, 1.0)
     catalog.from_bytes(model.to_bytes())
 
 
@@ -94,13 +149,25 @@ def _exercise_times(model: Any) -> None:
     _ask(model, ("predict_one",), {"x": dates[0]})
 
 
+def _exercise_search(density: Any) -> None:
+    """Reach the code of river's `NeighborEngine`."""
+    density.learn_one({"x": 0.0})
+    density._summary.list_nearest(1)
+
+
+def _exercise_silence(monitor: Any) -> None:
+    for minute in range(3):
+        monitor.update({"x": 0.0}, t=60 * minute)
+    monitor.check(600)
+
+
+def _exercise_pace(pace: Pace) -> None:
+    """Reach the code with which wrappers and jobs follow a stream's time."""
+    pace.advance(0.0)
+    pace.is_leap(1.0)
+    pace.reach()
+
+
 def _ask(model: Any, questions: tuple[str, ...], argument: Any) -> None:
     for name in filter(functools.partial(hasattr, model), questions):
         getattr(model, name)(argument)
-
-
-EXERCISES: dict[str, Callable[[], None]] = {
-    name: functools.partial(_exercise_forms, getattr(catalog, name))
-    for name in streamdens.__all__
-    if name[0].isupper() and name not in ("LateLabels", "PerKey")
-}

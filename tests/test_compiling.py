@@ -13,7 +13,7 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
-from llvmlite.binding import ExecutionEngine
+from llvmlite import binding as llvm
 
 from streamdens.compiled import arithmetic, cache, fingerprints, jit, pipeline
 
@@ -161,7 +161,7 @@ def test_the_cache_depends_on_exactly_what_was_compiled(
     ("file", "old", "new", "is_same"),
     [
         ("pipeline.py", "    untyped_passes.GenericRewrites,\n", "", False),
-        ("linking.py", "Linkage.linkonce_odr", "Linkage.internal", False),
+        ("linking.py", "Linkage.linkonce_odr", "Linkage.weak_odr", False),
         ("binding.py", "compiled code cannot rebind", "there is no rebinding", True),
     ],
 )
@@ -201,7 +201,7 @@ def test_a_remembered_call_keeps_the_rounding_of_its_caller():
 
 @pytest.mark.filterwarnings("error")
 def test_ctrl_c_in_a_callback_from_llvm_is_not_lost(folder, monkeypatch, request):
-    find = ExecutionEngine._find_module_ptr
+    find = llvm.ExecutionEngine._find_module_ptr
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
 
@@ -210,7 +210,7 @@ def test_ctrl_c_in_a_callback_from_llvm_is_not_lost(folder, monkeypatch, request
         return find(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(ExecutionEngine, "_find_module_ptr", interrupted)
+        patch.setattr(llvm.ExecutionEngine, "_find_module_ptr", interrupted)
         patch.setattr(arithmetic._in_order, "_callee", None)
         with pytest.raises(KeyboardInterrupt):
             compiles()
@@ -225,20 +225,23 @@ def test_running_without_the_compiler_is_refused_in_one_line():
     assert (process.returncode, "NUMBA_DISABLE_JIT" in line) == (1, True)
 
 
-@pytest.mark.skipif(bool(numba.config.BOUNDSCHECK), reason="once is enough for all that compiling")
-def test_after_the_compile_command_no_estimator_compiles():
-    assert python("-m", "streamdens", "compile").wait() == 0
-    script = (
-        "from numba.core import event; from tests.cases import *; import pandas as pd\n"
-        "with event.install_recorder('numba:compile') as compilations:\n"
-        "    for case in CASES:\n"
-        "        model, (xs, ys) = case.trained(700), zip(*case.stream(99))\n"
-        "        learn_many(model, pd.DataFrame(xs), ys)\n"
-        "        case.takes_queries and ask_many(model, pd.DataFrame(xs))\n"
-        "        model.merge(case.trained(20)), case.answers(model)\n"
-        "assert not compilations.buffer, compilations.buffer[0][1].data\n"
-        "import sys; assert 'numba.np.linalg' not in sys.modules, 'the compiler was imported'"
+def test_code_with_an_address_in_it_is_not_kept(folder):
+    def first() -> float:
+        return large[0]
+
+    large = np.ones(10**6)  # Numba would copy a small array into the code
+    assert jit.Compiled(first)() == 1
+    assert not folder.exists()
+
+
+def test_a_call_cannot_reach_a_namesake_from_another_compilation(monkeypatch):
+    """Numba numbers its symbols in the order of compiling, so two processes may use one name."""
+    tuning = llvm.create_pipeline_tuning_options
+    monkeypatch.setattr(llvm, tuning.__name__, lambda **_: tuning(speed_level=0))  # no inlining
+    fresh = numba.njit(pipeline_class=pipeline.EntryCompiler)(
+        lambda x: arithmetic.clip(x, 0.0, 1.0)
     )
-    process = python("-c", script)
-    errors = process.communicate()[1]
-    assert process.returncode == 0, errors
+    assert fresh(2.0) == 1
+    (result,) = fresh.overloads.values()
+    (callee,) = (each for each in result.library.get_defined_functions() if "clip" in each.name)
+    assert callee.linkage == llvm.Linkage.internal

@@ -2,12 +2,14 @@
 
 import json
 import os
+import runpy
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from packaging import tags, utils
 
 ROOT = Path(__file__).parent.parent
 OFFLINE = ["--quiet", "--no-index", "--no-deps", "--no-build-isolation"]
@@ -44,3 +46,21 @@ def test_the_demo_runs_outside_the_checkout(package, tmp_path):
     assert (site / "streamdens/py.typed").exists()
     results = json.loads(run(site / "bin/streamdens", "demo", "--json", **outside))
     assert results["adaptive"]["accuracy"] > 0.9
+
+
+def test_make_wheel_carries_what_was_compiled(tmp_path):
+    """One small function stands in for `streamdens compile`."""
+    script = (
+        "import numpy as np; from streamdens.compiled.arithmetic import least\n"
+        "print(least(np.array([3.0, -2.0])), len(least.dispatcher.stats.cache_misses))"
+    )
+    runpy.run_path(ROOT / ".ci/build_wheel.py")["build"](tmp_path, ["-c", script])
+    (built,), site = tmp_path.glob("*.whl"), tmp_path / "site"
+    own = utils.parse_wheel_filename(built.name)[-1]
+    assert own & set(tags.sys_tags())
+    assert all(tag.abi != "none" and tag.platform != "any" for tag in own)
+
+    run(sys.executable, "-m", "pip", "install", *OFFLINE, "--no-compile", "--target", site, built)
+    usual = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    fresh = usual | {"PYTHONPATH": str(site), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    assert run(sys.executable, "-c", script, cwd=tmp_path, env=fresh) == "-2.0 0\n"

@@ -7,6 +7,7 @@ a histogram's whole update. Instead compiled code receives the address of the st
 from __future__ import annotations
 
 import functools
+import hashlib
 import inspect
 import weakref
 from collections.abc import Callable, Hashable
@@ -19,10 +20,10 @@ from numba.core import cgutils
 from numba.core.imputils import lower_builtin, lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, models, register_model, unbox
-from numba.np.arrayobj import populate_array
 
 from streamdens.compiled.jit import Compiled, Function
 from streamdens.compiled.objects import OBJECT
+from streamdens.compiled.views import array_at
 
 _WORD = ir.IntType(64)
 _ANNOTATED = {
@@ -44,14 +45,15 @@ class StateType(types.Type):
     def __init__(self, cls: Any, parts: tuple[tuple[str, StateType], ...]) -> None:
         self.cls = cls
         self.parts = dict(parts)
-        self.classes: list[Any] = [cls, *(each for _, part in parts for each in part.classes)]
-        inner = ",".join(part.name for _, part in parts)
-        super().__init__(f"{cls.__module__}.{cls.__name__}({inner})")
+        self.classes: tuple[Any, ...] = cls, *(each for _, part in parts for each in part.classes)
+        # The name is part of every symbol, so the parts are in it only as a hash.
+        whole = repr((cls.__module__, cls.__qualname__, [part.name for _, part in parts]))
+        super().__init__(f"{cls.__name__}_{hashlib.sha256(whole.encode()).hexdigest()[:16]}")
 
     @property
     def key(self) -> tuple[Any, ...]:
         """What tells Numba's types apart. A class that is defined again has the same name."""
-        return tuple(self.classes)
+        return self.classes
 
     def field_type(self, name: str) -> Any:
         field = self.cls.fields.get(name)
@@ -130,18 +132,23 @@ class _Fields(AttributeTemplate):
     key = StateType
 
     def generic_resolve(self, state_type: StateType, name: str) -> Any:
-        found: Any = getattr(state_type.cls, name, None)
-        if not isinstance(found, Method):
-            return state_type.field_type(name)
+        return _member_type(state_type, name)
 
-        class Call(AbstractTemplate):
-            key = (StateType, name)
 
-            def generic(self, arguments: Any, keywords: Any) -> Any:
-                plain = (state_type, *map(types.unliteral, arguments))
-                return found._numba_type_.get_call_type(self.context, plain, keywords).as_method()
+@functools.cache
+def _member_type(state_type: StateType, name: str) -> Any:
+    found: Any = getattr(state_type.cls, name, None)
+    if not isinstance(found, Method):
+        return state_type.field_type(name)
 
-        return types.BoundFunction(Call, state_type)
+    class Call(AbstractTemplate):
+        key = (StateType, name)
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            plain = (state_type, *map(types.unliteral, arguments))
+            return found._numba_type_.get_call_type(self.context, plain, keywords).as_method()
+
+    return types.BoundFunction(Call, state_type)
 
 
 @functools.cache
@@ -183,12 +190,7 @@ def _get_array(context: Any, builder: Any, kind: Any, buffer: Any, position: int
         _load_constant(builder, _word(builder, buffer, position + 1 + axis))
         for axis in range(kind.ndim)
     ]
-    strides = [_WORD(kind.dtype.bitwidth // 8)]
-    for length in reversed(shape[1:]):
-        strides.insert(0, builder.mul(strides[0], length))
-    array = context.make_array(kind)(context, builder)
-    populate_array(array, data, shape, strides, itemsize=strides[-1], meminfo=None)
-    return array._getvalue()
+    return array_at(context, builder, kind, data, shape)
 
 
 @lower_setattr_generic(StateType)

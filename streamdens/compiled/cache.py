@@ -12,22 +12,20 @@ import hashlib
 import os
 import pickle
 import secrets
-import sys
 from pathlib import Path
 from typing import Any
 
-import llvmlite
 import numba
-import numpy as np
+from llvmlite import binding as llvm
 from numba.core import serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
 
+from streamdens.compiled import targets
 from streamdens.compiled.fingerprints import fingerprint
 
-_VERSIONS = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 # Where this process has found or left machine code, with None if some could not be kept.
@@ -44,7 +42,7 @@ class CodeCache(NullCache):
         # All that machine code needs. Numba's `context.refresh` would import the whole compiler.
         rtsys.initialize(context)
         name = self._file_name(signature, context)
-        for folder in folders():
+        for folder in [targets.carried_folder(), *folders()]:
             with contextlib.suppress(OSError):
                 data = (folder / name).read_bytes()
                 code = data[_CHECKSUM_BYTES:]
@@ -55,8 +53,13 @@ class CodeCache(NullCache):
 
     def save_overload(self, signature: Any, result: Any) -> None:
         name = self._file_name(signature, result.target_context)
-        code = serialize.dumps(result._reduce())
-        for folder in folders():
+        # Numba would also keep the LLVM code, of which loading needs only the entry's name, and a
+        # listing of types, which holds this machine's paths.
+        entry = result.fndesc.llvm_cpython_wrapper_name
+        result.library._shared_module = llvm.parse_assembly(f'@"{entry}" = global i8 0')
+        code = serialize.dumps(result._replace(type_annotation=None)._reduce())
+        # Code with an address in it is only right in this process.
+        for folder in [] if result.library.has_dynamic_globals else folders():
             draft = folder / f"{secrets.token_hex(8)}.tmp"
             try:
                 folder.mkdir(parents=True, exist_ok=True)
@@ -70,15 +73,15 @@ class CodeCache(NullCache):
         FOLDERS_USED.add(None)
 
     def _file_name(self, signature: Any, context: Any) -> str:
-        target = context.codegen().magic_tuple(), numba.config.BOUNDSCHECK, int(numba.config.OPT)
+        target = targets.chosen(context.codegen())
         code = fingerprint(self._compiled, signature)
-        key = repr((code, list(map(str, signature)), target, _VERSIONS))
+        key = repr((code, list(map(str, signature)), target, targets.toolchain()))
         name = self._compiled.__qualname__.replace("<", "").replace(">", "")
         return f"{name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.nbc"
 
 
 def folders() -> list[Path]:
-    """Return where machine code is looked for. It is written to the first that will take it."""
+    """Return where new machine code is kept. It is written to the first that will take it."""
     if numba.config.CACHE_DIR:
         return [Path(numba.config.CACHE_DIR, "streamdens")]
     return [Path(__file__).parents[1] / "__pycache__/compiled", Path(user_cache_dir("streamdens"))]

@@ -36,8 +36,8 @@ def fingerprint(entry: Any, signature: Iterable[Any]) -> str:
 
     A function is taken to use each field and method of those states whose name it mentions.
     """
-    classes = dict.fromkeys(cls for kind in signature for cls in getattr(kind, "classes", ()))
-    lines, functions, met = [_OF_COMPILER], [entry], {entry}
+    classes = {cls: set(dir(cls)) for kind in signature for cls in getattr(kind, "classes", ())}
+    lines, functions, met = [OF_COMPILER], [entry], {entry}
     names: set[str] = set()
     for function in functions:
         digest, callees = _source(function)
@@ -45,8 +45,8 @@ def fingerprint(entry: Any, signature: Iterable[Any]) -> str:
         for name in function.function.__code__.co_names:
             if name not in names:
                 names.add(name)
-                for cls in classes:
-                    if (member := _member(cls, name)) is not None:
+                for cls, attributes in classes.items():
+                    if name in attributes and (member := _member(cls, name)) is not None:
                         lines.append(f"{cls.__qualname__}.{name} {_spell(member)}")
                         callees = [*callees, member] if _is_compiled(member) else callees
         functions += [callee for callee in dict.fromkeys(callees) if callee not in met]
@@ -132,4 +132,4 @@ def _hash(facts: Any) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-_OF_COMPILER = _hash([_of_module(f"streamdens.compiled.{name}") for name in _COMPILER])
+OF_COMPILER = _hash([_of_module(f"streamdens.compiled.{name}") for name in _COMPILER])

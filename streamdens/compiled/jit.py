@@ -94,13 +94,16 @@ class _Notice(event.Listener):
         if not self.shown and module.startswith("streamdens."):
             self.shown = True
             if sys.stderr is not None and sys.stderr.isatty():
-                print("streamdens: compiling on first use (a few seconds)...", file=sys.stderr)
+                print(
+                    "streamdens: compiling on first use (up to half a minute)...", file=sys.stderr
+                )
 
     def on_end(self, compilation: Any) -> None:
         pass
 
 
-event.register("numba:compile", _Notice())
+NOTICE = _Notice()
+event.register("numba:compile", NOTICE)
 
 if hasattr(os, "register_at_fork"):  # or a child could wait for a thread that it does not have
     os.register_at_fork(

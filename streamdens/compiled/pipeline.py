@@ -53,6 +53,11 @@ class EntryCompiler(CompilerBase):
         with _hurried():
             return super().compile_extra(function)
 
+    # CPython keeps frames in blocks of 16 KiB, and maps and unmaps one for each call that crosses
+    # the end of a block, as Numba's deep recursion does all the time. A frame of just over 256 KiB
+    # gets a block of 512 KiB, with room for all the calls within it.
+    compile_extra.__code__ = compile_extra.__code__.replace(co_stacksize=2**15)
+
 
 class CalleeCompiler(EntryCompiler):
     """Compiles a function that only compiled code calls."""

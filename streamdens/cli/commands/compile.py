@@ -1,6 +1,6 @@
 """`streamdens compile`."""
 
-import time
+from concurrent.futures import BrokenExecutor
 
 from streamdens.cli import terminal
 from streamdens.io.errors import InputError
@@ -10,10 +10,16 @@ def compile() -> None:
     """Compile every estimator and keep the result, so that no later run has to."""
     from streamdens import precompile
 
-    for name, exercise in precompile.EXERCISES.items():
-        started = time.perf_counter()
-        exercise()
-        terminal.stdout.print(f"{name}: {time.perf_counter() - started:.1f} s")
-    if not (folders := precompile.folders_used()):
+    folders = set()
+    try:
+        for name, seconds, used in precompile.compile_all():
+            terminal.stdout.print(f"{name}: {seconds:.1f} s")
+            folders |= used
+    except BrokenExecutor:
+        raise InputError(
+            "a compiling process was killed: if memory ran out, set NUMBA_NUM_THREADS=1"
+        ) from None
+    if None in folders:
         raise InputError("the machine code could not be kept: set NUMBA_CACHE_DIR to a folder")
-    terminal.stdout.print(f"The machine code is in {' and '.join(folders)}", soft_wrap=True)
+    places = " and ".join(sorted(map(str, folders)))
+    terminal.stdout.print(f"The machine code is in {places}", soft_wrap=True)
