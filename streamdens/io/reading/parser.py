@@ -41,8 +41,9 @@ class RecordParser(Surveyor):
         y = None if column_map.target is None else self._label(row, column_map.target)
         has_weight = column_map.weight is not None or self._columns.weight is not None
         w = self._weight(row, y) if has_weight else 1.0
-        at_time = column_map.time
-        t = None if at_time is None else self._read(self.times.convert, row, at_time)
+        t, at_time = None, column_map.time
+        if at_time is not None and (t := self.times.convert_plain(row[at_time])) is None:
+            t = self._read(self.times.convert, row, at_time)
         return x, y, w, t, None if column_map.id is None else self._read(same, row, column_map.id)
 
     def key_and_time(self, names: Sequence[str], row: Sequence[Any]) -> tuple[Any, Time | None]:
@@ -53,7 +54,7 @@ class RecordParser(Surveyor):
         key = tuple(place is not None and str(row[place]) for place in found.keys)
         if at is None or not found.features:
             return key, None
-        return key, self._read(self.times.convert, row, at)
+        return key, self.times.convert_plain(row[at]) or self._read(self.times.convert, row, at)
 
     def without_unused(self, names: Sequence[str], row: Sequence[Any]) -> dict[str, Any]:
         """Give a record that is read as this one is, with None in each column that is not read."""
