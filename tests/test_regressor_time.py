@@ -156,8 +156,14 @@ def test_closed_hours_do_not_widen_the_open_ones_a_day_ahead():
     assert np.mean((high - low)[y > 0]) < 2 * 3.3 * 50
 
 
-def test_the_fit_follows_any_shape_of_day():
-    X = hourly(2000)
-    y = np.sin(X["at"].dt.hour.to_numpy() * np.pi / 6)  # no line in the sine or the cosine has this
-    memory = taught(X, y)._summary.examples()
-    assert rmse((memory.fitted[0] - memory.targets)[: memory.size]) < 0.15
+@pytest.mark.parametrize("seed", range(3))
+def test_a_date_is_as_good_as_its_hour_and_weekday(seed):
+    at, rng = pd.date_range("2025-01-06", periods=3000, freq="30min"), np.random.default_rng(seed)
+    hours, days = (at.hour + at.minute / 60).to_numpy(), at.day_of_week.to_numpy()
+    usual = (hours >= 7) * (hours < 21) * (days < 5) * (1200 + 400 * np.sin(hours / 2))
+    y = rng.poisson(usual * np.exp(signal.lfilter([0.02], [1, -0.9], rng.normal(size=3000))))
+    found, by_hand = (
+        np.abs(np.asarray(sd.AdaptiveRegressor().test_then_learn_many(X, y)) - y)[700:].mean()
+        for X in (pd.DataFrame({"at": at}), np.c_[hours, days])
+    )
+    assert found < 1.05 * by_hand

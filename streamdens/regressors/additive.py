@@ -8,11 +8,10 @@ from typing import ClassVar
 
 from streamdens.compiled.arithmetic import bisect, clip
 from streamdens.compiled.binding import inner
-from streamdens.compiled.fields import Floats, Ints, Table, cached, fixed, saved
+from streamdens.compiled.fields import Floats, Ints, Table, fixed, saved
 from streamdens.compiled.jit import compiled
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
-from streamdens.events import circles
 from streamdens.events.arguments import LARGEST
 from streamdens.regressors.examples import Examples
 
@@ -52,19 +51,11 @@ class Additive(State):
     offsets: Table = saved("additive.offsets", "copies", "forms", low=-STEEPEST, high=STEEPEST)
     shares: Table = saved("additive.shares", "copies", "forms", low=-STEEPEST, high=STEEPEST)
     levels: Floats = saved("additive.levels", "copies", low=-STEEPEST, high=STEEPEST)
-    # 1 for a date's cosine. With the sine that follows it, it is one feature here: their angle. A
-    # line in the one plus a line in the other could not follow a day with two peaks.
-    angles: Ints = cached("features")
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         knots = max(KNOTS, layout.up_to(self.category_limit) * any(layout.nominal))
         copies = self.copies * bool(layout.classes)
         return {"copies": copies, "knots": knots, "terms": knots + 1, "forms": len(Form)}
-
-    def rebuild(self) -> None:
-        for columns in self.layout.columns_by_name().values():
-            for part in circles.PARTS.values() if len(columns) > 1 else ():
-                self.angles[columns[part.start]] = 1
 
     @inner
     def predict(self, copy: int, row: Floats, memory: Examples) -> float:
@@ -72,8 +63,7 @@ class Additive(State):
         for j in range(len(row)):
             if self.counts[copy, j]:
                 knots = self.knots[copy, j, : self.counts[copy, j]]
-                value = math.atan2(-row[j + 1], -row[j]) if self.angles[j] else row[j]
-                place, part = _locate(knots, value, memory.nominal[j])
+                place, part = _locate(knots, row[j], memory.nominal[j])
                 at, above = self.terms[copy, j, place], self.terms[copy, j, place + (part > 0)]
                 added += at[Form.SUM] + part * (above[Form.SUM] - at[Form.SUM])
                 log += at[Form.PRODUCT] + part * (above[Form.PRODUCT] - at[Form.PRODUCT])

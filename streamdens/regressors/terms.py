@@ -16,7 +16,6 @@ _MOST_FEATURES, _MOST_COLUMNS = 96, 192
 _MOST_PIECES, _POINTS_A_PIECE = 64, 4  # of all the broken lines together
 
 _Scale = tuple[float, float, float, float]  # a feature's mean, spread, median and fence
-_OF_ANGLES = 0.0, math.pi / math.sqrt(3), 0.0, math.inf
 
 
 class Terms:
@@ -30,10 +29,8 @@ class Terms:
     ) -> None:
         """Give the features their knots while there is room. The best get the most bends."""
         points, nominal, scale = memory.points[:, : memory.size], memory.nominal, memory.scale
-        knots, counts, angles = model.knots[copy], model.counts[copy], model.angles.tolist()
+        knots, counts = model.knots[copy], model.counts[copy]
         scales = np.array([scale.mean, scale.spread, scale.median, scale.fence]).T.tolist()
-        for j in filter(angles.__getitem__, range(len(angles))):
-            merits[j : j + 2] = merits[j] + merits[j + 1], -1.0
         pieces = (merits * min(size / _POINTS_A_PIECE, _MOST_PIECES)).tolist()
         most = min(knots.size, _MOST_COLUMNS) + KNOTS
         at_points = np.empty((most, memory.size))
@@ -44,10 +41,6 @@ class Terms:
         for j in np.argsort(-merits, kind="stable")[:_MOST_FEATURES].tolist():
             start, values, own = len(self.groups), points[j], tuple(scales[j])
             out, room = (knots[j], at_points[start:], at_knots[start:]), _MOST_COLUMNS - start
-            if merits[j] < 0:
-                break
-            if angles[j]:
-                values, own = np.arctan2(-points[j + 1], -values), _OF_ANGLES
             if nominal[j]:
                 made = _of_categories(values, min(model.category_limit, room // 2), *out)
             else:

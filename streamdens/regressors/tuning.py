@@ -28,7 +28,7 @@ _QUICK_PARAMETERS = 2 + len(Expert) + len(Lag) + len(Indicator) + (1 + SIZES) * 
 _LONG_DELAY = 100.0  # events: a target that is so late corrects the coverage at half the rate
 # A neighbour's weight falls as a power of its age. Beyond this, only the latest points would have
 # any, and no gradient could show that older ones fit better.
-_MOST_LOG_AGE_POWER = math.log(10)
+_MOST_LOG_AGE_POWER = math.log(6)
 _STEADY = 0.25  # of the usual rates, where nothing can drift
 _BACKTEST_PERIOD = 8  # events, and twice that later on
 _YOUNG, _SETTLED = 400, 3000  # events
