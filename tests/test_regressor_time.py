@@ -146,24 +146,31 @@ def test_a_day_ahead_is_covered_on_both_sides_next_to_a_floor(seed):
     assert np.median(high - low) < 2 * np.ptp(np.quantile(y, [0.05, 0.95]))
 
 
+def calls(n, seed):
+    """Return half hours, the usual count of calls in each, and the counts, which are mostly 0."""
+    at, rng = pd.date_range("2025-01-06", periods=n, freq="30min"), np.random.default_rng(seed)
+    hours = (at.hour + at.minute / 60).to_numpy()
+    usual = (hours >= 7) * (hours < 21) * (at.day_of_week < 5) * (1200 + 400 * np.sin(hours / 2))
+    return (
+        at,
+        usual,
+        rng.poisson(usual * np.exp(signal.lfilter([0.03], [1, -0.9], rng.normal(size=n)))),
+    )
+
+
 def test_closed_hours_do_not_widen_the_open_ones_a_day_ahead():
-    X, rng = hourly(4800), np.random.default_rng(0)
-    is_open = X["at"].dt.hour.between(8, 18).to_numpy()
-    noise = signal.lfilter([30], [1, -0.8], rng.normal(size=4800))  # its deviation is 50
-    y = is_open * (1000 + noise)
-    (low, high), y = days_ahead(X, y)[:, -2400:], y[-2400:]
+    at, usual, y = calls(6000, 0)
+    low, high = days_ahead(pd.DataFrame({"at": at}), y, 48)[:, -2400:]
+    usual, y = usual[-2400:], y[-2400:]
     assert np.mean(((low <= y) & (y <= high))[y > 0]) > 0.85
-    assert np.mean((high - low)[y > 0]) < 2 * 3.3 * 50
+    assert np.mean((high - low)[y > 0]) < 2 * 3.3 * (y - usual)[y > 0].std()  # twice the best
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_date_is_as_good_as_its_hour_and_weekday(seed):
-    at, rng = pd.date_range("2025-01-06", periods=3000, freq="30min"), np.random.default_rng(seed)
-    hours, days = (at.hour + at.minute / 60).to_numpy(), at.day_of_week.to_numpy()
-    usual = (hours >= 7) * (hours < 21) * (days < 5) * (1200 + 400 * np.sin(hours / 2))
-    y = rng.poisson(usual * np.exp(signal.lfilter([0.02], [1, -0.9], rng.normal(size=3000))))
+    at, _, y = calls(3000, seed)
     found, by_hand = (
         np.abs(np.asarray(sd.AdaptiveRegressor().test_then_learn_many(X, y)) - y)[700:].mean()
-        for X in (pd.DataFrame({"at": at}), np.c_[hours, days])
+        for X in (pd.DataFrame({"at": at}), np.c_[at.hour + at.minute / 60, at.day_of_week])
     )
     assert found < 1.05 * by_hand
