@@ -135,8 +135,8 @@ def _exercise(model: Any) -> None:
 
 
 def _exercise_forecaster(model: Any) -> None:
-    for hour in range(50):
-        model.learn_one(hour % 24, {"x": hour % 5}, t=3600 * hour)
+    for hour in range(50):  # mostly zeros, and an absurd value that is found with hindsight
+        model.learn_one(1e9 if hour == 1 else hour % 3 // 2, {"x": hour % 5}, t=3600 * hour)
     model.forecast(1)
     model.forecast_proba(2)
 

@@ -63,8 +63,8 @@ def test_only_a_forecaster_pays_for_importing_scipy(tmp_path):
     keyed = sd.PerKey(sd.AdaptiveForecaster(), "key")
     keyed.save(tmp_path / "saved")
     (tmp_path / "pickled").write_bytes(pickle.dumps(keyed))
-    start = "import pickle, sys, streamdens as sd, streamdens.cli; sd.Monitor(); "
-    start += "assert 'scipy.stats' not in sys.modules; "
+    start = "import pickle, sys, streamdens as sd, streamdens.cli, streamdens.run; "
+    start += "sd.Monitor(); assert 'scipy.stats' not in sys.modules; "
     for opening in (
         "sd.load(sys.argv[1] + '/saved')",
         "pickle.load(open(sys.argv[1] + '/pickled', 'rb'))",

@@ -24,6 +24,7 @@ from streamdens.events.values import is_missing, show
 from streamdens.events.zones import offsets_of
 
 _FIRST_MONDAY = 4 * DAY
+_combine = dt.datetime.combine  # the quickest way to drop a zone
 
 
 class Calendar:
@@ -43,10 +44,10 @@ class Calendar:
         """Return the instant and the wall time. Both are NO_TIME for a missing one."""
         kind = type(t)
         if kind is dt.datetime:  # as `times.split` does, in half the time
-            if is_naive := t.tzinfo is None or (shift := t.utcoffset()) is None:
+            if is_naive := (zone := t.tzinfo) is None or (shift := zone.utcoffset(t)) is None:
                 seconds = wall = (t - EPOCH).total_seconds()
             else:
-                seconds = t.timestamp()
+                seconds = (_combine(t, t.time()) - EPOCH - shift).total_seconds()
                 wall = seconds + shift.total_seconds()
         elif (kind is float or kind is int) and FIRST_SECOND <= t <= LAST_SECOND:
             seconds = wall = float(t)

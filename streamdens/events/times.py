@@ -6,6 +6,7 @@ A time that names no offset is naive. Its seconds are its wall clock's reading, 
 from __future__ import annotations
 
 import datetime as dt
+import functools
 import math
 import re
 from typing import Any
@@ -45,11 +46,13 @@ def split(date: dt.date | np.datetime64) -> tuple[float, float]:
 
 def join(seconds: float, offset: float = NAIVE) -> dt.datetime:
     """Return the datetime that `split` takes apart. Beyond the years 1 to 9999, the nearest one."""
-    wall = seconds if math.isnan(offset) else seconds + offset
-    naive = EPOCH + dt.timedelta(seconds=min(max(wall, FIRST_SECOND), LAST_SECOND - 1e-3))
-    if math.isnan(offset):
-        return naive
-    return naive.replace(tzinfo=dt.timezone(dt.timedelta(seconds=offset)))
+    epoch, wall = (EPOCH, seconds) if math.isnan(offset) else (_epoch_at(offset), seconds + offset)
+    return epoch + dt.timedelta(0, min(max(wall, FIRST_SECOND), LAST_SECOND - 1e-3))
+
+
+@functools.lru_cache(64)
+def _epoch_at(offset: float) -> dt.datetime:
+    return EPOCH.replace(tzinfo=dt.timezone(dt.timedelta(seconds=offset)))
 
 
 def parse(text: str) -> dt.datetime | None:

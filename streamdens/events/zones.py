@@ -56,7 +56,7 @@ class Offsets:
 
     def at_each(self, seconds: Floats, is_wall: bool = False) -> Floats:
         is_listed = (seconds >= 0) & (seconds < _SPAN * _SPANS)
-        result = self._table[(np.where(is_listed, seconds, 0) // _SPAN).astype(int)]
+        result = self._table[(np.where(is_listed, seconds, 0) / _SPAN).astype(int)]
         for row in np.flatnonzero((np.isnan(result) | ~is_listed) & ~np.isnan(seconds)):
             result[row] = self.at(seconds[row], is_wall)
         return result

@@ -17,12 +17,10 @@ from streamdens.events.features import Event
 from streamdens.events.frames import Frame, as_column, as_objects
 from streamdens.events.looping import events_of
 from streamdens.forecasters import future
-from streamdens.forecasters.inputs import dates_in_index, read_future
+from streamdens.forecasters.inputs import LONGEST_HORIZON, dates_in_index, read_future
 from streamdens.forecasters.learner import SeriesLearner
 from streamdens.forecasters.stream import ANSWERS, MEAN, Stream
 from streamdens.regressors.distribution import TargetDistribution
-
-LONGEST_HORIZON = 100_000
 
 
 @with_arguments

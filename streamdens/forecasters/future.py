@@ -12,7 +12,7 @@ from streamdens.events import times
 from streamdens.events.calendars import Calendar
 from streamdens.forecasters.errors import LEVELS
 from streamdens.forecasters.series import Series
-from streamdens.forecasters.steps import wall_after
+from streamdens.forecasters.steps import walls_after
 from streamdens.forecasters.stream import BAND, CHANCE, MEAN, MEDIAN, SPREAD, Stream
 from streamdens.regressors.distribution import TargetDistribution
 from streamdens.regressors.tabulated import TabulatedDistribution
@@ -49,10 +49,10 @@ def times_at(
     if not step:
         return [None] * len(positions)
     counts = (positions - timeline.position(timeline.wall)).tolist()
-    walls = [wall_after(timeline.wall, count, step) for count in counts]
+    walls = walls_after(timeline.wall, counts, step)
     if calendar.zone is None:
-        offset = times.NAIVE if timeline.is_naive else timeline.offset
-        return [times.join(wall - (0 if timeline.is_naive else offset), offset) for wall in walls]
+        offset, shift = (times.NAIVE, 0.0) if timeline.is_naive else (timeline.offset,) * 2
+        return [times.join(wall - shift, offset) for wall in walls]
     if _follows_clocks(stream, calendar) and not is_past:
         return [times.join(wall - timeline.offset, 0).astimezone(calendar.zone) for wall in walls]
     return [times.join(wall).replace(tzinfo=calendar.zone) for wall in walls]

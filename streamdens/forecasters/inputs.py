@@ -16,6 +16,8 @@ from streamdens.events.looping import events_of
 from streamdens.events.values import show
 from streamdens.forecasters.effects import NUMERIC, Effects
 
+LONGEST_HORIZON = 100_000
+
 _MOST_CATEGORIES = 32  # of all features together. Any others have no effect
 
 

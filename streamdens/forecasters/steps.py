@@ -63,15 +63,19 @@ def _fit(waits: Floats, guess: float) -> tuple[float, float, float]:
     return float(share), step, float(error) + _SHORTEST
 
 
-def wall_after(wall: float, steps: int, step: float) -> float:
-    """Return the wall time so many steps later. Months are the calendar's, last days included."""
+def walls_after(wall: float, counts: list[int], step: float) -> list[float]:
+    """Return the wall times so many steps later. Months are the calendar's, last days included."""
     months = round(step / MONTH, 9)
-    if not months.is_integer():
-        return wall + steps * step
+    if not months or not months.is_integer():
+        return [wall + count * step for count in counts]
+    return [_months_after(wall, count * int(months)) for count in counts]
+
+
+def _months_after(wall: float, months: int) -> float:
     start = times.join(wall)
-    year, month = divmod(12 * start.year + start.month - 1 + steps * int(months), 12)
+    year, month = divmod(12 * start.year + start.month - 1 + months, 12)
     if not dt.MINYEAR <= year <= dt.MAXYEAR:
-        return times.LAST_SECOND if steps > 0 else times.FIRST_SECOND
+        return times.LAST_SECOND if months > 0 else times.FIRST_SECOND
     days = calendar.monthrange(year, month + 1)[1]
     is_last = start.day == calendar.monthrange(start.year, start.month)[1]
     return times.split(start.replace(year, month + 1, days if is_last else min(start.day, days)))[0]

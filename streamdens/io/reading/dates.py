@@ -24,6 +24,8 @@ _DATE_IN_DIGITS = re.compile(
     rf"|{_YEAR}(0[1-9]|[1-4]\d|5[0-3])"  # a month or a week
 )
 
+_combine = datetime.combine  # quicker than `replace`
+
 
 class Dates:
     """What `--date-format` and `--time-zone` say about tidy cells.
@@ -82,7 +84,7 @@ class Dates:
             t if isinstance(t, datetime) else times.UTC_EPOCH + timedelta(0, t),
         )
         if offsets and (zone := offsets.fixed_on(date.toordinal())):
-            return date.astimezone(zone) if date.tzinfo else date.combine(date, date.time(), zone)
+            return date.astimezone(zone) if date.tzinfo else _combine(date, date.time(), zone)
         instant, wall = self.calendar.read(t)
         return times.join(instant, round(wall - instant) if self.calendar.zone else 0.0)
 

@@ -8,7 +8,7 @@ from streamdens import inspection
 from streamdens.evaluation.forecasts import ForecastScores
 from streamdens.events.features import name_order
 from streamdens.events.times import NO_TIME
-from streamdens.forecasters.forecaster import LONGEST_HORIZON
+from streamdens.forecasters.inputs import LONGEST_HORIZON
 from streamdens.io.errors import InputError
 from streamdens.io.reading.columns import Columns
 from streamdens.io.reading.kinds import NUMERIC
