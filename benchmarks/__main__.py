@@ -41,6 +41,7 @@ def parse_options() -> argparse.Namespace:
     add("--streams", type=Path, metavar="FOLDER", help="CSV files with a header, the label last")
     add("--anomalies", type=Path, metavar="FOLDER", help="the same, with 1 for an anomaly, else 0")
     add("--series", type=Path, metavar="FOLDER", help="the same, with a timestamp and a value")
+    add("--kpi", type=Path, metavar="FOLDER", help="the same, with a time and a value")
     add("--regression", type=Path, metavar="FOLDER", help="the same, with a number last")
     add("--forecast", type=Path, metavar="FOLDER", help="the same, with a time and a value")
     add("--wheel", type=Path, metavar="FILE", help="from `make wheel`, to time its start-up")
@@ -78,6 +79,7 @@ def main() -> None:
         options.regression,
         options.forecast,
         options.wheel,
+        options.kpi,
     )
     for section in options.only:
         print(f"Measuring {section}", file=sys.stderr)

@@ -12,14 +12,15 @@ from river import anomaly, preprocessing
 from scipy.signal import lfilter
 
 import streamdens as sd
-from benchmarks import hosts, nab
+from benchmarks import hosts, kpi, nab
 from benchmarks.report import Tables, figure, table
 from benchmarks.settings import Settings, Stream
 from benchmarks.timing import race
 
 STEP, DAY = 300.0, 288  # seconds, and events
 LENGTH, FAULT_AT, FAULT_LENGTH, WARM_UP = 35 * DAY, 21 * DAY + 120, 100, 3 * DAY
-FAULTS = ("spike", "shift", "noise", "stuck", "wrong hour")
+PARTS = "Two thirds", "Every third series"
+FAULTS = ("spike", "record", "shift", "noise", "stuck", "wrong hour")
 
 
 def forest() -> Any:
@@ -33,6 +34,11 @@ def openings(monitor: Any, values: Sequence[float], times: Sequence[Any]) -> lis
         if (incident := monitor.update(*event)) and incident.start not in known:
             rows.setdefault(incident.start, row)
     return list(rows.values())
+
+
+def parts(results: list[Any]) -> list[list[Any]]:
+    """Return all, then those outside every third series, and then that third."""
+    return [results, [each for i, each in enumerate(results) if i % 3 < 2], results[2::3]]
 
 
 def monitored(make: Callable[[], Any], stream: Stream) -> nab.Tally:
@@ -73,10 +79,25 @@ def labelled(streams: list[Stream]) -> str:
     rows = []
     for name, tallies in results.items():
         whole = nab.total(tallies)
-        parts = [nab.total(part) for part in (tallies, tallies[::2], tallies[1::2] or tallies)]
-        scores = [f"{part.score:.1f}" if part.windows else "" for part in parts]
+        totals = [nab.total(part or tallies) for part in parts(tallies)]
+        scores = [f"{each.score:.1f}" if each.windows else "" for each in totals]
         rows.append([name, *scores, f"{whole.found} of {whole.windows}", str(whole.false)])
-    return table(["Alarms", "Score", "Odd series", "Even series", "Found", "False alarms"], rows)
+    return table(["Alarms", "Score", *PARTS, "Found", "False alarms"], rows)
+
+
+def operated(streams: list[Stream]) -> str:
+    rows = []
+    for name, severity in ("`Monitor()`", "critical"), ("With warnings", "warning"):
+        tallies = []
+        for stream in streams:
+            times = [dt.datetime.fromisoformat(x["time"]).timestamp() for x, _ in stream]
+            values = [x.get("value") for x, _ in stream]
+            pages = openings(sd.Monitor(min_severity=severity), values, times)
+            tallies.append(kpi.tally([int(y) for _, y in stream], pages, np.median(np.diff(times))))
+        found, missed, false = map(sum, zip(*tallies, strict=True))
+        scores = [f"{kpi.mean_f1(part):.2f}" for part in parts(tallies)]
+        rows.append([name, *scores, f"{found} of {found + missed}", str(false)])
+    return table(["Pages", "F1", *PARTS, "Found", "False pages"], rows)
 
 
 def backgrounds(rng: np.random.Generator) -> dict[str, Any]:
@@ -98,9 +119,11 @@ def backgrounds(rng: np.random.Generator) -> dict[str, Any]:
 def with_fault(values: Any, fault: str, rng: np.random.Generator) -> Any:
     values = values[: FAULT_AT + FAULT_LENGTH].copy()
     spread = values[FAULT_AT - 2 * DAY : FAULT_AT].std()
+    middle = np.median(values[:FAULT_AT])
     healthy, earlier = values[FAULT_AT:], FAULT_AT - DAY // 2
     values[FAULT_AT:] = {
         "spike": healthy + 8 * spread * (np.arange(FAULT_LENGTH) == 0),
+        "record": np.r_[middle + 2.5 * (values[:FAULT_AT].max() - middle), healthy[1:]],
         "shift": healthy + 2 * spread,
         "noise": healthy + 2 * spread * rng.normal(size=FAULT_LENGTH),
         "stuck": healthy[0],
@@ -149,23 +172,28 @@ def update(events: list[Any]) -> None:
         monitor.update(x, t)
 
 
+def in_incidents(events: list[Any]) -> list[Any]:
+    """Make the first measurement far too high for 400 events of every 500."""
+    return [(x | {0: x[0] + 30 * (i % 500 >= 100)}, t) for i, (x, t) in enumerate(events)]
+
+
 def speed(settings: Settings) -> str:
     rows, n = [], settings.size(10_000)
     for width in 1, 4, 16:
         values = np.random.default_rng(0).normal(size=(n, width)).tolist()
         events = [(dict(enumerate(row)), STEP * i) for i, row in enumerate(values)]
-        *ours, theirs = race(
+        *times, theirs = race(
             functools.partial(score_and_learn, sd.SeriesDetector, events),
             functools.partial(score_and_learn, sd.SeriesDetector, events, is_timed=True),
             functools.partial(update, events),
+            functools.partial(update, in_incidents(events)),
             functools.partial(score_and_learn, forest, events),
             repeats=settings.repeats,
         )
-        cells = [f"{figure(each / n * 1e6)} ({theirs / each:.1f}×)" for each in ours]
+        cells = [f"{figure(each / n * 1e6)} ({theirs / each:.1f}×)" for each in times]
         rows.append([str(width), *cells, figure(theirs / n * 1e6)])
-    return table(
-        ["Measurements", "`SeriesDetector`", "With a clock", "`Monitor`", "river HST"], rows
-    )
+    ours = "`SeriesDetector`", "With a clock", "`Monitor`", "In incidents"
+    return table(["Measurements", *ours, "river HST"], rows)
 
 
 def run(settings: Settings) -> Tables:
@@ -176,4 +204,6 @@ def run(settings: Settings) -> Tables:
     }
     if streams := list(settings.labelled_series().values()):
         tables["series_scores"] = labelled(streams)
+    if streams := list(settings.service_metrics().values()):
+        tables["series_f1"] = operated(streams)
     return tables

@@ -28,6 +28,7 @@ class Settings:
     regression: Path | None = None
     forecast: Path | None = None
     wheel: Path | None = None
+    kpi: Path | None = None
 
     def size(self, full: int) -> int:
         """Return how much of a generated workload to run."""
@@ -46,6 +47,9 @@ class Settings:
 
     def labelled_series(self) -> dict[str, Stream]:
         return self._load(self.series, [], None)
+
+    def service_metrics(self) -> dict[str, Stream]:
+        return self._load(self.kpi, [], None)
 
     def regression_streams(self) -> dict[str, Stream]:
         bundled = datasets.ChickWeights, datasets.TrumpApproval

@@ -27,11 +27,6 @@ IMPROVED_SINCE = {
         (f"AdaptiveClassifier{form}", "after_learning")
         for form in ("", "-empty", "-filling", "-label_delay", "-no_recency")
     },
-    "format-2": {
-        (path.stem, moment)
-        for path in FIXTURES.glob("format-2/Monitor*.model")
-        for moment in ("answers", "after_learning")
-    },
 }
 
 # A score of format 1 was a rank by one distance, and is now a smoothed rank by two. By how much it
@@ -90,7 +85,11 @@ def test_a_saved_model_answers_and_goes_on_as_it_did(path):
     expected = json.loads(path.with_suffix(".expected.json").read_text())
     assert type(model).__name__ == path.stem.split("-")[0]
     resaved = sd.from_bytes(model.to_bytes())
-    found = {"answers": answers(model), "after_learning": answers(teach_further(model))}
+    # A monitor now judges in another way. What it had learnt is in its detector.
+    is_rebuilt = path.parent.name == "format-2" and type(model) is sd.Monitor
+    found = {"answers": answers(model.detector if is_rebuilt else model)}
+    teach_further(model)
+    found["after_learning"] = answers(model.detector if is_rebuilt else model)
     assert teach_further(resaved).to_bytes() == model.to_bytes()
     for moment, recorded in expected.items():
         for answer, old in zip(found[moment], recorded, strict=True):

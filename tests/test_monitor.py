@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import streamdens as sd
-from benchmarks import nab
+from benchmarks import kpi, nab
 from streamdens.integrations import plot
 from tests.test_contract_interrupts import interrupted, moments
 from tests.test_contract_saving import ROUND_TRIPS
@@ -46,7 +46,7 @@ def test_an_outage_is_one_incident_from_its_start_to_soon_after_its_end(detector
     last = incidents[stop - 1]
     assert {each.start for each in incidents[start:stop]} == {start}
     assert (last.last, last.events, last.causes) == (stop - 8, stop - 7 - start, {0: 1})
-    assert last.peak == max(each.peak for each in incidents[start:stop]) > 0.998
+    assert last.peak == max(each.peak for each in incidents[start:stop]) > 0.9999
 
 
 @each_detector
@@ -83,12 +83,20 @@ def test_the_same_outage_pages_again(detector, height, length):
     assert monitor.n_events == 4000
 
 
+def test_what_comes_back_often_or_by_the_clock_is_learnt():
+    values = outages(7000, range(2000, 7000, 288), 12)
+    for times, most in (None, 6), (clock(7000), 2):
+        incidents = follow(sd.Monitor(), values, times)
+        assert 2 <= len(spells(incidents)) <= most
+        assert not any(incidents[5000:])
+
+
 def test_nothing_opens_at_the_very_start():
     assert spells(follow(sd.Monitor(), outages(300, [50], 1))) == []
 
 
 def test_the_threshold_and_the_quiet_are_settable():
-    values = outages(1100, [1000], 1, height=14)
+    values = outages(1100, [1000], 1, height=9)
     ((start, stop),) = spells(follow(sd.Monitor(), values))
     assert spells(follow(sd.Monitor(quiet=30), values)) == [[start, stop + 22]]
     assert spells(follow(sd.Monitor(threshold=0.99999), values)) == []
@@ -152,16 +160,13 @@ def test_an_open_incident_is_saved(detector, way):
 
 
 def test_an_interrupt_anywhere_in_an_incident():
-    values, first = (
-        outages(420, [400], 1, height=40).tolist() + noise(140, seed=1).tolist(),
-        sd.Monitor(quiet=2),
-    )
+    values, first = outages(420, [400], 1, height=40).tolist() + [0.5] * 140, sd.Monitor(quiet=2)
     first.learn_many(values[:400])
     whole, states = copy.copy(first), {400: first.to_bytes()}
     for value in values[400:]:
         whole.update(value)
         states[whole.n_events] = whole.to_bytes()
-    assert whole.incident is None
+    assert whole.score_one(40) > 0.99  # it has opened, closed, and been forgotten
     closing = 400 + spells(follow(copy.copy(first), values[400:]))[0][1]
     for start in 400, closing:
         before = sd.from_bytes(states[start])
@@ -226,3 +231,18 @@ def test_the_plot_draws_the_expected_band():
 def test_the_benchmarks_score(alarms, score):
     labels = [int(400 <= row < 500 or 800 <= row < 900) for row in range(1000)]
     assert nab.tally(labels, alarms).score == pytest.approx(score)
+
+
+@pytest.mark.parametrize(
+    ("pages", "expected"),
+    [
+        ([], (0, 2, 0)),
+        ([10, 100], (0, 2, 0)),
+        ([398, 808], (2, 0, 0)),
+        ([397, 809], (0, 2, 2)),
+        ([400, 405, 500], (1, 1, 2)),
+    ],
+)
+def test_the_count_of_pages_that_find_an_incident(pages, expected):
+    labels = [int(row in (100, 400, 401, 405) or 800 <= row <= 805) for row in range(1000)]
+    assert kpi.tally(labels, pages, 300.0) == expected

@@ -6,10 +6,13 @@ import functools
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import streamdens as sd
 from benchmarks import hosts
 from benchmarks.hosts import DAY, FAULT_DAY, HOUR
+from streamdens.anomaly.paging.coasting import Coasting
+from streamdens.service import demo
 from tests.test_series import noise
 
 START = 1_741_564_800.0  # a Monday's midnight
@@ -42,7 +45,7 @@ def test_a_healthy_host_is_quiet_when_the_clocks_change(seed, zone):
     assert len(found) <= 1
 
 
-@pytest.mark.parametrize("fault", [name for name in hosts.FAULTS if "fill" not in name])
+@pytest.mark.parametrize("fault", hosts.FAULTS)
 @pytest.mark.parametrize("seed", range(2))
 def test_a_fault_pages_and_closes_soon_after(seed, fault):
     saved, frame, times = trained(seed, hosts.ZONE)
@@ -55,6 +58,170 @@ def test_a_slow_fill_pages_early():
     values = 40 + noise(3000)
     values[2000:] += np.linspace(0, 20, 1000)
     assert 2000 < openings(values)[0] < 2150
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_slow_fill_pages_under_a_daily_cycle(seed):
+    values = 30 + 20 * np.sin(2 * np.pi * np.arange(11 * DAY) / DAY) + 2 * noise(11 * DAY, seed)
+    values[10 * DAY :] += np.linspace(0, 10, DAY)
+    assert 10 * DAY < next(row for row in openings(values) if row > 2 * DAY) < 10.7 * DAY
+
+
+COURSES = {
+    "a cycle of two hours": 6 * np.sin(2 * np.pi * np.arange(2400) / 120),
+    "a trend": 0.05 * np.arange(2400),
+    "a slow wander": lfilter([0.3], [1, -0.99], noise(2400, seed=1)),
+}
+
+
+@pytest.mark.parametrize("course", COURSES)
+@pytest.mark.parametrize("start", [2000, 2030, 2060, 2090])
+def test_recovery_is_no_second_incident_where_the_level_has_moved_on(course, start):
+    values = COURSES[course] + noise(2400)
+    values[start : start + 60] += 24
+    ((first, last, _),) = [each for each in pages(values, step=1.0) if each[0] > 300]
+    assert first == start
+    assert start + 60 <= last < start + 80
+
+
+def test_each_fault_of_the_demo_is_one_incident(monkeypatch):
+    fleet, monitor, found = demo.Fleet(), sd.PerKey(sd.Monitor(), "host"), set()
+    now = demo.time.time()
+    monkeypatch.setattr(demo.time, "time", lambda: now + 9 * demo.FAULT_EVERY)
+    for record in fleet.news():
+        if incident := monitor.update(record, record.pop("at")):
+            found.add(incident.start)
+    late = sorted(start for start in found if start > now + demo.FIRST_FAULT - 500)
+    assert np.diff(late).tolist() == [demo.FAULT_EVERY] * 11
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("kind", ["lognormal", "standard_t", "pareto"])
+def test_heavy_tails_are_ordinary_and_a_gross_spike_among_them_is_not(kind, seed):
+    shape = {"lognormal": (0, 0.7), "standard_t": (3,), "pareto": (3,)}[kind]
+    values = getattr(np.random.default_rng(seed), kind)(*shape, 6001)
+    values[-1] = 2.5 * values.max()
+    *false, last = [row for row in openings(values) if row > 1000]
+    assert len(false) <= 3  # in 17 days
+    assert last == 6000
+
+
+@pytest.mark.parametrize("length", [1, 4])
+def test_bursts_that_a_series_keeps_having_stop_paging(length):
+    rng, values = np.random.default_rng(0), 2 + 0.1 * noise(9000)
+    for start in rng.integers(0, 8800, 60):
+        values[start : start + length] = rng.uniform(60, 100)
+    values[8900:8960] = 90
+    *false, last = [row for row in openings(values) if row > 2000]
+    assert len(false) <= 4  # of 45, and those are near the highest
+    assert all(values[row] > 90 for row in false)
+    assert 8900 <= last < 8930
+
+
+def test_an_outage_that_lasts_pages_however_often_it_comes():
+    values, starts = noise(5000), list(range(1000, 5000, 350))
+    for start in starts:
+        values[start : start + 40] += 15
+    assert openings(values) == pytest.approx(starts, abs=2)
+
+
+def test_bursts_upwards_do_not_hide_a_fall():
+    values = noise(3000)
+    for start in range(200, 2800, 130):
+        values[start : start + 4] += 40
+    values[2900:2904] -= 12
+    assert 2900 <= openings(values)[-1] < 2904
+
+
+def test_a_pattern_without_noise_is_quiet_once_it_is_known():
+    values = lfilter([0.8], [1, -0.2], 20.0 + 60 * (np.arange(14 * DAY) % DAY // 108 == 1))
+    assert not [row for row in openings(values.round(6)) if row > 4 * DAY]
+
+
+@pytest.mark.parametrize(("after", "size", "length"), [(200, 12, 1), (1200, 10, 1), (1200, 3, 40)])
+def test_small_faults_are_seen_after_a_lasting_change(after, size, length):
+    values = noise(3300)
+    values[2000:] += 200
+    values[2000 + after : 2000 + after + length] += size
+    change, fault = openings(values)
+    assert change == 2000
+    assert 0 <= fault - 2000 - after < length
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        {},
+        {"min_severity": "warning", "hold": 4, "span": 90, "direction": "up"},
+        {
+            "threshold": 0.9,
+            "quiet": 3,
+            "span": dt.timedelta(hours=9),
+            "hold": dt.timedelta(hours=1),
+        },
+    ],
+)
+def test_the_short_way_through_an_incident_gives_what_the_long_way_does(policy, monkeypatch):
+    def lived():
+        monitor, found = sd.Monitor(**policy), []
+        for row, event in enumerate(events):
+            found.append((monitor.update(event, START + 300 * row), monitor.incidents))
+            if row % 700 == 0:
+                monitor.accept()
+        return found, monitor.to_bytes()
+
+    rng, values = np.random.default_rng(0), noise(3 * 2500).reshape(-1, 3)
+    for start in rng.integers(150, 2500, 24):
+        values[start : start + rng.integers(1, 200), rng.integers(3)] += rng.normal(0, 30)
+    values[rng.random(values.shape) < 0.2] = np.nan
+    events, step, taken = [dict(enumerate(row)) for row in values.tolist()], Coasting.step, []
+    monkeypatch.setattr(Coasting, "step", lambda *given: taken.append(step(*given)) or taken[-1])
+    short = lived()
+    monkeypatch.setattr(Coasting, "step", lambda *_: False)
+    assert lived() == short
+    assert sum(taken) > 500
+
+
+def test_so_it_does_with_a_density_detector(monkeypatch):
+    def lived():
+        monitor = sd.Monitor(sd.DensityDetector(capacity=200), span=150)
+        return [monitor.update(value) for value in values], monitor.to_bytes()
+
+    values = noise(1200)
+    values[500:560] += 30
+    values[700:] += 30 * (np.arange(500) % 7 > 0)
+    short = lived()
+    monkeypatch.setattr(Coasting, "step", lambda *_: False)
+    assert lived() == short
+    assert short[0][559].events == 60
+
+
+@pytest.mark.parametrize(("first", "unit"), [(0, 1e-200), (0, 1e200), (1e300, 1), (1e-300, 1)])
+def test_extreme_units_and_an_absurd_first_value_hide_no_fault(first, unit):
+    values = 10 + noise(700)
+    values[[0, 600, 601, 602]] = first, 30, 30, 30
+    ((row, _, incident),) = pages(unit * values)
+    assert (row, incident.value) == (600, 30 * unit)
+    assert np.divide(incident.expected, unit) == pytest.approx((7, 13), abs=1)
+
+
+@pytest.mark.parametrize("slope", [0.01, 0.1, 1])
+def test_a_noisy_line_is_quiet(slope):
+    assert openings(slope * np.arange(3000) + noise(3000)) == []
+
+
+@pytest.mark.parametrize("seed", [8, 17])
+def test_less_traffic_on_a_morning_rise_does_not_pass_for_a_change_of_the_clocks(seed):
+    saved, frame, times = trained(seed, None)
+    fault = hosts.FAULTS["30% less traffic for 2 hours"]
+    assert hosts.closing(sd.from_bytes(saved), frame, times, fault) is not None
+
+
+def test_the_first_weekend_is_learnt_as_it_was():
+    saved, frame, times = trained(26, hosts.ZONE)
+    rows = slice(FAULT_DAY, 21 * DAY)
+    found = hosts.pages(sd.from_bytes(saved), frame[rows], times[rows])
+    assert not [each for *_, each in found if "requests" in each.causes]
 
 
 def test_a_page_says_what_was_seen_and_what_was_expected():

@@ -1,4 +1,4 @@
-"""Monitors that 0.2.0 saved during an incident: latency had been 40 too high for 20 events."""
+"""Monitors that 0.2.0 saved. In those with an incident, latency was 40 too high for 20 events."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ import pytest
 
 import streamdens as sd
 from benchmarks import hosts
-from tests.make_fixtures import FIXTURES
+from tests.make_fixtures import FIXTURES, FURTHER
 from tests.test_formats import open_saved
 from tests.test_monitor_faults import START
 from tests.test_series import noise
@@ -31,6 +31,15 @@ def test_it_keeps_its_incident_and_its_history_and_does_not_page_for_the_upgrade
     found = hosts.pages(monitor, frame, (START + 300 * rows).tolist())
     assert [each.start for *_, each in found] == expected
     assert 50 < found[0][1] < 62
+
+
+@pytest.mark.parametrize("name", ["Monitor.model", "Monitor.pickle"])
+def test_a_calm_one_stays_calm_and_knows_a_fault_at_once(name):
+    monitor = open_saved(FIXTURES / "format-2" / name)
+    assert (monitor.n_events, monitor.incidents) == (120, [])
+    assert monitor.score_one(FURTHER["queries"][0] | {"a": 100.0}) > 0.99
+    assert not any(monitor.update(x, t) for x, _, t in FURTHER["events"])
+    assert monitor.n_events == 320
 
 
 def test_a_detector_that_has_learnt_alone_gives_a_monitor_its_pattern():

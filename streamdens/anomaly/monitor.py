@@ -112,7 +112,7 @@ class Monitor(Composite, base.AnomalyDetector):
     @exclusive
     def incidents(self) -> list[Incident]:
         """All that are open, the newest last."""
-        return self._sentry.tracker.incidents(self._sentry.names)
+        return self._sentry.incidents()
 
     @property
     @exclusive
@@ -193,7 +193,7 @@ class Monitor(Composite, base.AnomalyDetector):
         return self._sentry.expected_one(x, t)
 
     def _newest(self) -> Incident | None:
-        incidents = self._sentry.tracker.incidents(self._sentry.names)
+        incidents = self._sentry.incidents()
         return incidents[-1] if incidents else None
 
     def _take(self, x: Event | float, w: Any, t: Any) -> None:
@@ -240,6 +240,7 @@ class _PolicyArgument:
         if sentry := vars(monitor).get("_sentry"):
             with monitor._lock:
                 monitor._recover()
+                sentry.start_anew()
                 sentry.tracker.policy = monitor._policy(sentry.threshold, **{self.name: value})
         vars(monitor)[self.name] = value
 

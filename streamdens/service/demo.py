@@ -9,7 +9,7 @@ from typing import Any
 HOSTS = [f"{role}-{n}" for role in ("api", "db", "web") for n in (1, 2, 3)]
 HISTORY_SECONDS, CYCLE_SECONDS = 1500, 120
 # The latest fault began shortly before the start, so that there is one to see at once.
-FAULT_EVERY, FAULT_SECONDS, FIRST_FAULT = 45, 20, -143
+FAULT_EVERY, FAULT_SECONDS, FIRST_FAULT = 150, 60, -320
 
 
 class Fleet:

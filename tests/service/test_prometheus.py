@@ -114,7 +114,7 @@ def test_a_fault_an_outage_and_a_vanished_series_each_give_one_alert(
     ending(runner.stop)
     wait_until(lambda: runner._source.position and runner._source.position.scrapes)
     assert runner.events >= 6000
-    assert (runner.summary()["incidents"] > 0, rows, names()) == (True, [], [])
+    assert (runner.summary()["incidents"], rows, names()) == (0, [], [])
 
     target.levels["b"] = 500
     wait_until(lambda: ("StreamdensIncident", "b") in names())

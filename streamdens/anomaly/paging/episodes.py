@@ -100,9 +100,8 @@ def incident_of(members: Sequence[Episode], names: Sequence[Hashable]) -> Incide
             name = names[each.column]
             causes[name] = causes.get(name, 0.0) + (each.rarity / total if total else 0.0)
     has_value = first.value == first.value
-    incident = object.__new__(Incident)  # a frozen dataclass's own way takes three times as long
-    vars(incident).update(
-        start=first.incident,
+    return Incident(
+        start=first.incident,  # type: ignore[arg-type]
         last=latest.last,
         events=latest.last_number + 1 - first.incident_number,
         peak=_score_of(first.rarity),
@@ -112,4 +111,3 @@ def incident_of(members: Sequence[Episode], names: Sequence[Hashable]) -> Incide
         value=first.value if has_value else None,
         expected=(first.low, first.high) if has_value else None,
     )
-    return incident

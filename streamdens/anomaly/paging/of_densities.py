@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from streamdens.anomaly.paging.coasting import Coasting
 from streamdens.anomaly.paging.episodes import CRITICAL, STREAM
 from streamdens.anomaly.paging.sentry import Sentry
 from streamdens.anomaly.watch.bands import WARM_UP
@@ -38,20 +39,20 @@ class DensitySentry(Sentry):
         if query is not None and watch.events >= max(watch.judged_from, WARM_UP):
             score = detector.score_one(query, time[0])
         rarity = min(rarity_of(score), _HIGHEST)
-        is_open = any(
-            not each.is_silence and each.severity == CRITICAL for each in self.tracker.episodes
-        )
+        episodes = self.tracker.episodes
+        is_open = any(not each.is_silence and each.severity == CRITICAL for each in episodes)
         is_strange = is_open and rarity > 1
         is_withheld = is_strange or rarity > least
         causes = None
-        if is_strange or rarity * _WARNING > least:
+        peak = max((each.rarity for each in episodes if not each.is_silence), default=0.0)
+        if rarity > peak and (is_strange or rarity * _WARNING > least):
             causes = detector.causes_one(query, time[0]).copy
         found = Verdict(0.0, rarity=rarity, size=rarity * _WARNING, is_strange=is_strange)
         if not watch.layout.room:
             atomically(self._start, event, w, t, found, time)
             return
-        if is_withheld:
-            detector.learn_one(event, 0.0, t)
+        if is_withheld and not event.keys() <= detector._features.columns.keys():
+            detector.learn_one(event, 0.0, t)  # its score has checked only the known features
         learnt = None if is_withheld else detector.n_events
         self.unfinished = functools.partial(self._follow, learnt, watch.events, found, causes, time)
         if not is_withheld:
@@ -81,13 +82,20 @@ class DensitySentry(Sentry):
     ) -> None:
         if self.detector.n_events == learnt:  # it was refused, or had no values
             return
-        if self.watch.events == events:
-            self.watch.tick(*time[1:])
-        if self.tracker.episodes or causes or self.watch.silence:
-            now, verdict = self.now(*time), found._replace(heard=float(self.watch.stream.count[0]))
+        watch, coasting = self.watch, self.coasting
+        if watch.events == events:
+            watch.tick(*time[1:])
+            is_steady = found.is_strange and not (causes or watch.silence or watch.is_doubted)
+            if is_steady and coasting and coasting.step(events, *time[:2]):
+                return
+        self.coasting = None
+        if self.tracker.episodes or causes or watch.silence:
+            now, verdict = self.now(*time), found._replace(heard=float(watch.stream.count[0]))
             self.follow_silence(now)
             episode = self.tracker.follow(STREAM, None, verdict, now, 1.0, causes)
             self.expired = [episode] if episode else []
+            if found.is_strange:
+                self.coasting = Coasting(self.tracker, self.names, watch.stream.count, now)
 
     def score_one(self, x: Any, t: Any) -> float:
         return self.detector.score_one(x, t)

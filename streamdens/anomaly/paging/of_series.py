@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from streamdens.anomaly.causes import causes
+from streamdens.anomaly.paging.coasting import Coasting
 from streamdens.anomaly.paging.episodes import STREAM
 from streamdens.anomaly.paging.policy import Policy
 from streamdens.anomaly.paging.sentry import Sentry
 from streamdens.anomaly.watch.carrying import start_from_detector
-from streamdens.anomaly.watch.panel import EMPTY, NOTABLE, UNREAD, Panel
+from streamdens.anomaly.watch.panel import CALM, EMPTY, NOTABLE, UNREAD, Panel
 from streamdens.anomaly.watch.verdicts import HIGH, IS_ABSENT, LOW, RARITY, Verdict
 from streamdens.base.parallel import answer_rows, thread_limit
 from streamdens.compiled.layout import Layout
@@ -51,21 +52,22 @@ class SeriesSentry(Sentry):
         if w != 1.0 and not event_weight(1.0 if w is None else w):
             detector.learn_one(event, 0.0)  # it is still checked
             return
-        name, least = detector._features.time_feature, self.tracker.policy.rarity
-        spare_keys = name is not None and name in event
-        follow = functools.partial(self._follow, watch.events, t, instant, wall)
+        features, tracker, number = detector._features, self.tracker, watch.events
+        spare_keys = features.time_feature is not None and features.time_feature in event
         with detector._lock:
             if detector._undo is not None:
                 detector._recover()
-            self.unfinished = follow
-            outcome = (
-                self.panel.take(event, spare_keys, instant, wall, least) if self.names else UNREAD
-            )
+            self.unfinished = functools.partial(self._follow, number, t, instant, wall)
+            outcome = UNREAD
+            if features.names:
+                outcome = self.panel.take(event, spare_keys, instant, wall, tracker.policy.rarity)
             if outcome == UNREAD:
                 self.unfinished = None
                 outcome = self._take_unusual(event, (t, instant, wall), atomically)
-            if outcome == NOTABLE or self.tracker.episodes:
-                self.finish()
+            if outcome != CALM or tracker.episodes:
+                coasting = self.coasting if outcome < NOTABLE else None
+                if coasting is None or not coasting.step(number, t, instant):
+                    self.finish()
             self.unfinished = None
         if outcome == EMPTY and t is not None and not watch.doubts(instant):
             self.check(t, instant, wall)
@@ -99,6 +101,7 @@ class SeriesSentry(Sentry):
         if watch.events == events:
             return
         now, least, expired = self.now(t, instant, wall), tracker.policy.rarity, []
+        self.coasting = None
         busy = {each.column for each in tracker.episodes}
         if watch.silence or STREAM in busy:
             self.follow_silence(now)
@@ -116,6 +119,8 @@ class SeriesSentry(Sentry):
             if episode:
                 expired.append(episode)
         self.expired = expired
+        if tracker.episodes:
+            self.coasting = Coasting(tracker, self.names, watch.waits.count, now)
         if self.detector._summary.left_to_do:
             self.detector._maintain()
 

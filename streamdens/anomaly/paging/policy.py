@@ -6,6 +6,7 @@ import datetime as dt
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
+from streamdens.anomaly.paging.episodes import CRITICAL, WARNING
 from streamdens.anomaly.watch.verdicts import rarity_of
 from streamdens.events import arguments
 
@@ -39,7 +40,7 @@ class Policy:
         self.span, self.hold = (Length.checked(name, given[name]) for name in ("span", "hold"))
         self.quiet = arguments.count("quiet", given["quiet"])
         severity = arguments.one_of("min_severity", given["min_severity"], ("critical", "warning"))
-        self.reports_warnings = severity == "warning"
+        self.severity = WARNING if severity == "warning" else CRITICAL
         direction = given["direction"]
         by_name = direction if isinstance(direction, Mapping) else {}
         self._sides = {name: _side(word) for name, word in by_name.items()}

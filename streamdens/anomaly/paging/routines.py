@@ -65,8 +65,8 @@ def noted(episode: Episode, routines: tuple[Routine, ...]) -> tuple[Routine, ...
         if (period := each.period_to(episode)) and (
             each.period or each.size <= _LARGER * episode.size
         ):
-            size, longest = max(each.size, episode.size), max(each.length, length)
-            own[i] = new._replace(size=size, length=longest, period=period, times=each.times + 1)
+            size = (each.size + episode.size) / 2
+            own[i] = new._replace(size=size, period=period, times=each.times + 1)
             is_new = False
     own = [each for each in own if abs(episode.wall - each.wall) < _STALE] + [new] * is_new
     own.sort(key=lambda each: (-min(each.times, _MET), -each.size))

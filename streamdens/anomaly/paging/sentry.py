@@ -8,7 +8,8 @@ import math
 from collections.abc import Callable, Hashable
 from typing import Any, ClassVar
 
-from streamdens.anomaly.incidents import as_moment, earlier
+from streamdens.anomaly.incidents import Incident, as_moment, earlier
+from streamdens.anomaly.paging.coasting import Coasting
 from streamdens.anomaly.paging.episodes import STREAM, Episode, Now
 from streamdens.anomaly.paging.policy import Policy
 from streamdens.anomaly.paging.tracker import Tracker
@@ -35,6 +36,7 @@ class Sentry(abc.ABC):
         self.calendar, self.watch = Calendar(time_zone), Watch(time_zone is not None)
         self.unfinished: Callable[[], None] | None = None
         self.expired: list[Episode] = []  # for `accept`, which needs a transaction
+        self.coasting: Coasting | None = None  # whatever else changes the episodes must drop it
 
     @abc.abstractmethod
     def take(self, x: Any, w: Any, t: Any, atomically: Callable[..., Any]) -> None:
@@ -49,12 +51,23 @@ class Sentry(abc.ABC):
 
     def catch_up(self) -> None:
         """Give the watch whatever the detector has gained."""
+        self.start_anew()
         self.watch.resize(self.layout())
         self.watch.events = max(self.watch.events, self.detector.n_events)
 
     @property
     def names(self) -> list[Hashable]:
         return self.detector._features.names
+
+    def start_anew(self) -> None:
+        """Have the tracker see each measurement's next value, after a change from outside."""
+        self.coasting = None
+        self.watch.moods.fill(-1)
+
+    def incidents(self) -> list[Incident]:
+        if self.coasting is None:
+            return self.tracker.incidents(self.names)
+        return list(self.coasting.incidents.values())
 
     def time_of(self, x: Any, t: Any) -> tuple[Any, float, float]:
         """Return an event's time as it was given, its instant and its wall time."""
@@ -103,7 +116,7 @@ class Sentry(abc.ABC):
                 self.tracker.close(each)
 
     def miss_stream(self, now: Now, seconds: float, number: int) -> None:
-        stream = self.watch.stream
+        stream, self.coasting = self.watch.stream, None
         late = seconds - float(stream.mean[0])
         since = Now(number, earlier(now.moment, late), now.instant - late, now.wall - late, False)
         rarity = max(seconds / float(stream.limit(0)), 1.0)
@@ -124,6 +137,7 @@ class Sentry(abc.ABC):
     def accept(self, episodes: list[Episode]) -> None:
         """Take it that what these episodes show is normal, and close them."""
         tracker = self.tracker
+        self.start_anew()
         for episode in episodes:
             own = [e for e in tracker.episodes if e.column == episode.column and not e.is_over]
             if episode not in own:
@@ -152,7 +166,7 @@ class Sentry(abc.ABC):
             for episode, values in episodes:
                 Episode.__init__(episode, *values)
             tracker.episodes, tracker.routines = [each for each, _ in episodes], routines
-            self.expired, self.unfinished = expired, None
+            self.expired, self.unfinished, self.coasting = expired, None, None
 
         return [self.watch.backup(), roll_back]
 
@@ -162,6 +176,7 @@ class Sentry(abc.ABC):
 
     def restore(self, snapshot: Snapshot) -> None:
         """Take a snapshot's state, once the detector has its own."""
+        self.coasting = None
         columns, whole = len(snapshot.arrays["waits.count"]), self.layout()
         room = int(len(snapshot.arrays["stream.waits.count"]) > 0)
         self.watch.restore(snapshot.arrays, Layout(whole.names[:columns], room=room), room)

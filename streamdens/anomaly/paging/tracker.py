@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -74,6 +75,20 @@ class Tracker:
                 expired = each if self._has_expired(each, heard - each.heard, now) else None
         return expired
 
+    def patience(self, episode: Episode, heard: float) -> float:
+        """Return after how many values like the last, at the earliest, an episode could change."""
+        policy, due = self.policy, math.inf
+        if episode.incident is None and episode.severity >= policy.severity:
+            return 1
+        if episode.last_heard < heard:
+            due = episode.last_heard + (policy.quiet if episode.severity else _LAPSE)
+        elif episode.strange_heard < heard and not episode.is_lasting:
+            due = episode.strange_heard + policy.quiet
+        return (
+            min(due, math.inf if policy.span.is_time else episode.heard + policy.span.amount)
+            - heard
+        )
+
     def miss(
         self, j: int, now: Now, heard: float, since: Now, seconds: float, rarity: float, wait: float
     ) -> Episode | None:
@@ -120,7 +135,7 @@ class Tracker:
     def _report(self, episode: Episode, now: Now, wait: float) -> None:
         """Make an episode an incident, or part of one that began with it, if the policy says so."""
         policy = self.policy
-        if episode.severity < (WARNING if policy.reports_warnings else CRITICAL):
+        if episode.severity < policy.severity:
             return
         events, seconds = episode.last_heard + 1 - episode.heard, now.instant - episode.instant
         is_held = policy.hold.is_reached(events, seconds) or episode.is_silence
@@ -141,7 +156,8 @@ class Tracker:
         episode.incident_number, episode.incident = number, start
 
     def _has_expired(self, episode: Episode, events: float, now: Now) -> bool:
-        if not now.instant >= episode.instant - _YEAR and now.instant == now.instant:
+        is_dated = self.policy.timed and now.instant == now.instant
+        if is_dated and not now.instant >= episode.instant - _YEAR:
             episode.instant = now.instant  # it began at a time that was wrong, or at none
         return self.policy.span.is_reached(events, now.instant - episode.instant)
 

@@ -132,4 +132,4 @@ class Baseline(State):
 
 @compiled
 def slot_of(time: float) -> int:
-    return _NO_SLOT if math.isnan(time) else int(time // SLOT) % WEEK_SLOTS
+    return _NO_SLOT if math.isnan(time) else math.floor(time / SLOT) % WEEK_SLOTS

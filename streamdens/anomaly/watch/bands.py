@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from streamdens.anomaly.series.baseline import WEEK_SLOTS
-from streamdens.anomaly.watch.profiles import Profiles
+from streamdens.anomaly.series.baseline import SLOT, WEEK_SLOTS
+from streamdens.anomaly.watch.profiles import TRIMMED, Profiles
 from streamdens.anomaly.watch.shifts import DEEPEST, HELD, Shifts
 from streamdens.compiled.arithmetic import clip, fill
 from streamdens.compiled.binding import inner
@@ -20,12 +20,14 @@ WARM_UP = 100  # values, which are all learnt and never judged
 STRANGE = 3.0  # spreads
 SPREAD_PER_ERROR = math.sqrt(math.pi / 2)  # of normal noise
 FLAT, SEASONAL = 0, 1
+SLOWEST = 1 / 500  # the rate of a level that does not wander
 
 _RATE = 1 / 500
 _HOUR = 3600.0
-_MISFIT_RATE = 1 / 8
+_MISFIT_RATE = 1 / 24
 _TOLERANCE, _SLACK = 1.5, 0.5  # a moved pattern counts while its misfit is within these
 _INHERITED = 10  # values, which the flat error is worth to the seasonal one
+_DOUBT = 0.5  # of the way that a level could have gone while it stood still
 _UNSURE = 1  # visits, up to which a cell of the week may have met an exception
 _LEAST_SHAPE, _MOST_SHAPE = 0.15, 4.0
 
@@ -34,7 +36,8 @@ class Bands(State):
     """Expects a level, or a level on top of the profile, whichever has lately missed by less.
 
     `look` leaves that in `centre`. The range from `low` to `high` also holds whatever else would
-    explain a value: the profile of the day, and one that the clocks have moved by an hour.
+    explain a value: the profile of the day, one that the clocks have moved by an hour, and wherever
+    the level may have wandered while a departure hid it.
     """
 
     profiles: Profiles = part()
@@ -42,6 +45,7 @@ class Bands(State):
     count: Ints = saved("bands.count", "features", low=0, high=2**62)
     levels: Table = saved("bands.levels", "features", "models")
     age: Ints = saved("bands.age", "features", low=0, high=2**62)  # of the levels, in values
+    doubt: Floats = saved("bands.doubt", "features", low=0, high=STRANGE)  # of them, in spreads
     anchors: Table = saved("bands.anchors", "features", "models")  # slow means of the levels
     errors: Table = saved("bands.errors", "features", "models", low=0)  # mean, absolute and tamed
     misses: Table = saved("bands.misses", "features", "models", low=0)  # the same, untamed
@@ -52,6 +56,7 @@ class Bands(State):
     covariance: Floats = saved("bands.covariance", "features")
     misfits: Table = saved("bands.misfits", "features", "hours", low=0)  # an hour early, to late
 
+    step: float = cached()  # the seconds between events, or 0
     cell: int = cached()
     model: int = cached()
     usual: float = cached()
@@ -82,24 +87,31 @@ class Bands(State):
             self._look_at_profile(j, value, wall, is_zoned)
         self.centre = self.before[0] = self.guesses[self.model]
         self.spread, self.depth = max(self.spread, least), 0
+        low, high, doubt = self.low, self.high, self.doubt[j] * self.spread
+        self.low, self.high = low - doubt, high + doubt
         if self.shifts.depth[j]:
-            self._shift(j, value)
+            self._shift(j, value, low, high)
 
     @inner
     def _look_at_profile(self, j: int, value: float, wall: float, is_zoned: bool) -> None:
         profiles, error = self.profiles, self.errors[j, SEASONAL]
         self.usual = profiles.usual(j, self.cell, wall)
         self.shape = self._shape_at(j, self.usual)
-        level = self.levels[j, SEASONAL] * self.shape
+        level = self._level_at(j, self.shape)
         guess = self.guesses[SEASONAL] = self.usual + level
         if self.misses[j, SEASONAL] < self.misses[j, FLAT]:
             self.model, self.low, self.high = SEASONAL, guess, guess
             self.spread = max(SPREAD_PER_ERROR * error * self.shape, profiles.spreads[j, self.cell])
-        self._include(guess)
         if self.cell < WEEK_SLOTS and profiles.visits[j, self.cell] <= _UNSURE:
             self._include(profiles.usual(j, profiles.cell(j, wall, True), wall) + level)
+        if self.model == SEASONAL and self.step * TRIMMED <= SLOT:
+            for near in wall - self.step, wall + self.step:  # an edge may be a value early or late
+                cell = profiles.cell(j, near, self.cell >= WEEK_SLOTS)
+                if cell >= 0 and cell != self.cell:
+                    other = profiles.usual(j, cell, near) + level
+                    self._include(other if abs(other - guess) > STRANGE * self.spread else guess)
         self.by_hour[0] = self.by_hour[1] = self.by_hour[2] = guess
-        if not is_zoned:
+        if self.model == SEASONAL and not is_zoned:
             self._look_an_hour_off(j, 0, value, wall - _HOUR)
             self._look_an_hour_off(j, 2, value, wall + _HOUR)
 
@@ -110,13 +122,19 @@ class Bands(State):
         if cell < 0 or (k == 0 and profiles.visits[j, cell] == 1):  # that visit was an hour ago
             return
         usual = profiles.usual(j, cell, wall)
-        guess = self.by_hour[k] = usual + self.levels[j, SEASONAL] * self._shape_at(j, usual)
+        guess = self.by_hour[k] = usual + self._level_at(j, self._shape_at(j, usual))
         if misfits[k] <= _TOLERANCE * misfits[1] + _SLACK:
             self._include(guess)
             self.is_moved |= misfits[1] > _TOLERANCE * misfits[k] + _SLACK
             if abs(value - guess) < abs(value - self.by_hour[1]):
                 error = self.errors[j, SEASONAL] * self._shape_at(j, usual)
                 self.spread = max(self.spread, SPREAD_PER_ERROR * error)
+
+    @inner
+    def _level_at(self, j: int, shape: float) -> float:
+        """A recent change of level is larger where the noise is, as a change in proportion is."""
+        anchor = self.anchors[j, SEASONAL]
+        return anchor + (self.levels[j, SEASONAL] - anchor) * shape
 
     @inner
     def _shape_at(self, j: int, usual: float) -> float:
@@ -130,16 +148,15 @@ class Bands(State):
         self.low, self.high = min(self.low, guess), max(self.high, guess)
 
     @inner
-    def _shift(self, j: int, value: float) -> None:
-        """Move the band to the newest level, unless the value fits an earlier one better."""
-        shifts, low, high, spread = self.shifts, self.low, self.high, self.spread
+    def _shift(self, j: int, value: float, low: float, high: float) -> None:
+        """Move the band to whichever level lies nearest to the value."""
+        shifts, spread = self.shifts, self.spread
         for k in range(shifts.depth[j]):
             low = min(shifts.moved(j, k, 0, low), shifts.moved(j, k, 1, low))
             high = max(shifts.moved(j, k, 0, high), shifts.moved(j, k, 1, high))
             spread = max(spread * shifts.widening(j, k), SPREAD_PER_ERROR * shifts.spreads[j, k])
             self.before[k + 1] = shifts.moved(j, k, 0, self.before[k])
-            miss = abs(self.departure(value))
-            if miss >= STRANGE or abs(value - clip(value, low, high)) < miss * self.spread:
+            if abs(value - clip(value, low, high)) < abs(value - clip(value, self.low, self.high)):
                 self.low, self.high, self.spread = low, high, spread
                 self.centre, self.depth = self.before[k + 1], k + 1
 
@@ -150,7 +167,9 @@ class Bands(State):
 
     @inner
     def wandering(self, j: int) -> float:
-        """Return how many spreads the level has slowly moved."""
+        """Return how many spreads the level has slowly moved, once it has a past to move from."""
+        if self.count[j] * _RATE / 2 < 1:
+            return 0.0
         return abs(self.levels[j, self.model] - self.anchors[j, self.model]) / self.spread
 
     @inner
@@ -159,19 +178,27 @@ class Bands(State):
         self.count[j] += 1
         shifts, expected, is_young = self.shifts, self.guesses[self.model], self.count[j] <= WARM_UP
         was_shifted, reach = shifts.depth[j] > 0, math.inf if is_young else STRANGE * self.spread
-        tamed = clip(value, self.low - reach, self.high + reach)
+        plain, tamed = value, clip(value, self.low - reach, self.high + reach)
         if self.depth:  # the profile keeps to the level from before
+            plain = expected + (plain - self.centre) / shifts.widening(j, 0) ** 2
             tamed = expected + (tamed - self.centre) / shifts.widening(j, 0) ** 2
         if was_shifted:
             shifts.learn(j, self.depth, value, self.before, self.spread)
-        has_settled = shifts.follow(j, value, self.before, is_strange and not is_young)
+        has_settled = shifts.follow(j, value, self.before, is_strange)
         if self.cell >= 0:
-            self._compare(j, value)
+            self._compare(j, plain)
         if not math.isnan(wall):
             level = self.guesses[SEASONAL] - self.usual if self.cell >= 0 else 0.0
-            self.profiles.add(j, wall, value - level, tamed - level, tamed - expected)
+            # A departure, such as the first weekend, has dragged the level before it was seen.
+            is_dragged = self.cell >= 0 and shifts.run[j] + shifts.depth[j] > 0
+            first = value - (self.anchors[j, SEASONAL] if is_dragged else level)
+            self.profiles.add(j, wall, first, tamed - level, tamed - expected)
         if shifts.run[j] < HELD and not (was_shifted or self.is_moved):
+            rate = max(rate, self.doubt[j] / (1 + self.doubt[j]))
+            self.doubt[j] *= 1 - rate
             self._learn_levels(j, value, tamed, rate)
+        else:
+            self.doubt[j] = min(self.doubt[j] + _DOUBT * (rate - SLOWEST), STRANGE)
         return has_settled
 
     @inner
@@ -216,7 +243,7 @@ class Bands(State):
     def restart(self, j: int) -> None:
         """Forget a measurement. Its next value replaces each mean."""
         self.count[j] = self.known[j] = self.profiles.count[j] = 0
-        self.shifts.depth[j] = self.shifts.run[j] = 0
+        self.shifts.depth[j] = self.shifts.run[j] = self.doubt[j] = 0
         fill(self.profiles.visits[j], 0)
 
     def accept(self, j: int) -> None:
@@ -235,5 +262,5 @@ class Bands(State):
         self.variance[j] *= shifts.gains[j, 0, 0] ** 2
         self.covariance[j] *= shifts.gains[j, 0, 0] * shifts.widening(j, 0)
         profiles.visits[j], profiles.count[j] = profiles.visits[j].clip(max=_UNSURE), 0
-        self.anchors[j], self.age[j] = self.levels[j], 1
+        self.anchors[j], self.age[j], self.doubt[j] = self.levels[j], 1, 0.0
         shifts.drop_oldest(j)

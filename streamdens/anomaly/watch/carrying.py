@@ -12,6 +12,8 @@ from streamdens.anomaly.watch.judges import ECHO
 from streamdens.anomaly.watch.profiles import VISITS
 from streamdens.anomaly.watch.watch import Watch
 
+_UNKNOWN_VARIANCE = 0.25  # of a drift, until the series has shown how far it wanders
+
 
 def start_from_detector(watch: Watch, novelty: Novelty, j: int) -> None:
     """Give a new column the level, the pattern and the noise that the detector knows."""
@@ -19,14 +21,16 @@ def start_from_detector(watch: Watch, novelty: Novelty, j: int) -> None:
     bands, profiles = judges.bands, judges.bands.profiles
     if moving.count[j] < WARM_UP:
         return
+    watch.units.units[j] = 1.0
     bands.count[j], bands.age[j], judges.echo[j] = WARM_UP, WARM_UP, ECHO
     bands.levels[j] = bands.anchors[j] = baseline.level[j], 0.0
     bands.errors[j] = bands.misses[j] = baseline.errors[j, 0], baseline.errors[j, 1:].min()
     last = moving.ring[j, LEVEL, (moving.count[j] - 1) % LONGEST]
-    judges.steps.lags[j] = judges.steps.last_centre[j] = judges.drifts.last[j] = last
+    judges.steps.lags[j] = judges.steps.last_centre[j] = judges.repeats.last[j] = last
     steps = moving.ring[j, STEP]
-    judges.steps.error[j] = steps.mean()
-    judges.drifts.quantum[j] = steps[steps > 0].min() if steps.any() else 0.0
+    judges.steps.error[j], judges.steps.power[j] = steps.mean(), (steps * steps).mean()
+    judges.drifts.variance[j] = _UNKNOWN_VARIANCE
+    judges.repeats.quantum[j] = steps[steps > 0].min() if steps.any() else 0.0
     is_seen = baseline.visits[j] > 0
     if not is_seen.any():
         return

@@ -9,12 +9,14 @@ from streamdens.anomaly.watch.bands import WARM_UP
 from streamdens.anomaly.watch.judges import ECHO
 from streamdens.anomaly.watch.verdicts import (
     DEPTH,
+    HAS_SETTLED,
     HEARD,
     HIGH,
     IS_ABSENT,
     IS_STRANGE,
     LOW,
     RARITY,
+    SIDE,
     SILENT_FOR,
     SIZE,
     VALUE,
@@ -31,7 +33,9 @@ from streamdens.events.features import Kind
 from streamdens.events.times import NO_TIME
 from streamdens.summaries.summary import ANY_KEYS
 
-CALM, NOTABLE, EMPTY, UNREAD = range(4)  # what came of an event. Only the first two were learnt
+# What came of an event. Only the first three were learnt. A steady one goes on with a departure,
+# and says nothing new of it.
+CALM, STEADY, NOTABLE, EMPTY, UNREAD = range(5)
 
 _NOVEL = EVEN_ODDS * math.sqrt(99)  # the strangeness that the detector scores 0.99
 _LARGEST = 1e100  # so that squares stay finite
@@ -46,7 +50,7 @@ class Panel(State):
 
     @method
     def take(self, x: Object, spare_keys: int, instant: float, wall: float, least: float) -> int:
-        """Judge and learn an event. It is notable if it is strange, or rarer than `least`."""
+        """Judge and learn an event. A value departs if it is strange, or rarer than `least`."""
         watch, novelty = self.watch, self.novelty
         if len(novelty.row) != len(watch.verdicts) or not novelty.take_event(x, spare_keys):
             return UNREAD
@@ -54,13 +58,32 @@ class Panel(State):
             return EMPTY
         self._judge(instant, wall, True)
         watch.tick(instant, wall)
-        is_notable = watch.silence > 0 or novelty.needs_maintenance()
+        is_notable = watch.silence > 0 or watch.is_doubted or novelty.needs_maintenance()
+        outcome = NOTABLE if is_notable else CALM
         for j in range(len(watch.verdicts)):
-            verdict = watch.verdicts[j]
-            self._count_arrival(j, verdict)
-            is_notable |= verdict[IS_STRANGE] + verdict[DEPTH] + verdict[SILENT_FOR] > 0
-            is_notable |= max(verdict[RARITY], verdict[SIZE]) > least
-        return NOTABLE if is_notable else CALM
+            self._count_arrival(j, watch.verdicts[j])
+            outcome = max(outcome, self._outcome(j, watch.verdicts[j], least))
+        return outcome
+
+    @inner
+    def _outcome(self, j: int, verdict: Floats, least: float) -> int:
+        """Compare a verdict with the measurement's last ones."""
+        moods, highs = self.watch.moods, self.watch.highs[j]
+        if verdict[IS_ABSENT]:
+            return NOTABLE if verdict[SILENT_FOR] else CALM
+        departs = verdict[IS_STRANGE] > 0 or max(verdict[RARITY], verdict[SIZE]) > least
+        mood = 4 * int(verdict[DEPTH]) + departs * int(2 + verdict[SIDE])
+        is_news = mood != moods[j] or verdict[HAS_SETTLED] > 0
+        if is_news:
+            moods[j] = mood
+            fill(highs, 0.0)
+        if departs:
+            distance = abs(verdict[VALUE] - (verdict[LOW] + verdict[HIGH]) / 2)
+            for k in range(3):
+                figure = (verdict[RARITY], verdict[SIZE], distance)[k]
+                if figure > highs[k]:
+                    is_news, highs[k] = True, figure
+        return NOTABLE if is_news else STEADY if mood else CALM
 
     @method
     def score_event(self, x: Object, instant: float, wall: float) -> float:
@@ -82,7 +105,7 @@ class Panel(State):
         """Fill the verdicts, and return the highest rarity."""
         watch, novelty, highest = self.watch, self.novelty, 0.0
         time = instant if novelty.is_in_utc else wall
-        is_doubted, watch.judges.drifts.step = watch.doubts(instant), watch.stream.mean[0]
+        is_doubted, watch.judges.bands.step = watch.doubts(instant), watch.stream.mean[0]
         is_stale = is_doubted or instant - watch.stream.last[0] > _STALE * watch.stream.mean[0] > 0
         for j in range(len(watch.verdicts)):
             verdict = watch.verdicts[j]
@@ -96,9 +119,7 @@ class Panel(State):
         for j in range(len(watch.verdicts)):
             verdict, strangeness = watch.verdicts[j], novelty.by_feature[j] / _NOVEL
             if not math.isnan(verdict[VALUE]):
-                watch.judges.hear_novelty(j, strangeness, verdict)
-                if learns:
-                    watch.judges.close_case(j, verdict)
+                watch.judges.hear_novelty(j, strangeness, learns, verdict)
             elif watch.events >= WARM_UP:
                 verdict[RARITY] = strangeness
             highest = max(highest, verdict[RARITY])
@@ -112,7 +133,10 @@ class Panel(State):
     ) -> float:
         """Return what the detector should see of a value. That is nothing of a counter."""
         counters, judges, verdict = self.watch.counters, self.watch.judges, self.watch.verdicts[j]
-        raw, shown = clip(self.novelty.row[j], -_LARGEST, _LARGEST), math.nan
+        unit = self.watch.units.of(j, self.novelty.row[j], judges.bands.count[j] < WARM_UP)
+        if learns and self.watch.units.learn(j, self.novelty.row[j], unit):
+            judges.bands.restart(j)
+        raw, shown = clip(self.novelty.row[j] / unit, -_LARGEST, _LARGEST), math.nan
         value, echo = counters.reading(j, raw, instant), judges.echo[j]
         if not math.isnan(value):
             judges.echo[j] = ECHO if is_stale else echo
@@ -124,6 +148,8 @@ class Panel(State):
                 judges.learn(j, value, time, verdict)
             else:
                 judges.echo[j] = echo
+            for k in VALUE, LOW, HIGH:
+                verdict[k] *= unit
         if learns and counters.learn(j, raw, instant):
             judges.bands.restart(j)
         return shown

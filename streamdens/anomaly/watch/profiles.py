@@ -5,15 +5,13 @@ from __future__ import annotations
 import math
 
 from streamdens.anomaly.series.baseline import DAY_SLOTS, SLOT, WEEK_SLOTS, slot_of
-from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Table, saved
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 
 VISITS = 6  # how many days or weeks are averaged
-_PULL = 2.0  # spreads
-_TRIMMED = 4  # of so many values or more, a first visit leaves out the highest and the lowest
+TRIMMED = 4  # of so many values or more, a first visit leaves out the highest and the lowest
 
 
 class Profiles(State):
@@ -86,13 +84,11 @@ class Profiles(State):
         self.visits[j, cell] = visits = min(self.visits[j, cell] + 1, VISITS)
         if visits > 1:
             move, spread = self.tamed_mean[j] - self.means[j, cell], math.sqrt(self.misfit[j])
-            if cell >= WEEK_SLOTS:  # the week expects a weekend, so that has not been tamed
-                move = clip(move, -_PULL * spread, _PULL * spread)
             self.means[j, cell] += move / visits
             self.spreads[j, cell] += (spread - self.spreads[j, cell]) / visits
             return
         n, mean, squares = self.count[j], self.mean[j], self.squares[j]
-        if n >= _TRIMMED:
+        if n >= TRIMMED:
             low, high = self.least[j] - mean, self.greatest[j] - mean
             n -= 2
             mean -= (low + high) / n

@@ -15,7 +15,7 @@ DEEPEST = 2  # such as an outage on top of a deploy
 _RETURNED = 8  # values in a row at an earlier level
 _QUICK_RATE, _RATE = 1 / 4, 1 / 32
 _DECISIVE, _MOST_MISS = 50.0, 10.0  # in spreads
-_MOST_GAIN = 100.0
+_MOST_GAIN, _CLEAR = 100.0, 3.0  # a ratio needs a level so many scatters above 0
 _EACH = ("features", "shifts")
 
 
@@ -72,7 +72,7 @@ class Shifts(State):
         k = min(self.depth[j], DEEPEST - 1)
         old, new = self.due[j, k], self.seen[j]
         self.old[j, k], self.new[j, k], self.spreads[j, k] = old, new, self.scatter[j]
-        is_ratio = 0 <= new < _MOST_GAIN * old
+        is_ratio = 0 <= new < _MOST_GAIN * old and old > _CLEAR * self.scatter[j]
         self.gains[j, k, 0], self.gains[j, k, 1] = new / old if is_ratio else 1.0, 1.0
         self.depth[j], self.run[j], self.back[j], self.leads[j, k] = k + 1, 0, 0, 0.0
 

@@ -1,82 +1,85 @@
-"""How large a departure must be to be rare for a measurement."""
+"""How large a departure must be to be rare for a measurement, by those that it has had."""
 
 from __future__ import annotations
 
 from streamdens.anomaly.watch.bands import STRANGE
-from streamdens.compiled.binding import inner
+from streamdens.compiled.arithmetic import fill
+from streamdens.compiled.binding import inlined, inner
 from streamdens.compiled.fields import Floats, Ints, Table, saved
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 
-JUMP, HOLD = 0, 1
-LEAST_JUMP, LEAST_HOLD = 9.0, 4.5  # spreads
+JUMP, HOLD, DRIFT, STILLNESS, NOVELTY = range(5)  # the witnesses
 
-_KEPT = 4
-_FADING = 0.5 ** (1 / 8000)
-_BRIEF = 12  # values: a longer departure is no part of a tail, so the next outage counts as much
-_HOLD_MARGIN, _HOLD_CAP = 1.5, 2.0
-_BLIP, _BLIPPY, _BLIP_RATE, _BLIP_MARGIN = 4.0, 0.004, 1 / 8000, 3.0
+# For each witness, a limit is so many times its fourth highest peak, and among blips its highest.
+_OVER_FOURTH = (1.2, 1.5, 1.5, 4.0, 0.75)
+_OVER_HIGHEST = (4.0, 1.0, 0.0, 0.0, 0.0)
+_TAILS, _KEPT = 2 * len(_OVER_FOURTH), 4
+_LEAST, _MOST = 0.4, 100.0  # a peak is above so many floors, and counts for at most so many limits
+_APART = 8  # values without a higher one, after which a peak is over
+_MEMORY, _FADED_EVERY = 8000, 16  # values
+_FADING = 0.5 ** (_FADED_EVERY / _MEMORY)
+_BLIP, _COMMON = 4.0, 1 / 200  # spreads, and the share of values at which blips count in full
 _UNCOUNTED = 30  # values, whose spreads are not yet known
 
 
 class Tails(State):
-    """Keeps the four highest peaks of brief departures, of two kinds, and lets them fade.
+    """Keeps the four highest peaks of each witness on each side, and lets them fade.
 
-    A jump is one value's distance from its forecast. A hold is the least distance of three values
-    in a row from the band. Either is rare beyond the fourth highest peak. Where blips are
-    common, one must be several times the highest.
+    Peaks are in the measurement's own unit where they have one. In spreads, each quiet spell would
+    make the next ordinary burst a record.
     """
 
-    peaks: Table = saved("tails.peaks", "features", "kinds", "peaks", low=0)  # descending
-    present: Table = saved("tails.present", "features", "kinds", low=0)
-    length: Ints = saved("tails.length", "features", low=0, high=_BRIEF + 1)
-    surprises: Table = saved("tails.surprises", "features", "kinds", low=0)  # the last two
+    peaks: Table = saved("tails.peaks", "features", "tails", "peaks", low=0)  # descending
+    present: Table = saved("tails.present", "features", "tails", low=0)  # the peak under way
+    ages: Ints = saved("tails.ages", "features", "tails", low=0, high=_APART)
     blips: Floats = saved("tails.blips", "features", low=0, high=1)  # their share of the values
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"kinds": 2 * bool(layout.room), "peaks": _KEPT * bool(layout.room)}
+        return {"tails": _TAILS * bool(layout.room), "peaks": _KEPT * bool(layout.room)}
+
+    @inlined
+    def limit(self, j: int, witness: int, amount: float) -> float:
+        """Return what is rare on the side of `amount`. Common blips often set a new record."""
+        k, share = 2 * witness + (amount < 0), min(self.blips[j] / _COMMON, 1.0)
+        among_blips = share * share * share * _OVER_HIGHEST[witness] * self.peaks[j, k, 0]
+        return max(_OVER_FOURTH[witness] * self.peaks[j, k, _KEPT - 1], among_blips)
+
+    @inlined
+    def note(self, j: int, witness: int, amount: float, floor: float) -> None:
+        """Take what a witness has found. `floor` is its limit where there are no peaks."""
+        if abs(amount) > _LEAST * floor:
+            k = 2 * witness + (amount < 0)
+            peak = min(abs(amount), _MOST * max(floor, self.limit(j, witness, amount)))
+            if peak > self.present[j, k]:
+                self.present[j, k], self.ages[j, k] = peak, 0
 
     @inner
-    def has_blips(self, j: int) -> bool:
-        return self.blips[j] > _BLIPPY
+    def discard(self, j: int) -> None:
+        """Forget the peaks under way. An outage that lasts must not raise the bar for the next."""
+        fill(self.present[j], 0.0)
 
     @inner
-    def limit(self, j: int, kind: int) -> float:
-        peaks = self.peaks[j, kind]
-        if kind == HOLD:
-            return max(LEAST_HOLD, _HOLD_MARGIN * peaks[-1])
-        return max(LEAST_JUMP, _BLIP_MARGIN * peaks[0] if self.has_blips(j) else peaks[-1])
-
-    @inner
-    def learn(self, j: int, jump: float, hold: float, departure: float, count: int) -> None:
-        for kind in range(2):
-            for k in range(_KEPT):
-                self.peaks[j, kind, k] *= _FADING * (count > _UNCOUNTED)
+    def grow_older(self, j: int, count: int, is_calm: bool) -> None:
+        """Count a measurement's `count`-th value. Peaks are only entered between departures."""
+        present, ages = self.present[j], self.ages[j]
         if count <= _UNCOUNTED:
-            return
-        present = self.present[j]
-        if max(jump, hold, departure) > STRANGE:
-            present[JUMP] = max(present[JUMP], jump)
-            present[HOLD] = max(present[HOLD], min(hold, _HOLD_CAP * self.limit(j, HOLD)))
-            self.length[j] = min(self.length[j] + 1, _BRIEF + 1)
-        elif self.length[j]:
-            for kind in range(2):
-                self._enter(j, kind, present[kind] * (self.length[j] <= _BRIEF))
-                present[kind] = 0.0
-            self.length[j] = 0
+            self.discard(j)
+        for k in range(_TAILS):
+            if present[k] and ages[k] == _APART and is_calm:
+                for i in range(_KEPT):
+                    kept = self.peaks[j, k, i]
+                    self.peaks[j, k, i], present[k] = max(kept, present[k]), min(kept, present[k])
+                present[k] = 0.0
+            ages[k] = min(ages[k] + 1, _APART)
+        if count % _FADED_EVERY == 0:
+            for k in range(_TAILS):
+                for i in range(_KEPT):
+                    self.peaks[j, k, i] *= _FADING * (count > _UNCOUNTED)
 
-    @inner
-    def count_blips(self, j: int, surprise: float, is_outside: bool, count: int) -> None:
-        """A blip leaves both the forecast and the band, and the values beside it do not."""
-        if count > _UNCOUNTED:
-            earlier = self.surprises[j]
-            is_blip = earlier[0] > _BLIP and max(surprise, earlier[1]) < STRANGE and not is_outside
-            rate = max(_BLIP_RATE, 1 / (count - _UNCOUNTED))
-            self.blips[j] += rate * (is_blip - self.blips[j])
-            earlier[0], earlier[1] = surprise if is_outside else min(surprise, _BLIP), earlier[0]
-
-    @inner
-    def _enter(self, j: int, kind: int, peak: float) -> None:
-        peaks = self.peaks[j, kind]
-        for k in range(_KEPT):
-            peaks[k], peak = max(peaks[k], peak), min(peaks[k], peak)
+    @inlined
+    def count_blips(self, j: int, count: int, before: float, at: float, after: float) -> None:
+        """Take three departures in a row. A blip leaves the band, and its neighbours do not."""
+        is_blip = abs(at) > _BLIP and max(abs(before), abs(after)) < STRANGE
+        rate = 1 / min(max(count - _UNCOUNTED, 1), _MEMORY)
+        self.blips[j] += rate * (is_blip - self.blips[j])

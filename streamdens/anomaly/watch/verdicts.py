@@ -16,7 +16,7 @@ class Verdict(NamedTuple):
     is_absent: float = 0.0
     silent_for: float = 0.0  # events, if that is far longer than it is ever waited for
     rarity: float = 0.0
-    size: float = 0.0  # the same, whatever the measurement's tail, in units of the least warning
+    size: float = 0.0  # the same, in units of the least warning
     is_strange: float = 0.0
     side: float = 0.0  # 1 above and -1 below, or 0 if it has none
     value: float = float("nan")

@@ -9,13 +9,15 @@ from streamdens.anomaly.watch.counters import Counters
 from streamdens.anomaly.watch.drifts import Drifts
 from streamdens.anomaly.watch.judges import Judges
 from streamdens.anomaly.watch.profiles import Profiles
+from streamdens.anomaly.watch.repeats import Repeats
 from streamdens.anomaly.watch.shifts import Shifts
 from streamdens.anomaly.watch.steps import Steps
 from streamdens.anomaly.watch.tails import Tails
+from streamdens.anomaly.watch.units import Units
 from streamdens.anomaly.watch.verdicts import Verdict
 from streamdens.anomaly.watch.waits import Waits
 from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import Table, cached, fixed, part, saved
+from streamdens.compiled.fields import Ints, Table, cached, fixed, part, saved
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 from streamdens.events.calendars import time_of_day
@@ -34,12 +36,17 @@ class Watch(State):
     pace: Pace = part()
     stream: Waits = part("stream.")
     waits: Waits = part()
+    units: Units = part()
     counters: Counters = part()
     judges: Judges = part()
     events: int = saved("watch.events", low=0, high=2**62)
     judged_from: int = saved("watch.judged_from", low=0, high=2**62)  # for a density detector
     # Of the last event.
     verdicts: Table = cached("features", "findings")
+    moods: Ints = cached(
+        "features", fill=-1
+    )  # what kind of verdict each had last, if that is known
+    highs: Table = cached("features", "highs")  # the highest figures since that changed
     is_doubted: bool = cached()
     silence: float = cached()  # the seconds for which the stream had been silent, if it had
 
@@ -50,13 +57,16 @@ class Watch(State):
             pace=Pace(),
             stream=Waits(is_stream=True),
             waits=Waits(is_stream=False),
+            units=Units(),
             counters=Counters(),
-            judges=Judges(bands=bands, steps=Steps(), drifts=Drifts(), tails=Tails()),
+            judges=Judges(
+                bands=bands, steps=Steps(), drifts=Drifts(), repeats=Repeats(), tails=Tails()
+            ),
         )
         self.resize(Layout())
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
-        return {"findings": len(Verdict._fields)}
+        return {"findings": len(Verdict._fields), "highs": 3}
 
     @inner
     def doubts(self, instant: float) -> bool:

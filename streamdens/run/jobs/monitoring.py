@@ -29,7 +29,6 @@ class Monitoring(Job):
         self._copied = [name for name in dict.fromkeys([*self._keys, self._id]) if name is not None]
         self._names = [unused_name(name, self._copied) for name in COLUMNS]
         self._is_timed = bool(context.columns.time or context.columns.time_feature)
-        self._opened = 0
         self._rows: list[Row] = []
         self._rounds = Rounds(context.state.scores, context.dates.calendar)
         self._keyed = inspection.wrapper(self.model, "PerKey")
@@ -47,7 +46,8 @@ class Monitoring(Job):
         self.model.learn_one(x, w, t)
         memory["time"] = t
         self._compare(key, id, before, self._incidents(key))
-        if t is not None and self._rounds.is_due(t, self.context.source.now()) and key:
+        now = self.context.source.now()
+        if t is not None and (key or now is not None) and self._rounds.is_due(t, now) and key:
             self._check(t)
         return self._rows
 
@@ -61,7 +61,7 @@ class Monitoring(Job):
         return [*self._copied, *self._names]
 
     def figures(self) -> dict[str, Any]:
-        return {"incidents": self._opened}
+        return {"incidents": self.context.incidents}
 
     def _check(self, t: Any) -> None:
         """Tell every monitor what time it is."""
@@ -90,7 +90,6 @@ class Monitoring(Job):
         changes = [("closed", each) for each in before if each.start not in going]
         for each in after:
             if each.start not in known:
-                self._opened += 1
                 changes.append(("open", each))
             elif each.severity != known[each.start].severity:
                 changes.append(("escalated", each))
