@@ -10,7 +10,7 @@ import numpy as np
 from river import drift
 
 import streamdens as sd
-from benchmarks.drift_in_time import faults, healthy
+from benchmarks.drift_in_time import faults, healthy, swings
 from benchmarks.report import Tables, figure, table
 from benchmarks.settings import Settings
 from streamdens.compiled.fields import Floats, Table
@@ -102,4 +102,5 @@ def run(settings: Settings) -> Tables:
         "drift": comparison(settings),
         "drift_healthy": healthy(settings),
         "drift_faults": faults(settings),
+        "drift_swings": swings(settings),
     }

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from river import drift
-from scipy.signal import lfilter
 
 import streamdens as sd
+from benchmarks.drift_streams import bursts, host, interrupted_bursts, shop, wander
 from benchmarks.report import table
 from benchmarks.settings import QUICK_EVENTS, Settings, read_stream
 from streamdens.compiled.fields import Floats
@@ -25,42 +25,23 @@ REAL = {
     "pollution": (168, ["DEWP", "TEMP", "PRES", "Iws"]),
     "weather": (7, []),
 }
-FAULTS: dict[str, Callable[[Floats], Floats]] = {
-    "100 times as large": lambda line: 100 * line,
-    "Stuck": lambda line: np.full_like(line, line[0]),
-    "Missing": lambda line: np.full_like(line, math.nan),
-    "Up by 40%": lambda line: 1.4 * line,
+FAULTS: dict[str, Callable[[Floats, Floats], Floats]] = {  # of the values, and all it takes
+    "100 times as large": lambda line, _: 100 * line,
+    "Stuck": lambda line, _: np.full_like(line, line[0]),
+    "Missing": lambda line, _: np.full_like(line, math.nan),
+    "Up by 40%": lambda line, _: 1.4 * line,
+    "The same, rounded": lambda line, taken: rounded(1.4 * line, taken),
 }
 PLACES = 0.45, 0.6, 0.77  # of the faults, along a stream
 NAMES = ["`DensityDrift`", "river ADWIN", "river KSWIN"]
 KSWIN_EVENTS, KSWIN_WINDOW = 2000, 100  # it is slow
 
 
-def wander(n: int, coefficient: float, rng: np.random.Generator) -> Floats:
-    """Return an AR(1) series with a deviation of 1."""
-    noise = rng.normal(size=n + 1000) * math.sqrt(1 - coefficient**2)
-    return np.asarray(lfilter([1], [1, -coefficient], noise)[1000:])
-
-
-def host(rng: np.random.Generator) -> pd.DataFrame:
-    """Return twelve weeks of five-minute metrics, with a daily cycle and quiet weekends."""
-    days = np.arange(84 * 288) / 288
-    load, n = (1 - 0.5 * np.cos(2 * np.pi * days)) * np.where(days % 7 < 5, 1, 0.7), len(days)
-    return pd.DataFrame(
-        {
-            "cpu": 40 * load + 3 * wander(n, 0.9, rng),
-            "requests": 1.0 * rng.poisson(200 * load * np.exp(0.05 * wander(n, 0.9, rng))),
-            "latency": np.exp(3 + 0.3 * load + 0.15 * wander(n, 0.9, rng)),
-            "memory": 60 + 2 * wander(n, 0.98, rng),
-        }
-    )
-
-
-def bursts(n: int, rng: np.random.Generator) -> pd.DataFrame:
-    """Return events in bursts of 20 on average, each from one user with one typical amount."""
-    burst = np.cumsum(rng.random(n) < 1 / 20)
-    amounts = np.exp(rng.normal(size=n + 1)[burst] + 0.3 * rng.normal(size=n))
-    return pd.DataFrame({"user": rng.integers(3000, size=n + 1)[burst].astype(str), "sum": amounts})
+def rounded(line: Floats, taken: Floats) -> Floats:
+    """Round to the values that a feature takes, and beyond them to its usual step."""
+    beyond = np.median(np.diff(taken)) * np.arange(1, 100_000)
+    grid = np.r_[taken[0] - beyond[::-1], taken, taken[-1] + beyond]
+    return np.asarray(grid[((grid[1:] + grid[:-1]) / 2).searchsorted(line)])
 
 
 def real_streams(settings: Settings) -> dict[str, pd.DataFrame]:
@@ -92,6 +73,8 @@ def healthy(settings: Settings) -> str:
         "A healthy host": host(rng)[: settings.size(84 * 288)],
         "AR(1), 0.99": pd.DataFrame({"x": wander(settings.size(1_000_000), 0.99, rng)}),
         "Bursts": bursts(settings.size(300_000), rng),
+        "Interrupted bursts": interrupted_bursts(settings.size(300_000), rng),
+        "A healthy shop": shop(96, 0.1, rng)[: settings.size(84 * 96)],
     }
     for name, frame in streams.items():
         lines = frame.select_dtypes("number").to_numpy(float).T
@@ -115,7 +98,7 @@ def delays(frame: pd.DataFrame, features: list[str], allowed: int) -> dict[str, 
             kswin = drift.KSWIN(seed=1)
             alarms(kswin, frame[name].to_numpy(float)[at - KSWIN_WINDOW : at])
             for title, fault in FAULTS.items():
-                line, first = fault(rest[name].to_numpy(float)), {}
+                line, first = fault(rest[name].to_numpy(float), np.unique(frame[name])), {}
                 for change in copy.copy(ours).update_many(rest.assign(**{name: line})):
                     first.setdefault(change.event - at, change.feature)
                 found = [[delay for delay, named in first.items() if named == name]]
@@ -129,6 +112,8 @@ def faults(settings: Settings) -> str:
     cases = {name: (frame, *REAL[name]) for name, frame in real_streams(settings).items()}
     generated = host(np.random.default_rng(0))[: settings.size(84 * 288)]
     cases["A healthy host"] = generated, settings.size(288), list(generated)
+    generated = shop(96, 0.1, np.random.default_rng(0))[: settings.size(84 * 96)]
+    cases["A healthy shop"] = generated, settings.size(96), list(generated)
     rows = []
     for name, (frame, cycle, features) in cases.items():
         for title, trials in delays(frame, features, 2 * cycle).items():
@@ -139,3 +124,18 @@ def faults(settings: Settings) -> str:
             ]
             rows.append([name, title, *cells])
     return table(["Stream", "Fault", *NAMES], rows)
+
+
+def swings(settings: Settings) -> str:
+    """Tell how often each measurement's mean moves by 40% of its own accord."""
+    rows = []
+    for name, frame in real_streams(settings).items():
+        week, features = REAL[name]
+        for feature in features:
+            line, cells = frame[feature][int(0.4 * len(frame)) :], []  # some columns begin late
+            for length in week // 7, week:
+                means = line.rolling(length).mean()
+                ratios = (means / means.shift(week)).dropna()
+                cells.append(f"{1 - ratios.between(1 / 1.4, 1.4).mean():.0%}")
+            rows.append([name, feature, *cells])
+    return table(["Stream", "Measurement", "Days", "Weeks"], rows)

@@ -248,7 +248,7 @@ def test_learning_builds_the_reference_and_reports_nothing():
 
 
 def test_it_resumes_at_any_event_with_its_changes_and_their_names():
-    frame = steady(700)[["a", "b"]].assign(c=["p", "q"] * 200 + ["r"] * 25 + ["s"] * 275)
+    frame = steady(700)[["a", "b"]].assign(c=["p", "q"] * 200 + ["r", "s"] * 150)
     unbroken, resumed, found = sd.DensityDrift(), sd.DensityDrift(), []
     for i, x in enumerate(frame.to_dict("records")):
         unbroken.update(x)
@@ -287,7 +287,7 @@ def test_a_wide_stream_goes_without_correlations():
     found = drift.update_many(rows)
     assert [c.feature for c in found if c.kind == "distribution"] == [7]
     assert sorted(c.feature for c in found if c.kind == "new") == list(range(100, 200))
-    assert drift.nbytes < 200 * 21_000
+    assert drift.nbytes < 200 * 16_500
 
 
 def test_a_quiet_detector_is_small():

@@ -62,10 +62,21 @@ def test_a_fault_is_named_once_and_soon(day, days, allowed):
         assert found[0].event <= at + allowed * day, way
 
 
-@pytest.mark.parametrize("coefficient", [0.2, 0.6, 0.99])
-def test_the_interval_holds_for_values_that_follow_one_another(coefficient):
-    assert len(reports(wander(150_000, coefficient), false_alarm_interval=50_000)) <= 9
-    assert len(reports(wander(300_000, coefficient, 1))) <= 1
+@pytest.mark.parametrize(
+    ("coefficient", "mean"), [(0.2, 0), (0.6, 0), (0.99, 0), (0.9, 3), (0.99, 3), (0.99, 10)]
+)
+def test_the_interval_holds_for_values_that_follow_one_another(coefficient, mean):
+    """Four streams make four intervals, and the rate may be three times that which is asked for."""
+    streams = [mean + wander(100_000, coefficient, seed) for seed in range(4)]
+    assert sum(len(reports(each, false_alarm_interval=100_000)) for each in streams) <= 3 * 4
+    assert sum(len(reports(each)) for each in streams) <= 3 * 0.4
+
+
+def test_a_slight_wander_under_noise_is_known_for_one():
+    """Neighbours are hardly alike, and only a long past shows that they are."""
+    noise = np.random.default_rng(9).normal(size=(8, 12_000))
+    streams = [45 + 0.3 * wander(12_000, 0.98, seed) + noise[seed] for seed in range(8)]
+    assert sum(len(reports(each)) for each in streams) <= 3
 
 
 @pytest.mark.parametrize("length", [5, 30])
@@ -123,6 +134,17 @@ def test_a_stream_in_time_order_resumes_from_a_file():
         found += drift.update_many(frame[start : start + 333])
         drift = sd.from_bytes(drift.to_bytes())
     assert found == reports(frame) != []
+
+
+def test_a_merged_detector_knows_the_categories_of_both():
+    rng, ours, theirs = np.random.default_rng(0), sd.DensityDrift(), sd.DensityDrift()
+    frame = pd.DataFrame({"a": [f"a{k}" for k in range(200)], "x": 1.0})
+    frame["b"] = "b" + frame["a"]
+    ours.learn_many(frame[:100])
+    theirs.learn_many(frame[100:][["b", "x", "a"]])
+    ours.merge(theirs)
+    ours.learn_many(frame.iloc[rng.permutation(200)].iloc[np.arange(256) % 200])
+    assert not ours._summary.seen.is_first.any()
 
 
 def test_a_detector_of_format_2_goes_on_and_learns_a_cycle():

@@ -3,6 +3,7 @@
 import copy
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import streamdens as sd
@@ -35,6 +36,34 @@ def test_one_user_who_takes_over_is_found_among_bursts(share):
     (change,) = reports(users)
     assert 8000 < change.event < 8300
     assert "'bot' is" in str(change)
+
+
+def interrupted_bursts(chance, share, n, seed):
+    """Return orders of which some begin a burst: about 20 more from that user, among others."""
+    rng, first = np.random.default_rng(seed), np.arange(n)
+    for start in np.flatnonzero(rng.random(n) < chance):
+        places = start + np.cumsum(rng.geometric(share, rng.integers(10, 30)))
+        first[places[places < n]] = start
+    return pd.DataFrame(
+        {
+            "user": rng.integers(3000, size=n)[first].astype(str),
+            "country": rng.choice(list("aaabbc"), n)[first],
+            "sum": np.exp(rng.normal(size=n)[first] + 0.3 * rng.normal(size=n)),
+        }
+    )
+
+
+@pytest.mark.parametrize(("chance", "share"), [(0.0005, 0.8), (0.002, 0.5), (0.002, 0.25)])
+def test_bursts_that_others_interrupt_are_no_change(chance, share):
+    streams = [interrupted_bursts(chance, share, 15_000, seed) for seed in range(3)]
+    assert sum(len(sd.DensityDrift(45_000).update_many(each)) for each in streams) <= 3
+
+
+def test_a_change_is_found_among_bursts_that_others_interrupt():
+    frame = interrupted_bursts(0.002, 0.5, 7000, 0)
+    frame.loc[6000:, "sum"] *= 10
+    (change,) = sd.DensityDrift().update_many(frame)
+    assert (change.feature, change.event // 400) == ("sum", 15)
 
 
 @pytest.mark.parametrize("cycle", [24, 144, 288])

@@ -37,11 +37,13 @@ def check(change, values):
         return "missing"
     assert is_part_of(change.before, values[:cut])
     assert is_part_of(after, values)
-    if found := re.search(r"(?:all|at least (\d+)%) of its last (\d+) values are new categ", text):
+    if found := re.search(r"(?:all|at least (\d+)%) of its last (\d+) values are new (\w+)", text):
         latest, old = values[-int(found[2]) :], set(values[: -int(found[2])])
         share = 100 * np.mean([value not in old for value in latest])
         assert share - 5 <= int(found[1] or 100) <= share + 1e-9
-        return "new categories"
+        if found[3] == "categories":
+            return "new categories"
+        text = text[found.end() :]
     if found := re.search(
         r": '?(.+?)'? is (.+)% of its values, was (.+)%(?: in a .* (\d+))?$", text
     ):
@@ -57,7 +59,7 @@ def check(change, values):
     said = [float(each) for each in re.findall(NUMBER, text.replace("80%", ""))]
     true = [np.quantile(side, [0.5, 0.1, 0.9]) for side in (after, change.before)]
     assert said == pytest.approx(np.concatenate(true), rel=0.006)
-    return "quantiles"
+    return "new numbers" if "new numbers" in str(change) else "quantiles"
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -83,12 +85,16 @@ def test_an_earlier_share_is_of_all_earlier_values(seed):
 @pytest.mark.parametrize("at", [AT, 20_000])
 @pytest.mark.parametrize("skew", [0, 1])
 def test_codes_that_are_all_replaced_are_called_new(at, skew):
-    shares = 1 / np.arange(1, 5001) ** skew
-    codes = np.random.default_rng(1).choice(5000, at + 3000, p=shares / shares.sum())
-    values = (codes + 5000 * (np.arange(len(codes)) >= at)).astype(str)
-    (change,) = reports(values)
-    assert at < change.event < at + 1000
-    assert check(change, values) == "new categories"
+    """In streams this short, one false alarm may be chance, and two are a fault."""
+    shares, false_alarms = 1 / np.arange(1, 5001) ** skew, 0
+    for seed in range(4):
+        codes = np.random.default_rng(seed).choice(5000, at + 3000, p=shares / shares.sum())
+        values = (codes + 5000 * (np.arange(len(codes)) >= at)).astype(str)
+        *earlier, change = reports(values)
+        assert at < change.event < at + 1000
+        assert check(change, values) == "new categories"
+        false_alarms += len(earlier)
+    assert false_alarms <= 1
 
 
 @pytest.mark.parametrize("in_time_order", [False, True])

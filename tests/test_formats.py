@@ -45,6 +45,7 @@ def as_recorded(path, moment, old):
 def declared(state, prefix=""):
     """The keys and types of a state's saved fields, as the schema writes them."""
     names = {"Ints": "int", "Floats": "float", "Table": "float"}
+    names |= {"Bytes": "byte", "Singles": "single"}
     for name, field in state.fields.items():
         if field.role == "part":
             yield from declared(getattr(state, name), prefix + field.key)

@@ -22,7 +22,7 @@ from streamdens.storage import stack
 from streamdens.storage.snapshot import Snapshot, Stack
 
 _AS_THEY_ARE = {bool, int, str, type(None)}
-_DTYPES = ("<f8", "<i8", "|b1")
+_DTYPES = ("<f8", "<f4", "<i8", "|u1", "|b1")
 
 
 class Encoder:

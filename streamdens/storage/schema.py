@@ -16,6 +16,7 @@ from streamdens.storage.snapshot import Snapshot
 FORMAT_VERSION = 3
 
 _DTYPES = {"bool": np.bool_, "int": np.int64, "float": np.float64, "weight": np.float64}
+_DTYPES |= {"byte": np.uint8, "single": np.float32}
 
 
 class NewerFile(ValueError):

@@ -99,13 +99,15 @@ class Describer:
         return self._change(j, "distribution", share, words, sides.before, sides.after)
 
     def newcomers(self, j: int, sides: Sides, codes: Floats) -> Change:
-        """Describe values among which these categories came first. Others may have done so too."""
+        """Describe values among which these came first. Others may have done so too."""
         count, length = np.isin(sides.after, codes).sum(), len(sides.after)
         share = "all" if count == length else f"at least {100 * count // length}%"
-        words = f"{share} of its last {length} values are new categories"
-        return self._change(
-            j, "distribution", count / length, f"has changed: {words}", sides.before, sides.after
-        )
+        words = f"has changed: {share} of its last {length} values are new"
+        if self.layout.nominal[j]:
+            words += " categories"
+        else:
+            words += f" numbers: {_quantiles_in_words(sides.before, sides.after)}"
+        return self._change(j, "distribution", count / length, words, sides.before, sides.after)
 
     def dependence(self, j: int, partner: int, size: float, before: Table, after: Table) -> Change:
         name, other = self.layout.names[j], self.layout.names[partner]

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from streamdens.compiled.binding import inner
+from streamdens.compiled.binding import inlined, inner
 from streamdens.compiled.fields import Floats, Ints, Table, fixed, part, saved
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
@@ -48,22 +48,29 @@ class Cusum(State):
     def threshold(self) -> float:
         return self.threshold_per_feature * len(self.products)
 
-    @inner
+    @inlined
     def add(self, j: int, test: int, ratio: float) -> None:
         product = min(self.products[j, test] * ratio, _HIGHEST)
         is_running = product > 1 + 1e-9  # a ratio that differs from 1 by rounding starts no run
         self.products[j, test] = product if is_running else 1.0
         self.runs[j, test] = (self.runs[j, test] + 1) * is_running
 
-    @inner
+    @inlined
     def has_found(self, j: int) -> bool:
         """Tell whether a feature's strongest test has passed the threshold, and run long enough."""
+        if self.highest(j) < self.threshold():
+            return False
         best = 0
         for test in range(self.tests):
             best = test if self.products[j, test] > self.products[j, best] else best
-        return (
-            self.products[j, best] >= self.threshold() and self.runs[j, best] >= self.shortest_run
-        )
+        return bool(self.runs[j, best] >= self.shortest_run)
+
+    @inlined
+    def highest(self, j: int) -> float:
+        highest = 1.0
+        for test in range(self.tests):
+            highest = max(highest, self.products[j, test])
+        return highest
 
     def features_found(self) -> set[int]:
         return set(

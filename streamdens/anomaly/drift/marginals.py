@@ -20,6 +20,7 @@ from streamdens.events.arguments import LARGEST
 
 FEWEST = 64  # values before a feature is tested
 _SAMPLE = 256
+_CALM = 100.0  # a product below which no change is suspected
 _EDGES = 24
 _CELLS = 2 * _EDGES + 1
 _NORMAL = NormalDist()
@@ -60,8 +61,11 @@ class Marginals(State):
         return layout if layout.room >= FEWEST else Layout()
 
     @inner
-    def add(self, j: int, value: float, is_tested: bool, scores: Floats) -> bool:
-        """Count a value and write its score. Tell whether a test has found a change."""
+    def add(self, j: int, value: float, is_tested: bool, is_idle: bool, scores: Floats) -> bool:
+        """Count a value and write its score. Tell whether a test has found a change.
+
+        The tests of an idle feature stand still.
+        """
         count, is_due = self.counts[j], False
         if count < self.first.shape[1]:
             self.first[j, count] = value
@@ -69,10 +73,17 @@ class Marginals(State):
             above = bisect(self.edges[j], value)
             cell = 2 * above - (above > 0 and self.edges[j, above - 1] == value)
             scores[j] = self.scores[j, cell]
-            is_due = self.shares.add(j, cell, is_tested)
-            is_due |= self.tilts.add(j, scores[j], _TILTS, 0.0, is_tested)
+            if is_idle:
+                self.shares.count(j, cell)
+            else:
+                is_due = self.shares.add(j, cell, is_tested)
+                is_due |= self.tilts.add(j, scores[j], _TILTS, 0.0, is_tested)
         self.counts[j] += 1
         return is_due
+
+    @inner
+    def is_calm(self, j: int) -> bool:
+        return max(self.shares.cusum.highest(j), self.tilts.cusum.highest(j)) < _CALM
 
     def refresh(self, j: int) -> None:
         """Place the edges anew while all values are at hand, and bring the scores up to date."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,6 +16,7 @@ FIRST_TURNS = 9  # of a cycle: so a daily one has had a weekend
 _FEWEST_TURNS, _LEAST_GAIN = 4, 0.2
 _FEWEST = 10  # values
 SURE, _HINT = 3.3, 1.0  # standard errors
+_NEAR, _SURE_OF_NEAR = 8, 4.0  # lags, and standard errors of their sum, which is skewed
 _FEWEST_RISES = 6
 _MOST_FALLS = 0.1  # as a share of the rises: events come a little out of order
 _SLIGHT = 5e-4  # a rise by this share of the level is that of a date or a year
@@ -56,22 +58,26 @@ def _ranks(line: Floats) -> Floats:
     return np.where(np.isnan(line), math.nan, ranks)
 
 
-def is_serial(line: Floats) -> bool:
+def is_serial(lines: Sequence[Floats]) -> bool:
     """Tell whether the ranks of neighbours are closer than in any likely random order."""
-    return _serial_correlation(line) > SURE
+    return _serial_correlation(lines, 1) > SURE or _serial_correlation(lines, _NEAR) > _SURE_OF_NEAR
 
 
 def is_shuffled(line: Floats) -> bool:
     """Tell whether values vary, with no hint that they follow one another."""
-    return _serial_correlation(line) < _HINT
+    return _serial_correlation([line], 1) < _HINT
 
 
-def _serial_correlation(line: Floats) -> float:
-    """Return that of the ranks in standard errors, or NaN if the values cannot show any."""
-    ranks = _ranks(line[~np.isnan(line)])
-    if len(ranks) < _FEWEST or not ranks.any():
-        return math.nan
-    return float(ranks[1:] @ ranks[:-1]) * math.sqrt(len(ranks)) / float(ranks @ ranks)
+def _serial_correlation(lines: Sequence[Floats], lags: int) -> float:
+    """Return that of the ranks up to some lags apart, in standard errors, or NaN if none shows."""
+    total = pairs = 0.0
+    for line in lines:
+        known = line[~np.isnan(line)]
+        if len(known) >= _FEWEST + _NEAR * (lags > 1) * 4 and (ranks := _ranks(known)).any():
+            sums = np.convolve(ranks, np.ones(lags))[: len(ranks) - 1]
+            total += len(ranks) * float(ranks[1:] @ sums) / float(ranks @ ranks)
+            pairs += len(ranks) * lags
+    return total / math.sqrt(pairs) if pairs else math.nan
 
 
 def counts_up(means: Table) -> bool:

@@ -2,45 +2,40 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from streamdens.anomaly.drift.bursts import without_rare_bursts
 from streamdens.anomaly.drift.changes import Change
+from streamdens.anomaly.drift.contrasts import PRESENCE, VALUES
 from streamdens.anomaly.drift.cusum import Cusum, runs_of_changed
-from streamdens.anomaly.drift.history import PRESENCE, VALUES, Finding
+from streamdens.anomaly.drift.evidence import Evidence
 from streamdens.anomaly.drift.measure import Measure
 from streamdens.anomaly.drift.order import FIRST_TURNS
-
-if TYPE_CHECKING:
-    from streamdens.anomaly.drift.comparison import Comparison
+from streamdens.anomaly.drift.signals import Finding
 
 _MOST_OF_A_CYCLE = 0.6  # a stretch so long counts as a whole one
 # A change from a brief reference, or a slight one in a young stream, may be the slope of a cycle.
 # It waits for a run that would show that.
 _YOUNG, _LARGE, _LONG_RUN = 2000, 0.6, 200
-_BURST_WAIT = 8  # events until a burst that is under way is looked at again
 
 
 class Review:
-    """One look at a comparison. A finding counts if it is of the test that suits the order."""
+    """One look at the evidence. A finding counts if it is of the test that suits the order."""
 
-    def __init__(self, state: Comparison) -> None:
+    def __init__(self, state: Evidence) -> None:
         self.state, self.history, self.events = state, state.history, state.clock.events
         self.measure = Measure(state)
-        self.rows = self.measure.rows
+        self.rows, self.explanation = self.measure.rows, self.measure.explanation
         marginals = state.marginals
         self.cusums = {
             PRESENCE: [state.presence.cusum],
-            VALUES: [marginals.shares.cusum, marginals.tilts.cusum, state.novelty.cusum],
+            VALUES: [marginals.shares.cusum, marginals.tilts.cusum, self.history.novelty.cusum],
         }
 
     def changes(self) -> list[Change]:
         """Once there is one change, list the others that have fair evidence too."""
         found: dict[tuple[int, int], Change | None] = {}
-        for j in filter(self.state.awaits_newcomer, range(len(self.rows))):
-            if change := self.measure.newcomer(j):
+        for j in np.flatnonzero(self.state.has_newcomers).tolist():
+            if change := self.measure.newcomers.few(j):
                 found[j, VALUES] = self._accept(j, VALUES, len(change.after), change)
         for aspect, cusums in self.cusums.items():
             for j, finding in self.history.take_findings(aspect).items():
@@ -63,13 +58,15 @@ class Review:
         return changes
 
     def _is_ordered(self, j: int, aspect: int, run: int) -> bool:
-        line = (
-            np.isnan(self.rows[j]) * 1.0
-            if aspect == PRESENCE
-            else without_rare_bursts(self.rows[j])
-        )
+        if self.history.is_ordered[j, aspect] and self.history.is_resting(j, aspect, self.events):
+            return True
+        line, is_id = np.isnan(self.rows[j]) * 1.0, False
+        if aspect == VALUES:
+            kept = self.explanation.without_bursts(j)
+            line = self.rows[j] if kept is None else kept
+            is_id = kept is not None and j in self.explanation.ids
         was_ordered = self.history.is_ordered[j, aspect]
-        is_ordered = self.history.judge_order(j, aspect, self.events, run, line)
+        is_ordered = self.history.judge_order(j, aspect, self.events, run, line, is_id)
         if is_ordered:
             for cusum in self.cusums[aspect]:
                 cusum.restart(j)
@@ -80,8 +77,6 @@ class Review:
     def _in_time_order(self, j: int, aspect: int, finding: Finding) -> Change | None:
         """More new categories count in any order, as their CUSUM is slow while their rate falls."""
         length = finding.length
-        if not (finding.is_sure or self.history.is_ordered[j, aspect]):
-            return None
         if not (self._is_ordered(j, aspect, length) or finding.signal is self.history.firsts):
             return None
         if aspect == PRESENCE:
@@ -90,7 +85,7 @@ class Review:
             return None
         if finding.signal is self.history.level and not self._level_matters(j, finding):
             return None
-        return self._accept(j, aspect, length, self.measure.stretch(j, length, finding.lag))
+        return self._accept(j, aspect, length, self.measure.stretch(j, finding))
 
     def _level_matters(self, j: int, finding: Finding) -> bool:
         """In a cycle's first turns a longer one may be beginning, as a weekend does.
@@ -112,13 +107,19 @@ class Review:
             found[j, aspect] = change = None
             if self._is_ordered(j, aspect, self._events_in(j, aspect, run)):
                 continue
-            if aspect == VALUES and (left := self.measure.burst_left(j, run)):
-                self.history.rests_until[j, aspect] = self.events + min(left, _BURST_WAIT)
+            if aspect == VALUES and (left := self.explanation.run_wait(j, run)):
+                self.history.rests_until[j, aspect] = self.events + left
                 continue
             change = (
                 self.measure.presence(j, run) if aspect == PRESENCE else self.measure.values(j, run)
             )
-            if change is None:
+            if (
+                change is None
+                and aspect == VALUES
+                and (wait := self.explanation.burst_wait(j, run))
+            ):
+                self.history.rests_until[j, aspect] = self.events + wait
+            elif change is None:
                 for cusum in self.cusums[aspect]:
                     cusum.restart(j)
             elif aspect == VALUES and self._is_early(j, change, run):
@@ -146,7 +147,6 @@ class Review:
                 self.state.presence.restart(j)
             else:
                 self.state.marginals.restart(j, np.zeros(0))
-                self.state.novelty.restart(j)
         return change
 
     def _parted(self, cusum: Cusum) -> bool:

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from streamdens.anomaly.drift.cusum import SHORTEST_RUN, Cusum
-from streamdens.compiled.binding import inner
+from streamdens.compiled.binding import inlined, inner
 from streamdens.compiled.fields import Floats, Table, fixed, part, saved
 from streamdens.compiled.jit import compiled
 from streamdens.compiled.layout import Layout
@@ -43,8 +43,9 @@ class Shares(State):
     @inner
     def add(self, j: int, cell: int, is_tested: bool) -> bool:
         """Count a value, and tell whether a test has found a change."""
-        self.totals[j] += 1
-        self.counts[j, cell] += 1
+        self.count(j, cell)
+        if self.counts[j, cell] == self.totals[j] > 1:  # no other cell has had a value
+            return False
         share = self.counts[j, cell] / self.totals[j]
         for test in range(len(_MEMORIES)):
             recent = self.recent[j, test]
@@ -53,6 +54,11 @@ class Shares(State):
             _fade(recent, 1 - step)
             recent[cell] += step
         return self.cusum.has_found(j)
+
+    @inlined
+    def count(self, j: int, cell: int) -> None:
+        self.totals[j] += 1
+        self.counts[j, cell] += 1
 
     def recount(self, j: int, counts: Floats) -> None:
         """Take it that a feature's values have fallen so, lately as before."""

@@ -56,3 +56,7 @@ class Sides:
 def surprise(now: Floats, was: Floats) -> Floats:
     """Return changes of shares on a scale on which chance moves a rare one as far as a common."""
     return np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(was))
+
+
+def present(line: Floats) -> Floats:
+    return line[~np.isnan(line)]
