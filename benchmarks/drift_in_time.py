@@ -98,7 +98,8 @@ def delays(frame: pd.DataFrame, features: list[str], allowed: int) -> dict[str, 
             kswin = drift.KSWIN(seed=1)
             alarms(kswin, frame[name].to_numpy(float)[at - KSWIN_WINDOW : at])
             for title, fault in FAULTS.items():
-                line, first = fault(rest[name].to_numpy(float), np.unique(frame[name])), {}
+                line = fault(rest[name].to_numpy(float), np.unique(frame[name]))
+                first: dict[int, Any] = {}
                 for change in copy.copy(ours).update_many(rest.assign(**{name: line})):
                     first.setdefault(change.event - at, change.feature)
                 found = [[delay for delay, named in first.items() if named == name]]

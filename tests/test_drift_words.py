@@ -40,7 +40,9 @@ def check(change, values):
     if found := re.search(r"(?:all|at least (\d+)%) of its last (\d+) values are new (\w+)", text):
         latest, old = values[-int(found[2]) :], set(values[: -int(found[2])])
         share = 100 * np.mean([value not in old for value in latest])
-        assert share - 5 <= int(found[1] or 100) <= share + 1e-9
+        # The Bloom filter may take one value for known, and that may be a common one.
+        slack = max(5, 100 * max(map(latest.count, latest)) / len(latest) + 1)
+        assert share - slack <= int(found[1] or 100) <= share + 1e-9
         if found[3] == "categories":
             return "new categories"
         text = text[found.end() :]

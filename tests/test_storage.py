@@ -95,7 +95,9 @@ def mutate_arrays(data, rng):
     array = arrays[name] = arrays[name].copy()
     floats = [np.nan, np.inf, -1e300, 1e300, 1e149, 1e-320] * (array.dtype.kind == "f")
     where = rng.choice([rng.randrange(array.size), slice(None)])
-    array.reshape(-1)[where] = rng.choice([-1, 0, 1, 2, 19, 20, 21, 2**40, 2**62, *floats])
+    value = rng.choice([-1, 0, 1, 2, 19, 20, 21, 2**40, 2**62, *floats])
+    with np.errstate(over="ignore"):
+        array.reshape(-1)[where] = np.array(value).astype(array.dtype)
     return storage.pack(snapshot)
 
 

@@ -62,7 +62,7 @@ class Seen(State):
         words = self.categories[self.lines[j]] if is_nominal else self.numbers[j]
         slot, is_first = (events - 1) % LATEST, False
         for i in range(0 if events == FEWEST else slot, slot + 1):
-            bits = np.float64(latest[i] + 0.0).view(np.int64)
+            bits = int(np.float64(latest[i] + 0.0).view(np.int64))
             is_first = not math.isnan(latest[i]) and _insert(words, bits ^ bits >> 32)
             self.is_first[j, i] = is_first
         return is_first

@@ -18,6 +18,8 @@ PARTNERS = 3
 
 _FEWEST_BLOCKS = 24
 _LEAST_GAIN = 0.15  # the share of what is left of the variance that a partner must explain
+# Pairs take time with the square of the features, so they are tried only for a fair change.
+_PAIR_GAIN, _PAIR_SCORE, _MOST_TO_PAIR = 0.6, 2.0, 24
 
 
 class Relations(State):
@@ -45,7 +47,10 @@ class Relations(State):
         n -= NEAREST
         self.take(means, 0, n)
         rest, leverage, count = self.lines[0, :n], 1.0, 0
-        while count < PARTNERS and self.choose(level, scale, j, barred, count + 1, n):
+        while count < PARTNERS and (
+            self.choose(level, scale, j, barred, count + 1, n) > _LEAST_GAIN
+            or (count == 0 and self.choose_pair(level, scale, j, barred, n))
+        ):
             count += 1
             line = self.lines[count, :n]
             add_multiple(rest, -_slope(rest, line), line)
@@ -55,17 +60,29 @@ class Relations(State):
         return contrast, _evidence(rest, contrast, leverage, count) if count else 0.0
 
     @inner
-    def choose(self, level: Stretches, scale: int, j: int, barred: int, place: int, n: int) -> bool:
-        """Take the partner that explains most of what is left, and tell whether there is one."""
-        rest, line = self.lines[0, :n], self.lines[place, :n]
-        best, most = -1, _LEAST_GAIN * _product(rest, rest)
+    def choose(self, level: Stretches, scale: int, j: int, barred: int, at: int, n: int) -> float:
+        """Take the partner that explains most of what is left, and return that share, or 0."""
+        rest, line = self.lines[0, :n], self.lines[at, :n]
+        best, most = -1, _LEAST_GAIN
         for k in range(len(level.scores)):
-            if k != j and k != barred and self.take(level.means[k, scale], place, n):
-                gain = _slope(rest, line) * _product(rest, line)
+            if k != j and k != barred and self.take(level.means[k, scale], at, n):
+                gain = _slope(rest, line) * _slope(line, rest)
                 if gain > most:
                     best, most = k, gain
-        self.partners[place - 1] = best
-        return best >= 0 and self.take(level.means[best, scale], place, n)
+        self.partners[at - 1] = best
+        return most if best >= 0 and self.take(level.means[best, scale], at, n) else 0.0
+
+    @inner
+    def choose_pair(self, level: Stretches, scale: int, j: int, barred: int, n: int) -> bool:
+        """Take the first of two that only explain it together, as a sum and a count do a mean."""
+        is_worthwhile = level.scores[j] >= _PAIR_SCORE and len(level.scores) <= _MOST_TO_PAIR
+        for k in range(len(level.scores) * is_worthwhile):
+            is_free = k != j and k != barred and self.take(level.means[k, scale], 1, n)
+            if is_free and self.choose(level, scale, j, barred, 2, n) > _PAIR_GAIN:
+                self.partners[0] = k
+                return True
+        self.partners[1] = -1
+        return False
 
     @inner
     def take(self, means: Floats, place: int, n: int) -> bool:

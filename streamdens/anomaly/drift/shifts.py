@@ -25,7 +25,8 @@ from streamdens.compiled.state import State
 _LARGE, _LARGE_APART = 0.085, 0.06  # as shares of the root: the values differ by 18% and by 12%
 _CHOICE = 1.0  # is taken from the partners' evidence, since they were the best of many
 _LEAST_APART = 5.0  # less evidence is not worth the fits without each partner
-_OUTDONE = 1.5  # a partner that has moved so many times as far, in its spreads, is the cause
+# A partner is the cause if it has moved so many times as far in its spreads, or as its record step.
+_OUTDONE = 1.5
 _EASING, _LEAST_UNUSUAL = 1e4, 12.0  # the interval is divided by the first
 
 
@@ -69,7 +70,7 @@ class Shifts(State):
     ) -> float:
         """Return the evidence that a feature has left its partners, and not one of them it.
 
-        So none may have changed since `start`, and the change must show without each of them.
+        So none may have changed or jumped since `start`, and the change must show without each.
         """
         contrast, evidence = self.relations.fit(level, scale, j, j)
         if contrast / base < _LARGE_APART or evidence < _LEAST_APART:
@@ -78,6 +79,7 @@ class Shifts(State):
         for k in partners[0], partners[1], partners[2]:
             if k >= 0 and (
                 changed_at[k, VALUES] > start
+                or (self.jumps.events[k] > start and self.jumps.ratios[k] > _OUTDONE)
                 or level.scores[k] > _OUTDONE * level.scores[j]
                 or self.relations.fit(level, scale, j, k)[0] / contrast < 0.5
             ):

@@ -36,6 +36,7 @@ LEVEL_BLOCKS = LEVEL_LAGS + NEAREST + 2 * STRETCH - 1
 
 _SCALES = 9
 _FIRST_BLOCKS = 9  # a scale begins once it would have so many
+_ALL_SCALES_FROM = 2048  # blocks, after which nothing grows
 _MEMORY = 1024  # contrasts
 _FEWEST = 12  # contrasts before a lag is used, or as many as it has blocks
 _FEWEST_TO_CAP = 4
@@ -70,8 +71,9 @@ class Stretches(State):
 
     def dimensions(self, layout: Layout) -> dict[str, int]:
         blocks = layout.room // BLOCK
+        begun = min(max(blocks // _FIRST_BLOCKS, 1).bit_length(), blocks)
         return {
-            "scales": min(max(blocks // _FIRST_BLOCKS, 1).bit_length(), _SCALES, blocks),
+            "scales": _SCALES if blocks >= _ALL_SCALES_FROM else begun,
             "blocks": min(blocks, self.lags + NEAREST + 2 * STRETCH - 1),
             "lags": min(blocks, self.lags),
             "pair": 2,
@@ -115,7 +117,7 @@ class Stretches(State):
         sizes_of_contrasts(self.kind, self.means[j, scale, STRETCH:], NEAREST, sizes)
         capped_from = math.inf if is_habit else _FEWEST_TO_CAP
         for i in range(len(sizes)):
-            size, spread, count = sizes[i], np.float64(spreads[i]), np.float64(counts[i])
+            size, spread, count = sizes[i], 1.0 * spreads[i], 1.0 * counts[i]
             # A constant past says nothing of how it varies.
             count = 0.0 if (spread == 0) & (size > 0) else count
             size = _CAP * spread if (count >= capped_from) & (size > _CAP * spread) else size

@@ -58,7 +58,7 @@ def _add_signals(arrays: dict[str, NDArray[Any]], features: int, blocks: int) ->
         arrays[key] = np.zeros(features, np.int64)
     arrays["serial.means"] = np.zeros((features, 2))
     arrays["serial.sums"], arrays["serial.settled"] = np.zeros((2, features, 2, 2))
-    scales = min(max(blocks // 9, 1).bit_length(), 9, blocks)
+    scales = 9 if blocks >= 2048 else min(max(blocks // 9, 1).bit_length(), blocks)
     for signal, lags in _LAGS.items():
         key, by_lag = f"{signal}.stretches.", (features, scales, min(blocks, lags))
         arrays[key + "sums"] = np.zeros(features)
