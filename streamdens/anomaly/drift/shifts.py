@@ -27,7 +27,7 @@ _CHOICE = 1.0  # is taken from the partners' evidence, since they were the best 
 _LEAST_APART = 5.0  # less evidence is not worth the fits without each partner
 # A partner is the cause if it has moved so many times as far in its spreads, or as its record step.
 _OUTDONE = 1.5
-_EASING, _LEAST_UNUSUAL = 1e4, 12.0  # the interval is divided by the first
+_EASING, _LEAST_UNUSUAL = 1e4, 9.0  # the interval is divided by the first
 
 
 class Shifts(State):
@@ -61,7 +61,7 @@ class Shifts(State):
         tails = tail_factor(LEVEL, level.spreads[j, scale, 0], level.sizes[j, scale])
         if max(as_normal(score / tails, freedom), apart) + jump > normal_limit(interval, block):
             level.note(j, SURE, block, lag * block)
-        elif max(as_normal(score, freedom), apart) + jump > _unusual(interval):
+        elif max(as_normal(score, freedom), apart) > _unusual(interval):
             level.note(j, SURE - 1 / (1 + scale), block, lag * block)
 
     @inner
