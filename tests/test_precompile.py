@@ -1,5 +1,6 @@
 """`streamdens compile` leaves nothing for a later run to compile."""
 
+import dis
 import gc
 import importlib
 import itertools
@@ -69,14 +70,20 @@ def entry_points():
     plain = {each for each in everything if type(each) is types.FunctionType}
     for function in plain - {each.function for each in compiled}:
         if function.__globals__.get("__name__", "").startswith("streamdens."):
-            named = map(function.__globals__.get, names_in(function.__code__))
+            named = globals_in(function.__code__, function.__globals__)
             found.update(each for each in named if isinstance(each, jit.Compiled))
     return found
 
 
-def names_in(code):
-    inner = [each for each in code.co_consts if isinstance(each, types.CodeType)]
-    return {*code.co_names, *itertools.chain(*map(names_in, inner))}
+def globals_in(code, scope):
+    """Yield the values of the globals that some code loads, and of `module.name`."""
+    for step, after in itertools.pairwise(dis.get_instructions(code)):
+        if step.opname == "LOAD_GLOBAL":
+            value = scope.get(step.argval)
+            is_module = isinstance(value, types.ModuleType)
+            yield vars(value).get(after.argval) if is_module else value
+        elif isinstance(step.argval, types.CodeType):
+            yield from globals_in(step.argval, scope)
 
 
 def signatures():
