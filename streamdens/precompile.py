@@ -98,6 +98,8 @@ def exercise(estimator: str) -> None:
         if cls is catalog.Monitor:
             _exercise_silence(cls(catalog.DensityDetector()))
             _exercise_pace(Pace())
+        if cls is catalog.DensityDrift:
+            _exercise_drift(cls())
         if "half_life" in taken:
             _exercise_times(cls(half_life=dt.timedelta(days=1)))
         if "label_delay" in taken:
@@ -126,6 +128,11 @@ def _exercise(model: Any) -> None:
     if targets and hasattr(model, "logpdf"):
         model.logpdf({"x": 0.5}, 1.0)
         model.logpdf(rows, 1.0)
+    if hasattr(model, "predict_interval_many"):
+        model.test_then_learn_many(rows, values)
+        answer = model.predict_proba_one({"x": 0.5})
+        answer.cdf(0.5)
+        answer.quantile(0.5)
     if targets:
         late = catalog.LateLabels(model)
         late.answer_one(0, {"x": 0.5})
@@ -153,6 +160,13 @@ def _exercise_search(density: Any) -> None:
     """Reach the code of river's `NeighborEngine`."""
     density.learn_one({"x": 0.0})
     density._summary.list_nearest(1)
+
+
+def _exercise_drift(detector: Any) -> None:
+    """Reach the code that describes a change in a stream that is in time order."""
+    steps = np.arange(10 * _EVENTS)
+    values = np.sin(steps / 8) + np.random.default_rng(0).normal(0, 0.1, len(steps))
+    detector.update_many(Frame.of_columns({"x": values + 9 * (steps > 7 * _EVENTS)}))
 
 
 def _exercise_silence(monitor: Any) -> None:

@@ -78,7 +78,7 @@ def entry_points():
 def globals_in(code, scope):
     """Yield the values of the globals that some code loads, and of `module.name`."""
     for step, after in itertools.pairwise(dis.get_instructions(code)):
-        if step.opname == "LOAD_GLOBAL":
+        if step.opname == "LOAD_GLOBAL" and after.argval != "function":
             value = scope.get(step.argval)
             is_module = isinstance(value, types.ModuleType)
             yield vars(value).get(after.argval) if is_module else value
@@ -98,7 +98,7 @@ def check_in_a_new_process():
     assert "numba.np.linalg" not in sys.modules, "the compiler was imported"
 
     reached = signatures()
-    missed = {each.__qualname__ for each in entry_points()} - {name for name, _ in reached}
+    missed = [each.__qualname__ for each in entry_points() if not each.dispatcher.signatures]
     assert not missed, f"precompile.py does not reach {sorted(missed)}"
 
     for case in CASES:
