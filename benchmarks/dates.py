@@ -38,7 +38,7 @@ COMMANDS = {
     "The same, on JSON Lines": Command(classify, sd.HistogramClassifier, 300_000, "jsonl"),
     "`density`": Command(lambda: DensityEstimation("a"), sd.BinnedParzenDensity, 100_000),
     "`monitor`": Command(Monitoring, sd.Monitor, 50_000, columns=["a"]),
-    "`forecast`": Command(lambda: Forecasting("a", 24), sd.AdaptiveForecaster, 10_000),
+    "`forecast`": Command(lambda: Forecasting("a", 24), sd.AdaptiveForecaster, 50_000),
 }
 
 
