@@ -36,6 +36,7 @@ _FORMS: dict[str, list[dict[str, Any]]] = {
 _OWN_FORMS: dict[str, list[dict[str, Any]]] = {
     "KNNClassifier": [{"k": "auto", "index": index} for index in INDICES],
     "ParzenClassifier": [{"bandwidth": "record"}],
+    "ParzenDensity": [{"keep": "latest"}],
 }
 _QUESTIONS = ("predict_proba_one", "score_one", "causes_one", "debug_one", "pdf", "cdf")
 _QUESTIONS_OF_MANY = ("predict_proba_many", "predict_interval_many", "score_many", "pdf")
