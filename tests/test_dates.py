@@ -34,6 +34,7 @@ def test_the_columns_are_two_circles():
     dates = pd.date_range("1969-12-20", periods=500, freq="4001s")
     day, week = (dates - dates.normalize()) / pd.Timedelta(days=1), dates.day_of_week / 7
     expected = [f(math.tau * turn) for turn in (day, week) for f in (np.cos, np.sin)]
+    expected = [*expected[:2], math.tau * day, *expected[2:], dates.day_name().str[0] == "S"]
     found = circles.columns(np.array([date.timestamp() for date in dates]))
     np.testing.assert_allclose(found, expected, atol=1e-12)
 

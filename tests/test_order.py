@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import signal
+from scipy import signal, special
 from sklearn import metrics
 
 import streamdens as sd
@@ -75,6 +75,28 @@ def test_a_noisy_file_that_is_sorted_by_a_feature_does_not_fill_the_memory_with_
     y = X[:, 0] + X[:, 1] > 8
     model.learn_many(X[:16_000], (y ^ (rng.random(18_000) < 0.1))[:16_000])
     assert np.mean(model.predict_many(X[16_000:]) == y[16_000:]) > 0.94
+
+
+def test_a_file_that_is_sorted_by_a_feature_keeps_the_weights_that_its_start_needs():
+    X = RNG(0).normal(size=(8000, 9))
+    X = X[np.argsort(X[:, 0])]
+    first, second = np.where(X[:, [0]] < 0, X[:, 1:3], X[:, 3:5]).T
+    model = sd.AdaptiveClassifier()
+    model.learn_many(X, np.sin(2 * first) * np.sin(2 * second) > 0)
+    weights = np.array(list(model.feature_weights.values()))
+    assert weights[1:3].min() > 0.4 * weights[3:5].max()
+
+
+def test_near_copies_do_not_set_the_sharpness_for_events_that_have_none():
+    rng = RNG(0)
+    X = rng.normal(size=(1000, 2))
+    y = (rng.random(1000) < special.expit(2 * X[:, 0] * X[:, 1])).repeat(8)
+    X = X.repeat(8, axis=0) + 0.01 * rng.normal(size=(8000, 2))
+    model = sd.AdaptiveClassifier()
+    model.learn_many(X[:4000], y[:4000])
+    tuned = metrics.log_loss(y[4000:], model.predict_proba_many(X[4000:]))
+    model._summary.orderless.log_sharpening = 0.0
+    assert tuned < metrics.log_loss(y[4000:], model.predict_proba_many(X[4000:])) - 0.01
 
 
 def test_variations_on_the_next_event_get_the_online_answer():

@@ -45,6 +45,7 @@ class Memory(Store):
     rough_trusts: Singles = cached("slots")
     rough_born: Singles = cached("slots")  # counted from `era`
     era: float = cached()
+    is_date: Ints = cached("features")
     log_weights: Floats = cached("slots")
     surprise: float = cached()  # of the event that is about to be added
     now: float = cached()  # how many events had passed when the latest point was offered
@@ -185,6 +186,8 @@ class Memory(Store):
 
     def rebuild(self) -> None:
         super().rebuild()
+        columns = self.layout.columns_by_name()
+        self.is_date[:] = [len(columns[name]) > 1 for name in self.layout.names]
         if self.size:
             self.now = self.known[: self.size].max()
             self._rescore()

@@ -50,6 +50,7 @@ class Metric(State):
     key_weights: Floats = saved("metric.key_weights", "features", low=-12, high=9)
     key_squares: Floats = saved("metric.key_squares", "features", fill=0.01, low=0, high=1e5)
 
+    log_sharpening: float = cached()  # added to ln β for a query that is not the next event
     weight_gradients: Floats = cached("features")
     parameter_gradients: Floats = cached("parameters")
 
@@ -71,7 +72,7 @@ class Metric(State):
 
     @inner
     def sharpness(self) -> float:
-        return exp(self.parameters[Parameter.SHARPNESS])
+        return exp(self.parameters[Parameter.SHARPNESS] + self.log_sharpening)
 
     @inner
     def weight(self, j: int, as_key: bool) -> float:

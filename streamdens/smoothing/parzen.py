@@ -17,6 +17,7 @@ from streamdens.smoothing.atoms import Atoms
 from streamdens.smoothing.bandwidth import Bandwidth
 from streamdens.smoothing.kernels import Shape
 from streamdens.smoothing.window import Window
+from streamdens.summaries.reservoir import NOWHERE
 from streamdens.summaries.selector import NoSelector, Selector
 from streamdens.summaries.sketch import NoSketch, QuantileSketch
 from streamdens.summaries.stored import Stored
@@ -87,10 +88,7 @@ class Parzen(Stored):
     @inner
     def count_votes(self, factor: float, out: Floats) -> float:
         """Write each class's likelihood at a multiple of the width, and return their support."""
-        support = self._plain_sum_by_class(factor, out)
-        if math.isnan(support):
-            self._measure(factor, 0.0)
-            support = self._sum_by_class(out)
+        support = self.sum_by_class(factor, NOWHERE, out)
         for k in range(len(out)):
             out[k] = out[k] / self.masses[k] if self.masses[k] > 0 else 0.0
         return max(support, 1.0)
@@ -124,15 +122,20 @@ class Parzen(Stored):
         return dimensions
 
     @inner
-    def _plain_sum_by_class(self, factor: float, out: Floats) -> float:
-        """Do as `_sum_by_class` by the short way, or give NaN, as for a sum that underflows."""
-        if not self._begin_short_way(factor, 0.0):
-            return math.nan
-        terms = self.terms[: self.store.size]
-        gaussian.measure_halvings(self.store.points, self.row, self.scales, FAR, terms)
-        largest = gaussian.to_heights(terms, self.weights)
+    def sum_by_class(self, factor: float, left_out: int, out: Floats) -> float:
+        """Sum the windows in each class, in units of about the largest, and return the total."""
+        terms, largest = self.terms[: self.store.size], 0.0
+        if self._begin_short_way(factor, 0.0) and len(terms) > 1:
+            gaussian.measure_halvings(self.store.points, self.row, self.scales, FAR, terms)
+            if left_out != NOWHERE:
+                terms[left_out] = math.inf
+            largest = gaussian.to_heights(terms, self.weights)
         if not largest > gaussian.LEAST_SUM * max(total(self.masses), 1.0):
-            return math.nan
+            self._measure(factor, 0.0)
+            if left_out != NOWHERE:
+                self.costs[left_out] = math.inf
+            self.window.apply(terms, self.costs[: len(terms)])
+            largest = 1.0
         total_by_class(terms, self.store.labels, out)
         for k in range(len(out)):
             out[k] /= largest
@@ -154,14 +157,6 @@ class Parzen(Stored):
         if not heights > gaussian.LEAST_SUM * max(total(self.masses), 1.0):
             return math.nan
         return self._normalised(math.log(heights), dimensions, self.masses[label])
-
-    @inner
-    def _sum_by_class(self, out: Floats) -> float:
-        """Sum the windows in each class, in units of about the largest, and return the total."""
-        terms = self.terms[: self.store.size]
-        self.window.apply(terms, self.costs[: len(terms)])
-        total_by_class(terms, self.store.labels, out)
-        return total(out)
 
     @inner
     def _log_mean(self, dimensions: int, mass: float) -> float:

@@ -46,21 +46,21 @@ class TunedParzen(Parzen):
         result = 0.0
         for i in probes:
             self.take_row(self.store.points, i)
-            self.atoms.hide(self.row)
-            dimensions = self._measure(1.0, 0.0 if self.supervised else 1.0)
-            self.costs[i] = math.inf
             if self.supervised:
-                result += self._brier_score(self.store.labels[i])
+                result += self._brier_score(i)
             else:
+                self.atoms.hide(self.row)
+                dimensions = self._measure(1.0, 1.0)
+                self.costs[i] = math.inf
                 result += self._surprise(dimensions)
         return result
 
     @inner
-    def _brier_score(self, label: int) -> float:
-        support, result = self._sum_by_class(self.shares), 0.0
+    def _brier_score(self, slot: int) -> float:
+        support, result = self.sum_by_class(1.0, slot, self.shares), 0.0
         for k in range(len(self.shares)):
             posterior = self.shares[k] / support if support else 1 / len(self.shares)
-            result += 2 * (posterior - (k == label)) ** 2
+            result += 2 * (posterior - (k == self.store.labels[slot])) ** 2
         return result
 
     @inner

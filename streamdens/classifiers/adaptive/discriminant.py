@@ -59,7 +59,6 @@ class Discriminant(State):
     log_heights: Floats = saved("discriminant.log_heights", "classes", low=-1e3, high=1e3)
     waits: Floats = saved("discriminant.waits", "classes", low=0, high=_LONGEST_WAIT)
 
-    is_date: Ints = cached("features")  # a date's circles fit no ellipse
     claims: Floats = cached("features")
     best: Ints = cached("axes")
     point: Floats = cached("axes")
@@ -71,10 +70,6 @@ class Discriminant(State):
         axes = min(layout.nominal.count(False), _MOST_AXES, affordable)
         axes *= layout.room > LEAST_EVENTS
         return {"axes": axes, "both_sides": 2 * axes}
-
-    def rebuild(self) -> None:
-        columns = self.layout.columns_by_name()
-        self.is_date[:] = [len(columns[name]) > 1 for name in self.layout.names]
 
     @inner
     def locate(self, row: Floats) -> None:
@@ -168,7 +163,7 @@ class Discriminant(State):
         """List the heaviest features in `best`. One that could be no axis has the claim −1."""
         claims, best = self.claims, self.best
         for j in range(len(claims)):
-            is_fit = memory.scale.spread[j] > 0 and not self.is_date[j]
+            is_fit = memory.scale.spread[j] > 0 and not memory.is_date[j]  # circles fit no ellipse
             claims[j] = metric.weight(j, False) if is_fit else -1.0
             place = min(j, len(best))
             while place and claims[best[place - 1]] < claims[j]:

@@ -85,6 +85,8 @@ class Ensemble(Head):
         search = self.neighborhood.search
         self.orderless.exchange(self.vote, self.pool)
         search.is_orderless = not search.is_orderless
+        sharpening = self.orderless.log_sharpening
+        self.neighborhood.metric.log_sharpening = search.is_orderless * sharpening
         self.last_query.is_valid = False
 
     @inner
@@ -156,7 +158,7 @@ class Ensemble(Head):
                 notes[k * len(NOTED) + e] = self.pool.opinions[NOTED[e], k]
         self.idleness.reset()  # the clock has counted this answer
         if self._have_models_begun():
-            self.trend.follow(ANSWERED, self.row, self.neighborhood.memory.scale)
+            self.trend.follow(ANSWERED, self.row, self.neighborhood.memory)
 
     @inner
     def _gather_opinions(self, copy: int) -> None:

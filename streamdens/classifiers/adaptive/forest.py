@@ -94,13 +94,14 @@ class Forest(State):
     @inner
     def locate(self, memory: SplitMemory, row: Floats, leaves: Bytes) -> None:
         """Find the row's leaves. The trees descend abreast, so that none waits for another."""
+        columns, nominal = flat(self.columns), memory.nominal
         for tree in range(len(leaves)):
             leaves[tree] = 1
-        for _ in range(DEPTH):
-            for tree in range(len(leaves)):
+        for _ in range(DEPTH if len(leaves) else 0):
+            for tree in range(_TREES):  # a constant, so the loop is unrolled
                 node = leaves[tree]
-                j = np.uint64(self.columns[tree, node])
-                leaves[tree] += node + self._goes_right(tree, node, row[j], memory.nominal[j])
+                j = np.uint64(columns[tree * LEAVES + node])
+                leaves[tree] = 2 * node + self._goes_right(tree, node, row[j], nominal[j])
         for tree in range(len(leaves)):
             leaves[tree] -= LEAVES
 
@@ -108,7 +109,7 @@ class Forest(State):
     def _goes_right(self, tree: int, node: int, value: float, is_nominal: int) -> bool:
         if is_nominal:
             return self.masks[tree, node] >> bucket(value, tree) & 1 > 0
-        return value > self.cuts[tree, node]
+        return value > flat(self.cuts)[tree * LEAVES + node]
 
     @inner
     def score(self, leaves: Bytes, out: Floats) -> None:

@@ -25,8 +25,9 @@ class SplitMemory(Memory):
     The other points are kept for being hard or useful, so a model tuned on them would be too timid.
     """
 
-    # The events are noisy, and sorted by a feature that matters, so no later one comes near an old
-    # point. A wrong label is then never found out, and the sample must be nearly fair.
+    # The events are sorted by a feature that matters, so no later one comes near an old point. A
+    # wrong label is then never found out, and the sample must be nearly fair. A clean time series
+    # is an exception: its next event depends on the latest.
     is_sweeping: bool = saved("memory.is_sweeping")
 
     def __init__(self, capacity: int, has_ring: bool, seed: int) -> None:
@@ -59,6 +60,14 @@ class SplitMemory(Memory):
         for surprise in self.surprises[: min(self.size, self.ring)]:
             excess += math.exp(surprise) - _NOISY
         return excess > 0
+
+    @inner
+    def wanders(self) -> bool:
+        """Tell whether any feature changes slowly without only growing, as in a time series."""
+        has_one = False
+        for j in range(len(self.scores)):
+            has_one |= self.order.is_slow(j) and self.order.direction(j) == 0
+        return has_one
 
     @inner
     def class_standing(self, label: int) -> float:

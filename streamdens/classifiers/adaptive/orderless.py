@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from streamdens.adaptive.steps import step
 from streamdens.classifiers.adaptive.pool import Expert, Pool
 from streamdens.classifiers.adaptive.vote import Vote
+from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, saved
 from streamdens.compiled.jit import compiled
@@ -13,21 +15,24 @@ from streamdens.compiled.state import State
 FRESH_QUERIES = 32  # so many may be variations on the next event
 LONGEST_LEAD = 320
 _LEAST_SHARE = 0.03  # of either tuning in the trials, so that it can come back
+_SHARPENING_RATE = 0.3
 _TRIAL_RATE = 1 / 8
 _LATENESS_MARGIN, _LATENESS_DECAY = 2.0, 0.9995
 
 
 class Orderless(State):
-    """The powers and the smoothing that suit any event of the past, and their say in an answer.
+    """The powers, smoothing and sharpness that suit any event of the past, and their say in an answer.
 
     The *online* tuning, which the other parts hold, is for the event right after the last lesson.
-    The two share the metric: one that was tuned on the validation sample alone would overfit it.
+    The two share the feature weights: a set that was tuned on the validation sample alone would overfit it.
     """
 
     powers: Floats = saved("orderless.powers", "experts", low=0, high=2)
     squares: Floats = saved("orderless.squares", "experts", low=0, high=1e5)
     log_smoothing: float = saved("orderless.log_smoothing", low=-12, high=9)
     smoothing_squares: float = saved("orderless.smoothing_squares", low=0, high=1e5)
+    log_sharpening: float = saved("orderless.log_sharpening", low=-6, high=6)  # added to ln β
+    sharpening_squares: float = saved("orderless.sharpening_squares", low=0, high=1e5)
     rehearsals: int = saved("orderless.rehearsals", low=0, high=2**62)
     # The online tuning's share of an answer far ahead. It is high after a lasting change.
     lasting_share: float = saved("orderless.lasting_share", fill=0.1, low=0, high=1)
@@ -59,6 +64,11 @@ class Orderless(State):
         self.lasting_share = min(max(share, _LEAST_SHARE), 1 - _LEAST_SHARE)
 
     @inner
+    def tune_sharpening(self, gradient: float) -> None:
+        change, self.sharpening_squares = step(gradient, self.sharpening_squares, 0.01)
+        self.log_sharpening = clip(self.log_sharpening + _SHARPENING_RATE * change, -6.0, 6.0)
+
+    @inner
     def start_from(self, vote: Vote, pool: Pool) -> None:
         self.log_smoothing, self.smoothing_squares = vote.log_smoothing, 0.01
         for expert in range(len(pool.powers)):
@@ -76,7 +86,7 @@ class Orderless(State):
     def blend(self, other: Orderless, share: float) -> None:
         """Move `share` of the way towards another, or all the way if only that has rehearsed."""
         share = share if self.rehearsals and other.rehearsals else 1.0 * bool(other.rehearsals)
-        for name in "powers", "squares", "log_smoothing", "smoothing_squares", "lasting_share":
+        for name in self.fields.keys() - {"rehearsals", "lateness"}:
             own = getattr(self, name)
             setattr(self, name, own + share * (getattr(other, name) - own))
         self.rehearsals = max(self.rehearsals, other.rehearsals)

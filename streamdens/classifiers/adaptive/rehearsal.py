@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from streamdens.adaptive.head import UNTUNED_EVENTS
+from streamdens.adaptive.metric import Parameter
 from streamdens.adaptive.order import phase
 from streamdens.classifiers.adaptive.ensemble import Ensemble
 from streamdens.classifiers.adaptive.holdout import UNTESTED_SURPRISE
@@ -86,6 +87,8 @@ class Rehearsal(Ensemble):
                     self.vote.tune_smoothing(near, self.residuals, 1.0)
                     self.pool.climb(self.residuals, 1.0)
                     near.tune_keys()
+                    gradients = near.metric.parameter_gradients
+                    self.orderless.tune_sharpening(gradients[Parameter.SHARPNESS])
                 break
         self._switch_tuning()
 
@@ -128,7 +131,8 @@ class Rehearsal(Ensemble):
         The online tuning has only its vote for this. Its other experts know the present too well.
         """
         lag = min(_TRIAL_LAG, _TRIAL_LAG_SHARE * self.clock.events)
-        self._consider(time, lag, 0, NOWHERE)
+        self.neighborhood.find(self.row, time, lag, math.inf, NOWHERE)
+        self.vote.tally(self.neighborhood, self.priors)
         online = self.vote.scores[label] / total(self.vote.scores)
         self._switch_tuning()
         self._consider(time, lag, 0, NOWHERE)

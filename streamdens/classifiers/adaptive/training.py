@@ -56,12 +56,16 @@ class Training(Rehearsal):
             if self.delay:
                 self._teach_late_copy()
         if memory.order.is_dependent:
-            if self._is_validation_due():
+            is_validating = self._is_validation_due()
+            if is_validating:
                 self._validate()
-            if is_sorted or not self.runs.do_classes_return():
+            if is_validating or is_sorted or not self.runs.do_classes_return():
                 self._review(self.random_slot())
             elif self._is_turn(_REPLAY_PERIOD):
-                self._replay(self.random_slot())
+                if memory.is_sweeping:  # the latest events would fit the metric to one region
+                    self._review(self.random_slot())
+                else:
+                    self._replay(self.random_slot())
         else:
             self.orderless.rehearsals = 0
         if self._have_models_begun():
@@ -141,7 +145,7 @@ class Training(Rehearsal):
         if self.ticket.number():
             trend.score(LEARNT, self.row, near.trust.promptness())
         trend.learn(label, importance, near.trust.promptness())
-        trend.follow(LEARNT, self.row, near.memory.scale)
+        trend.follow(LEARNT, self.row, near.memory)
         if not self.ticket.number():
             trend.count_as_answered()
 
@@ -167,7 +171,7 @@ class Training(Rehearsal):
     @method
     def _review_experts(self, has_merged: bool) -> None:
         near, memory = self.neighborhood, self.memory()
-        memory.is_sweeping = near.has_sort_key() and memory.is_noisy()
+        memory.is_sweeping = near.has_sort_key() and (memory.is_noisy() or not memory.wanders())
         if not self._have_models_begun():
             return
         self.discriminant.rank_columns(memory, near.metric)

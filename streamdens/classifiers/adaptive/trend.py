@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import ClassVar
 
+from streamdens.adaptive.memory import Memory
 from streamdens.adaptive.steps import step
 from streamdens.classifiers.adaptive.line import to_residuals
 from streamdens.classifiers.adaptive.onset import LEAST_EVENTS
@@ -15,7 +16,6 @@ from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 from streamdens.compiled.views import flat
 from streamdens.events.arguments import LARGEST
-from streamdens.summaries.scale import Scale
 
 # Whose levels: those of the events in the order of their answers, or in the order of their labels.
 ANSWERED, LEARNT = 0, 1
@@ -96,11 +96,15 @@ class Trend(State):
                 shares[k] = share if share > 1e-9 else 0.0
 
     @inner
-    def follow(self, order: int, row: Floats, scale: Scale) -> None:
-        """Move the levels towards the row. Within the fence, an absurd value is soon forgotten."""
+    def follow(self, order: int, row: Floats, memory: Memory) -> None:
+        """Move the levels towards the row. Within the fence, an absurd value is soon forgotten.
+
+        A date has no levels. Its departure would only tell how late the event's label came.
+        """
+        scale = memory.scale
         for j in range(len(row)):
             spread, fence = scale.spread[j], scale.fence[j]
-            if math.isnan(row[j]) or not spread:
+            if math.isnan(row[j]) or not spread or memory.is_date[j]:
                 continue
             low, high = scale.median[j] - fence, scale.median[j] + fence
             value = clip(row[j], low, high)

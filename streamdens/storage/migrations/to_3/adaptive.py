@@ -49,6 +49,8 @@ def _add_orderless_tuning(snapshot: Snapshot) -> None:
         "memory.is_sweeping": np.asarray(False),
         "orderless.rehearsals": np.zeros((), np.int64),
         "orderless.lasting_share": np.asarray(0.1),
+        "orderless.log_sharpening": np.asarray(0.0),
+        "orderless.sharpening_squares": np.asarray(0.0),
         "orderless.lateness": np.asarray(0.0),
         # The stored points tell how often a class has come back, at the least.
         "runs.returns": np.asarray(len(starts) - len(set(labels.tolist())), np.int64),
