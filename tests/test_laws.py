@@ -160,6 +160,7 @@ CLOCKS = {
     "serial number": lambda i: i,
     "Unix seconds": lambda i: 1.7e9 + 7.0 * i + 20 * np.sin(i),
     "dates, seconds apart": lambda i: START + dt.timedelta(seconds=i),
+    "dates, over one midnight": lambda i: START + dt.timedelta(seconds=10 * i),
     "dates, minutes apart": lambda i: START + dt.timedelta(minutes=i),
     "dates, hours apart": lambda i: START + dt.timedelta(hours=i),
 }

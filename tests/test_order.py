@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import signal, special
+from scipy import signal
 from sklearn import metrics
 
 import streamdens as sd
@@ -87,16 +87,19 @@ def test_a_file_that_is_sorted_by_a_feature_keeps_the_weights_that_its_start_nee
     assert weights[1:3].min() > 0.4 * weights[3:5].max()
 
 
-def test_near_copies_do_not_set_the_sharpness_for_events_that_have_none():
+def test_the_orderless_tuning_has_a_sharpness_of_its_own():
+    """In long runs the age alone picks the neighbours, so nothing sharpens the online window."""
     rng = RNG(0)
-    X = rng.normal(size=(1000, 2))
-    y = (rng.random(1000) < special.expit(2 * X[:, 0] * X[:, 1])).repeat(8)
-    X = X.repeat(8, axis=0) + 0.01 * rng.normal(size=(8000, 2))
+    y, centres = rng.integers(5, size=200).repeat(30), rng.normal(size=(5, 20, 3))
+    X = centres[y, rng.integers(20, size=6000)] + 0.15 * rng.normal(size=(6000, 3))
     model = sd.AdaptiveClassifier()
-    model.learn_many(X[:4000], y[:4000])
-    tuned = metrics.log_loss(y[4000:], model.predict_proba_many(X[4000:]))
-    model._summary.orderless.log_sharpening = 0.0
-    assert tuned < metrics.log_loss(y[4000:], model.predict_proba_many(X[4000:])) - 0.01
+    model.learn_many(X, y)
+    orderless, before = model._summary.orderless, model.predict_proba_many(X[:400])
+    assert orderless.log_sharpening > 0
+    orderless.log_sharpening = 0.0
+    is_same = (model.predict_proba_many(X[:400]) == before).all(axis=1)
+    assert is_same[:32].all()
+    assert not is_same[32:].any()
 
 
 def test_variations_on_the_next_event_get_the_online_answer():

@@ -72,6 +72,11 @@ class Order(State):
         return self.nearness[j, 0] > _MOSTLY * self.nearness[j, 1] + _LEAST_SIGNS
 
     @inner
+    def may_be_slow(self, j: int) -> bool:
+        """Like `is_slow`, but in doubt too, as for a weekday that has just changed."""
+        return self.nearness[j, 0] >= _MOSTLY * self.nearness[j, 1]
+
+    @inner
     def direction(self, j: int) -> int:
         """Return 1 if a column only grows, as a timestamp does, -1 if it only falls, or else 0."""
         return _leaning(self.growth[j])

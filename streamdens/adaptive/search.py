@@ -52,7 +52,7 @@ class Search(State):
             is_used = is_comparable(memory, row, j)
             score = self.query[j] = np.float32(memory.score(j, row[j])) if is_used else 0.0
             is_used &= is_active(memory, j)
-            is_used &= not (memory.order.is_biased and memory.order.is_slow(j))  # as age is not
+            is_used &= not (memory.order.is_biased and memory.order.may_be_slow(j))  # nor is age
             as_key = self.is_orderless and memory.order.is_key(j)
             self.weights[j] = metric.weight(j, as_key) if is_used else 0.0
             self.gap_costs[j] = math.sqrt(score * score + 2 / math.pi)  # about E|score − normal|

@@ -21,10 +21,10 @@ _LATENESS_MARGIN, _LATENESS_DECAY = 2.0, 0.9995
 
 
 class Orderless(State):
-    """The powers, smoothing and sharpness that suit any event of the past, and their say in an answer.
+    """The powers, smoothing and sharpness that suit any event, and their say in an answer.
 
     The *online* tuning, which the other parts hold, is for the event right after the last lesson.
-    The two share the feature weights: a set that was tuned on the validation sample alone would overfit it.
+    The two share the feature weights, which would overfit the validation sample.
     """
 
     powers: Floats = saved("orderless.powers", "experts", low=0, high=2)
