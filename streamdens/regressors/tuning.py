@@ -31,6 +31,7 @@ _LONG_DELAY = 100.0  # events: a target that is so late corrects the coverage at
 _MOST_LOG_AGE_POWER = math.log(6)
 _STEADY = 0.25  # of the usual rates, where nothing can drift
 _BACKTEST_PERIOD = 8  # events, and twice that later on
+_BACKTEST_IMPORTANCE = 4.0  # to the metric, or the many next events would drown the few backtests
 _YOUNG, _SETTLED = 400, 3000  # events
 _SETTLED_SHARE = 0.25  # of the events, which tune what is costly
 
@@ -189,4 +190,4 @@ class Tuning(Answering):
         self.leads.learn(lead, self.correction / unit, miss / unit, usual_error / unit)
         # On the next event alone, the metric could settle for features that only mark the latest.
         unit = math.sqrt(self.widths.unit(span) * self.width) * self.stretch_factor
-        self._tune_metric(target - self.offset, unit, 1.0, pace)
+        self._tune_metric(target - self.offset, unit, _BACKTEST_IMPORTANCE, pace)
