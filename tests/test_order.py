@@ -7,6 +7,7 @@ from scipy import signal
 from sklearn import metrics
 
 import streamdens as sd
+from streamdens.classifiers.adaptive.pool import Expert
 from tests import hard_streams as streams
 from tests.cases import CLASSIFIERS, accuracy, blobs, each, teach
 
@@ -85,6 +86,21 @@ def test_a_file_that_is_sorted_by_a_feature_keeps_the_weights_that_its_start_nee
     model.learn_many(X, np.sin(2 * first) * np.sin(2 * second) > 0)
     weights = np.array(list(model.feature_weights.values()))
     assert weights[1:3].min() > 0.4 * weights[3:5].max()
+
+
+def test_an_expert_with_no_say_rests_and_comes_back_when_it_can_help():
+    rng, model = RNG(0), sd.AdaptiveClassifier()
+    X = rng.normal(size=(12_000, 10))
+    model.learn_many(X[:3000], np.sin(4 * X[:3000, 0]) > 0)
+    ensemble, asked = model._summary, []
+    for row in X[3000:3400]:
+        ensemble.pool.powers[Expert.DISCRIMINANT] = 0.0
+        model.predict_one(x := dict(enumerate(row)))
+        asked.append(ensemble.is_discriminant_asked)
+        model.learn_one(x, np.sin(4 * row[0]) > 0)
+    assert np.mean(asked) == pytest.approx(0.25, abs=0.02)
+    model.learn_many(X[3400:], (X[3400:] ** 2).sum(axis=1) > 9.3)
+    assert ensemble.pool.powers[Expert.DISCRIMINANT] > 0.5
 
 
 def test_the_orderless_tuning_has_a_sharpness_of_its_own():

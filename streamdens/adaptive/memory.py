@@ -100,7 +100,7 @@ class Memory(Store):
 
     @inner
     def set_trust(self, slot: int, trust: float) -> None:
-        self.trusts[slot] = self.rough_trusts[slot] = trust
+        self.trusts[np.uint64(slot)] = self.rough_trusts[np.uint64(slot)] = trust
 
     @inner
     def on_move(self, slot: int, target: int) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+import numpy as np
+
 from streamdens.adaptive.memory import Memory
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner
@@ -39,10 +41,11 @@ class Trust(State):
     @inner
     def of(self, memory: Memory, slot: int, boost: float, with_earned: bool) -> float:
         """Return the ln of the factor on a point's weight."""
-        earned = clip(_POINT_RATE * memory.credits[slot], -3.0, 3.0)
-        earned += self.uses_epochs * self.epochs[self._epoch(memory.born[slot])]
+        at = np.uint64(slot)  # a signed index is tested for being negative
+        earned = clip(_POINT_RATE * memory.credits[at], -3.0, 3.0)
+        earned += self.uses_epochs * self.epochs[np.uint64(self._epoch(memory.born[at]))]
         earned *= (self.is_used and with_earned) * self.promptness()
-        return memory.log_weights[slot] + boost * memory.surprises[slot] + earned
+        return memory.log_weights[at] + boost * memory.surprises[at] + earned
 
     @inner
     def promptness(self) -> float:

@@ -6,6 +6,7 @@ import math
 from typing import ClassVar
 
 from streamdens.adaptive.head import Head
+from streamdens.adaptive.order import phase
 from streamdens.classifiers.adaptive.discriminant import Discriminant
 from streamdens.classifiers.adaptive.forest import Forest
 from streamdens.classifiers.adaptive.holdout import SplitMemory
@@ -24,6 +25,7 @@ from streamdens.summaries.reservoir import NOWHERE
 # The opinions that a ticket keeps. By the time of its label, these experts know too much.
 NOTED = tuple(int(Expert[name]) for name in ("CELLS", "LINE", "DISCRIMINANT", "FOREST", "TREND"))
 _LONGEST_SHADOW, _SHADOW_SHARE = 128.0, 1 / 64  # events, and a share of those so far
+_LEAST_SAY, _RESTING_PERIOD = 0.04, 4  # a power, and events
 
 
 class Ensemble(Head):
@@ -40,6 +42,8 @@ class Ensemble(Head):
     runs: Runs = part()
     orderless: Orderless = part()
 
+    is_discriminant_asked: bool = cached()
+    is_forest_asked: bool = cached()
     priors: Floats = cached("classes")
     posterior: Floats = cached("classes")
     sums: Floats = cached("classes")
@@ -130,7 +134,7 @@ class Ensemble(Head):
     def _consider(self, now: float, lag: float, copy: int, left_out: int) -> None:
         """Work out the row's posterior, without the points born within `lag` of `now`."""
         self.neighborhood.find(self.row, now, lag, math.inf, left_out)
-        self._gather_opinions(copy)
+        self._gather_opinions(now, copy)
         self.pool.combine(self.posterior)
 
     @inner
@@ -144,7 +148,7 @@ class Ensemble(Head):
             self.neighborhood.find(self.row, time, self._shadow(), math.inf, NOWHERE)
         else:
             self.neighborhood.find(self.row, time, 0.0, time, NOWHERE)
-        self._gather_opinions(0)
+        self._gather_opinions(time, 0)
         notes = self.ticket.notes()
         for k in range(len(notes) // len(NOTED)):
             for e in range(len(NOTED)):
@@ -161,7 +165,7 @@ class Ensemble(Head):
             self.trend.follow(ANSWERED, self.row, self.neighborhood.memory)
 
     @inner
-    def _gather_opinions(self, copy: int) -> None:
+    def _gather_opinions(self, now: float, copy: int) -> None:
         near, counts = self.neighborhood, self.class_weights()
         mass = total(counts)
         for k in range(len(self.priors)):
@@ -181,18 +185,29 @@ class Ensemble(Head):
             if near.search.is_orderless:  # a long run fills the ring with its class
                 opinions[Expert.PRIOR, k] -= math.log(max(near.memory.members[k], 1))
                 opinions[Expert.TREND, k] = 0.0
+        self._choose_experts(now)
         self._ask_models(self.row)
 
     @inner
     def _ask_models(self, row: Floats) -> None:
-        self._locate(row)
-        self.discriminant.score(self.pool.opinions[Expert.DISCRIMINANT])
-        self.forest.score(self.forest.leaves, self.pool.opinions[Expert.FOREST])
+        opinions = self.pool.opinions
+        fill(opinions[Expert.DISCRIMINANT], 0.0)
+        fill(opinions[Expert.FOREST], 0.0)
+        if self.is_discriminant_asked:
+            self.discriminant.locate(row)
+            self.discriminant.score(opinions[Expert.DISCRIMINANT])
+        if self.is_forest_asked:
+            self.forest.locate(self.memory(), row, self.forest.leaves)
+            self.forest.score(self.forest.leaves, opinions[Expert.FOREST])
 
     @inner
-    def _locate(self, row: Floats) -> None:
-        self.discriminant.locate(row)
-        self.forest.locate(self.memory(), row, self.forest.leaves)
+    def _choose_experts(self, now: float) -> None:
+        """Once there are many points, a costly expert with no say sits out most events."""
+        near, powers = self.neighborhood, self.pool.powers
+        is_turn = near.search.is_orderless or phase(int(now)) * _RESTING_PERIOD < 1
+        is_turn |= near.memory.slowness() == 1
+        self.is_discriminant_asked = is_turn or powers[Expert.DISCRIMINANT] > _LEAST_SAY
+        self.is_forest_asked = is_turn or powers[Expert.FOREST] > _LEAST_SAY
 
     @inner
     def _shadow(self) -> float:

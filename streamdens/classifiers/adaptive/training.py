@@ -130,8 +130,10 @@ class Training(Rehearsal):
         if self.delay:
             self.margins.score(0, 0)
         elif self.clock.events - 1 > LEAST_EVENTS:  # they had begun when this event was answered
-            self.discriminant.learn(label, importance)
-            self.forest.learn(label, importance)
+            if self.is_discriminant_asked:
+                self.discriminant.learn(label, importance)
+            if self.is_forest_asked:
+                self.forest.learn(label, importance)
             self._teach_trend(label, importance)
         self.margins.learn(0, 0, label, importance)
 
@@ -160,7 +162,8 @@ class Training(Rehearsal):
             self.margins.score(1, 1)
             self.margins.learn(1, 1, label, importance)
             if self._have_models_begun():
-                self._locate(self.row)
+                self.discriminant.locate(self.row)
+                self.forest.locate(memory, self.row, self.forest.leaves)
                 self.discriminant.learn(label, importance)
                 self.forest.learn(label, importance)
 
