@@ -26,6 +26,8 @@ from streamdens.events.times import NO_TIME
 from streamdens.events.values import HEAVIEST, is_plain
 from streamdens.summaries.summary import MAINTAIN
 
+_ONE = 1.0  # the default weight, which is known by its identity and needs no check
+
 
 @with_arguments
 class Classifier(Supervised, base.MiniBatchClassifier):
@@ -73,7 +75,7 @@ class Classifier(Supervised, base.MiniBatchClassifier):
         counts = self._summary.class_weights() / self._summary.clock.unit()
         return dict(zip(self._labels, counts[self._order].tolist(), strict=True))
 
-    def learn_one(self, x: Event, y: Hashable, w: float = 1.0, t: Any = None) -> None:
+    def learn_one(self, x: Event, y: Hashable, w: float = _ONE, t: Any = None) -> None:
         """Learn one labelled event.
 
         Parameters
@@ -88,7 +90,7 @@ class Classifier(Supervised, base.MiniBatchClassifier):
             Its time: a datetime, ISO 8601 or Unix seconds. Only a half-life in time needs it.
         """
         gate, learn, index = self._short_learning
-        if gate and type(w) is float and 0.0 < w <= HEAVIEST:
+        if gate and (w is _ONE or (type(w) is float and 0.0 < w <= HEAVIEST)):
             if t is not None and type(t) is not dt.datetime:
                 self._check_time(t)
             try:
