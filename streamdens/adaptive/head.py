@@ -28,11 +28,16 @@ class Head(Summary):
 
     @method
     def note_queries(self, rows: Table) -> None:
+        """Give the rows their places in order, so that threads can answer them in any."""
         for i in range(rows.shape[1]):
             if not self.idleness.is_full():
                 self.take_row(rows, i)
                 self.clip_row()
-                self.idleness.place_of(self.row)
+                self.place_row()
+
+    @inner
+    def place_row(self) -> None:
+        self.idleness.place_of(self.row)
 
     @inner
     def on_change(self) -> None:

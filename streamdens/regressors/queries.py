@@ -63,14 +63,9 @@ class Answering(Prediction):
         self.goes_back = False
         return self.answer(is_next) if self.take_event(x, ANY_KEYS) else math.nan
 
-    @method
-    def note_queries(self, rows: Table) -> None:
-        """Give the rows their places in order, so that threads can answer them in any."""
-        for i in range(rows.shape[1]):
-            if not self.idleness.is_full():
-                self.take_row(rows, i)
-                self.clip_row()
-                self._place()
+    @inner
+    def place_row(self) -> None:
+        self._place()
 
     @threaded
     def answer_block(self, rows: Table, levels: Floats, out: Table) -> None:
