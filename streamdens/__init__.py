@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from streamdens.catalog import *  # noqa: F403
+    from streamdens.forecasters.forecaster import AdaptiveForecaster
 
 __all__ = [  # noqa: F405
     "AdaptiveClassifier",
