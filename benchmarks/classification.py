@@ -7,7 +7,7 @@ import math
 import pickle
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,10 +65,12 @@ def compare(name: str, stream: Stream, delay: int) -> list[Result]:
     return results
 
 
-def by_stream(results: Results, field: str, style: str, best: Callable[..., float]) -> str:
-    rows = {name: [getattr(result, field) for result in row] for name, row in results.items()}
+def by_stream(results: Results) -> str:
+    rows = {name: [result.accuracy for result in row] for name, row in results.items()}
     rows["**Mean**"] = np.mean(list(rows.values()), axis=0).tolist()
-    cells = [[name, *best_in_bold(row, style, best(row))] for name, row in rows.items()]
+    cells = [[name, *best_in_bold(row, ".1f", max(row))] for name, row in rows.items()]
+    losses = np.mean([[result.log_loss for result in row] for row in results.values()], axis=0)
+    cells.append(["**Log-loss**", *best_in_bold(losses, ".3f", min(losses))])
     return table(["Stream", *ENTRANTS], cells)
 
 
@@ -108,8 +110,6 @@ def run(settings: Settings) -> Tables:
     header = ["Model", "Accuracy", "Log-loss", "Mean µs", "99.9% µs", "Memory", "Most memory"]
     return {
         "summary": table(header, summary),
-        "accuracy": by_stream(prompt, "accuracy", ".1f", max),
-        "log-loss": by_stream(prompt, "log_loss", ".3f", min),
-        "late-accuracy": by_stream(late, "accuracy", ".1f", max),
-        "late-log-loss": by_stream(late, "log_loss", ".3f", min),
+        "accuracy": by_stream(prompt),
+        "late-accuracy": by_stream(late),
     }
