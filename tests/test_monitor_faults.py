@@ -29,6 +29,15 @@ def openings(*arguments, **more):
     return [first for first, *_ in pages(*arguments, **more)]
 
 
+def office(seed, slope=0.6, day=DAY):
+    """Four weeks of traffic with quiet weekends. It rises and falls over about `slope` hours."""
+    days = np.arange(28 * day) / day
+    hour = 24 * (days % 1)
+    busy = 1 / (1 + np.exp((8.5 - hour) / slope)) / (1 + np.exp((hour - 17.5) / slope))
+    usual = 100 + 600 * busy * np.where(days % 7 < 5, 1, 0.15)
+    return usual * np.exp(0.04 * noise(len(days), seed))
+
+
 @functools.cache
 def trained(seed, zone):
     (times, frame), monitor = hosts.host(seed), sd.Monitor(time_zone=zone)
@@ -123,6 +132,64 @@ def test_an_outage_that_lasts_pages_however_often_it_comes():
     for start in starts:
         values[start : start + 40] += 15
     assert openings(values) == pytest.approx(starts, abs=2)
+
+
+@pytest.mark.parametrize("left", [0.0, 0.1])
+def test_an_hour_without_traffic_pages_each_time_by_day_and_by_night(left):
+    values, starts = office(0), [15 * DAY + 125 + 29 * HOUR * i for i in range(9)]
+    for start in starts:
+        values[start : start + HOUR] *= left
+    assert [row for row in openings(values) if row > 15 * DAY] == pytest.approx(starts, abs=2)
+
+
+@pytest.mark.parametrize("length", [1, 3, 12])
+def test_a_flag_that_says_up_pages_each_time_that_it_falls(length):
+    values, starts = np.ones(6000), list(range(2000, 6000, 630))
+    for start in starts:
+        values[start : start + length] = 0
+    assert openings(values) == pytest.approx(starts, abs=2)
+
+
+def test_a_long_spell_without_errors_is_no_stuck_sensor():
+    values = np.random.default_rng(0).poisson(0.05, 3000).astype(float)
+    values[2000:] = 0
+    assert not openings(values)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_cycle_that_grows_is_quiet_though_each_peak_is_a_record(seed):
+    days = np.arange(28 * DAY) / DAY
+    values = (100 + 60 * np.sin(2 * np.pi * days)) * (1 + days / 10)
+    assert not [
+        row for row in openings(values * np.exp(0.03 * noise(len(days), seed))) if row > 7 * DAY
+    ]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_first_weekend_with_gentle_slopes_does_not_spoil_the_next(seed):
+    monitor, day = sd.Monitor(time_zone="UTC"), 5 * DAY
+    found = openings(office(seed, day=day)[: 21 * day], monitor, step=60.0)
+    assert len([row for row in found if row > 7.5 * day]) <= 1
+
+
+@pytest.mark.parametrize("hours", [-1, 1])
+@pytest.mark.parametrize(("slope", "more"), [(0.08, 0.0), (1.0, 0.05)])
+def test_without_a_zone_a_pattern_may_move_by_an_hour(slope, more, hours):
+    false = []
+    for seed in range(4):
+        values = office(seed, slope) * np.exp(more * noise(28 * DAY, seed + 9))
+        values[20 * DAY :] = np.roll(values, hours * HOUR)[20 * DAY :]
+        false += [row for row in openings(values) if row > 20 * DAY]
+    assert len(false) <= 1  # in 32 days
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_lasting_rise_in_traffic_does_not_page_again_each_morning(seed):
+    values, start = office(seed), 15 * DAY + 11 * HOUR
+    values[start:] *= 1.5
+    assert [row for row in openings(values) if start <= row < start + 1000] == pytest.approx(
+        [start], abs=2
+    )
 
 
 def test_bursts_upwards_do_not_hide_a_fall():

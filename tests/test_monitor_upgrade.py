@@ -8,7 +8,7 @@ import streamdens as sd
 from benchmarks import hosts
 from tests.make_fixtures import FIXTURES, FURTHER
 from tests.test_formats import open_saved
-from tests.test_monitor_faults import START
+from tests.test_monitor_faults import START, openings
 from tests.test_series import noise
 
 LEARNT, ONSET = 2700, START + 300 * 2680
@@ -47,3 +47,11 @@ def test_a_detector_that_has_learnt_alone_gives_a_monitor_its_pattern():
     detector.learn_many(50 * (rows % 288 >= 144) + noise(2700), t=START + 300 * rows)
     low, high = sd.Monitor(detector, time_zone="UTC").expected_one(0.0, START + 300 * 2800)[0]
     assert 44 < low < 50 < high < 56
+
+
+def test_it_knows_the_blips_of_such_a_detector_too():
+    rng, detector = np.random.default_rng(0), sd.SeriesDetector()
+    values = 80 + 4 * noise(3600) + (rng.random(3600) < 0.01) * rng.uniform(100, 300, 3600)
+    values[-1] = 3000
+    detector.learn_many(pd.DataFrame({"x": values[:3000]}), t=START + 300 * np.arange(3000))
+    assert openings(values[3000:], sd.Monitor(detector), first=3000) == [599]

@@ -12,7 +12,8 @@ LONGEST = 64
 # One step alone is no view: it would count a spike once more, and again on the way down.
 SPANS = (1, 1, 4, 4, 4, 16, 16, 16, LONGEST, LONGEST, LONGEST)
 SIGNALS = (LEVEL, RESIDUAL, *(LEVEL, STEP, RESIDUAL) * 3)
-VALUE, ROUGHNESS, LONG_LEVEL = 0, 3, 8  # the views of one value, of 4 steps, and of 64 values
+# The views of one value, of 4 values, of 4 steps, and of 64 values.
+VALUE, SHORT_LEVEL, ROUGHNESS, LONG_LEVEL = 0, 2, 3, 8
 
 
 def spans_within(layout: Layout) -> list[int]:

@@ -29,6 +29,9 @@ _TOLERANCE, _SLACK = 1.5, 0.5  # a moved pattern counts while its misfit is with
 _INHERITED = 10  # values, which the flat error is worth to the seasonal one
 _DOUBT = 0.5  # of the way that a level could have gone while it stood still
 _UNSURE = 1  # visits, up to which a cell of the week may have met an exception
+_PULL = 0.25  # of a level's centre, where ranges are so wide that two may hold the same value
+_STRONG = 6.0  # mean errors, by which a strong pattern swings
+_FINE = 300.0  # seconds: at shorter steps, the first Sunday would drag an anchor too
 _LEAST_SHAPE, _MOST_SHAPE = 0.15, 4.0
 
 
@@ -63,6 +66,7 @@ class Bands(State):
     shape: float = cached()  # the noise here, against its mean
     guesses: Floats = cached("models")
     by_hour: Floats = cached("hours")
+    likeliest: float = cached()  # the guess, or one an hour off that has lately fitted better
     is_moved: bool = cached()  # whether the pattern has lately fitted far better an hour off
     centre: float = cached()
     low: float = cached()
@@ -104,16 +108,21 @@ class Bands(State):
             self.spread = max(SPREAD_PER_ERROR * error * self.shape, profiles.spreads[j, self.cell])
         if self.cell < WEEK_SLOTS and profiles.visits[j, self.cell] <= _UNSURE:
             self._include(profiles.usual(j, profiles.cell(j, wall, True), wall) + level)
-        if self.model == SEASONAL and self.step * TRIMMED <= SLOT:
-            for near in wall - self.step, wall + self.step:  # an edge may be a value early or late
-                cell = profiles.cell(j, near, self.cell >= WEEK_SLOTS)
-                if cell >= 0 and cell != self.cell:
-                    other = profiles.usual(j, cell, near) + level
-                    self._include(other if abs(other - guess) > STRANGE * self.spread else guess)
-        self.by_hour[0] = self.by_hour[1] = self.by_hour[2] = guess
+        if self.model == SEASONAL:
+            self._include_edges(j, wall, self.cell, guess, level)
+        self.by_hour[0] = self.by_hour[1] = self.by_hour[2] = self.likeliest = guess
         if self.model == SEASONAL and not is_zoned:
             self._look_an_hour_off(j, 0, value, wall - _HOUR)
             self._look_an_hour_off(j, 2, value, wall + _HOUR)
+
+    @inner
+    def _include_edges(self, j: int, wall: float, own: int, guess: float, level: float) -> None:
+        """An edge of the pattern may come a value early or late."""
+        for near in wall - self.step, wall + self.step:
+            cell = self.profiles.cell(j, near, own >= WEEK_SLOTS)
+            if cell >= 0 and cell != own and self.step * TRIMMED <= SLOT:
+                other = self.profiles.usual(j, cell, near) + level
+                self._include(other if abs(other - guess) > STRANGE * self.spread else guess)
 
     @inner
     def _look_an_hour_off(self, j: int, k: int, value: float, wall: float) -> None:
@@ -125,6 +134,12 @@ class Bands(State):
         guess = self.by_hour[k] = usual + self._level_at(j, self._shape_at(j, usual))
         if misfits[k] <= _TOLERANCE * misfits[1] + _SLACK:
             self._include(guess)
+            self._include_edges(j, wall, cell, guess, guess - usual)
+            width = profiles.edge(j, cell)
+            if width > STRANGE * self.spread:
+                self._include(clip(value, guess - width, guess + width))
+            if misfits[k] < misfits[1]:
+                self.likeliest = clip(value, min(self.likeliest, guess), max(self.likeliest, guess))
             self.is_moved |= misfits[1] > _TOLERANCE * misfits[k] + _SLACK
             if abs(value - guess) < abs(value - self.by_hour[1]):
                 error = self.errors[j, SEASONAL] * self._shape_at(j, usual)
@@ -151,12 +166,15 @@ class Bands(State):
     def _shift(self, j: int, value: float, low: float, high: float) -> None:
         """Move the band to whichever level lies nearest to the value."""
         shifts, spread = self.shifts, self.spread
+        pull = _PULL if high - low >= STRANGE * spread else 0.0
         for k in range(shifts.depth[j]):
             low = min(shifts.moved(j, k, 0, low), shifts.moved(j, k, 1, low))
             high = max(shifts.moved(j, k, 0, high), shifts.moved(j, k, 1, high))
             spread = max(spread * shifts.widening(j, k), SPREAD_PER_ERROR * shifts.spreads[j, k])
             self.before[k + 1] = shifts.moved(j, k, 0, self.before[k])
-            if abs(value - clip(value, low, high)) < abs(value - clip(value, self.low, self.high)):
+            lead = abs(value - clip(value, self.low, self.high))
+            lead -= abs(value - clip(value, low, high))
+            if lead + pull * (abs(value - self.centre) - abs(value - self.before[k + 1])) > 0:
                 self.low, self.high, self.spread = low, high, spread
                 self.centre, self.depth = self.before[k + 1], k + 1
 
@@ -189,17 +207,23 @@ class Bands(State):
             self._compare(j, plain)
         if not math.isnan(wall):
             level = self.guesses[SEASONAL] - self.usual if self.cell >= 0 else 0.0
-            # A departure, such as the first weekend, has dragged the level before it was seen.
-            is_dragged = self.cell >= 0 and shifts.run[j] + shifts.depth[j] > 0
+            # A day unlike the others, such as the first Saturday, drags the level before it is seen
+            # to depart. Under a strong pattern, so does each slope that it does not share.
+            is_away = shifts.run[j] + shifts.depth[j] > 0
+            is_dragged = self.cell >= 0 and (is_away or self._is_strong(j))
             first = value - (self.anchors[j, SEASONAL] if is_dragged else level)
             self.profiles.add(j, wall, first, tamed - level, tamed - expected)
         if shifts.run[j] < HELD and not (was_shifted or self.is_moved):
             rate = max(rate, self.doubt[j] / (1 + self.doubt[j]))
             self.doubt[j] *= 1 - rate
-            self._learn_levels(j, value, tamed, rate)
+            self._learn_levels(j, value, rate)
         else:
             self.doubt[j] = min(self.doubt[j] + _DOUBT * (rate - SLOWEST), STRANGE)
         return has_settled
+
+    @inner
+    def _is_strong(self, j: int) -> bool:
+        return self.variance[j] > (_STRONG * self.errors[j, SEASONAL]) ** 2
 
     @inner
     def _compare(self, j: int, value: float) -> None:
@@ -212,21 +236,25 @@ class Bands(State):
             self.misfits[j, k] += _MISFIT_RATE * (misfit - self.misfits[j, k])
 
     @inner
-    def _learn_levels(self, j: int, value: float, tamed: float, rate: float) -> None:
+    def _learn_levels(self, j: int, value: float, rate: float) -> None:
         youth = 3 / (self.count[j] + 2)  # the first values soon fade
         self.age[j] += 1
         if self.count[j] == 1:
             self.levels[j, FLAT] = value
         for k in range(2 if self.cell >= 0 else 1):
-            error, size = tamed - self.guesses[k], self.errors[j, k]
+            size, reach = self.errors[j, k], math.inf
             if self.count[j] > WARM_UP:
                 reach = STRANGE * max(self.spread, SPREAD_PER_ERROR * size)
-                error = clip(value - self.guesses[k], -reach, reach)
+            error = move = clip(value - self.guesses[k], -reach, reach)
             if k == SEASONAL:
                 youth = 3 / (self.known[j] + _INHERITED)
+                move = clip(value - self.likeliest, -reach, reach)
                 self._learn_shape(j, abs(error) - size)
-            self.levels[j, k] += max(rate, youth, 2 / (self.age[j] + 1)) * error
-            self.anchors[j, k] += max(_RATE / 2, youth) * (self.levels[j, k] - self.anchors[j, k])
+            self.levels[j, k] += max(rate, youth, 2 / (self.age[j] + 1)) * move
+            slow = max(_RATE / 2, youth)
+            if k == SEASONAL and self.cell >= WEEK_SLOTS and self._is_strong(j):
+                slow *= min(self.step / _FINE, 1.0) ** 2
+            self.anchors[j, k] += slow * (self.levels[j, k] - self.anchors[j, k])
             self.errors[j, k] += max(_RATE, youth) * (abs(error) - size)
         if not self.known[j]:
             self.errors[j, SEASONAL] = self.errors[j, FLAT]

@@ -6,12 +6,15 @@ import numpy as np
 
 from streamdens.anomaly.series.baseline import SLOT, WEEK_SLOTS
 from streamdens.anomaly.series.novelty import Novelty
-from streamdens.anomaly.series.views import LEVEL, LONGEST, STEP
+from streamdens.anomaly.series.ranges import OLDER
+from streamdens.anomaly.series.views import LEVEL, LONGEST, SHORT_LEVEL, STEP, VALUE
 from streamdens.anomaly.watch.bands import WARM_UP
 from streamdens.anomaly.watch.judges import ECHO
 from streamdens.anomaly.watch.profiles import VISITS
+from streamdens.anomaly.watch.tails import JUMP
 from streamdens.anomaly.watch.watch import Watch
 
+_ALONE = 2.0  # times as far from the level
 _UNKNOWN_VARIANCE = 0.25  # of a drift, until the series has shown how far it wanders
 
 
@@ -31,6 +34,7 @@ def start_from_detector(watch: Watch, novelty: Novelty, j: int) -> None:
     judges.steps.error[j], judges.steps.power[j] = steps.mean(), (steps * steps).mean()
     judges.drifts.variance[j] = _UNKNOWN_VARIANCE
     judges.repeats.quantum[j] = steps[steps > 0].min() if steps.any() else 0.0
+    _recall_blips(watch, novelty, j)
     is_seen = baseline.visits[j] > 0
     if not is_seen.any():
         return
@@ -44,6 +48,15 @@ def start_from_detector(watch: Watch, novelty: Novelty, j: int) -> None:
         closed = np.diff(slots, append=slots[0] + WEEK_SLOTS).max() - 1
         if baseline.visits[j, :WEEK_SLOTS].max() > 1:  # it has seen the whole week
             watch.stream.longest[0] = max(watch.stream.longest[0], closed * SLOT)
+
+
+def _recall_blips(watch: Watch, novelty: Novelty, j: int) -> None:
+    """A jump must outdo the highest value, if that stood alone: far above any mean of four."""
+    highs, sizes = novelty.ranges.highs[j, OLDER], novelty.ranges.size[j, OLDER]
+    level = novelty.ranges.mean[j, OLDER, VALUE]
+    single, four = (highs[v, : sizes[v]].max(initial=level) - level for v in (VALUE, SHORT_LEVEL))
+    if single > _ALONE * four:
+        watch.judges.tails.peaks[j, 2 * JUMP] = single
 
 
 def copy_columns(source: Watch, target: Watch, columns: dict[int, int]) -> None:

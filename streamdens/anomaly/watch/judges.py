@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from streamdens.anomaly.watch.bands import STRANGE, WARM_UP, Bands
+from streamdens.anomaly.watch.bands import FLAT, STRANGE, WARM_UP, Bands
 from streamdens.anomaly.watch.drifts import Drifts
 from streamdens.anomaly.watch.repeats import Repeats
 from streamdens.anomaly.watch.shifts import HELD
@@ -33,6 +33,8 @@ _JUMP, _WARNING_JUMP, _HOLD = 7.5, 6.0, 4.0  # the floors, in spreads
 _SHIFTED = 1.5  # times the drift's floor, while the level is one that has just been taken
 _HALF = 0.5  # of a limit: the least for a warning, or to second novelty. So many spreads do too
 _STILLEST = 2.0  # limits: a sensor that stays stuck is no worse with each value
+_RESTLESS = 0.03  # the rate of a level that is always on the move, so that a move is no news
+_OUTAGE, _REMNANT = 6, 0.25  # so many strange values, down to this share of what was expected
 _FARTHEST = 1e9  # spreads
 
 
@@ -68,7 +70,8 @@ class Judges(State):
 
     @inner
     def judge(self, j: int, value: float, wall: float, is_zoned: bool, out: Floats) -> None:
-        bands, steps, least = self.bands, self.steps, self.repeats.resolution(j)
+        bands, steps = self.bands, self.steps
+        least = self.repeats.resolution(j, value, bands.levels[j, FLAT])
         bands.look(j, value, wall, is_zoned, least)
         steps.look(j, wall, bands.centre, least)
         self._measure(j, value)
@@ -78,10 +81,9 @@ class Judges(State):
         self.is_listening[j] = bands.count[j] >= WARM_UP and not self.muted[j]
         if bands.count[j] < WARM_UP:
             return
-        out[RARITY], highest = (
-            min(self._rarity(STILLNESS), _STILLEST) * self.repeats.is_lively(j),
-            0.0,
-        )
+        is_rare_count = value == 0 and bands.spread <= least
+        can_stick = self.repeats.is_lively(j) and not is_rare_count
+        out[RARITY], highest = min(self._rarity(STILLNESS), _STILLEST) * can_stick, 0.0
         for k in range(STILLNESS):
             highest = max(highest, self._rarity(k))
             if self._rarity(k) > out[RARITY]:
@@ -93,7 +95,9 @@ class Judges(State):
             out[LOW], out[HIGH] = steps.forecast - reach, steps.forecast + reach
         # To novelty, each new record of a rare count is news, and so is a pattern that has moved.
         is_explained = steps.spread <= least or self.is_held_over or (bands.is_moved and is_inside)
-        self.is_seconded[j] = max(highest, bands.wandering(j)) > _HALF and not is_explained
+        if self.drifts.level_rate(j) < _RESTLESS:
+            highest = max(highest, bands.wandering(j))
+        self.is_seconded[j] = highest > _HALF and not is_explained
 
     @inner
     def _measure(self, j: int, value: float) -> None:
@@ -143,6 +147,8 @@ class Judges(State):
         bands, drifts, tails, z = self.bands, self.drifts, self.tails, self.departure
         for k in range(NOVELTY):
             tails.note(j, k, self.amounts[k], self.floors[k])
+        if bands.shifts.run[j] >= _OUTAGE and 0 <= value < _REMNANT * bands.low:
+            tails.discard(j)
         tails.grow_older(j, bands.count[j] + 1, bands.shifts.run[j] == 0)
         has_settled = bands.learn(j, value, wall, out[IS_STRANGE] > 0, drifts.level_rate(j))
         count, earlier = bands.count[j], self.departures[j]

@@ -7,6 +7,7 @@ import math
 from streamdens.anomaly.series.baseline import DAY_SLOTS, SLOT, WEEK_SLOTS, slot_of
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, Ints, Table, saved
+from streamdens.compiled.jit import compiled
 from streamdens.compiled.layout import Layout
 from streamdens.compiled.state import State
 
@@ -51,15 +52,18 @@ class Profiles(State):
     @inner
     def usual(self, j: int, cell: int, wall: float) -> float:
         """Tilt a cell's mean by the lesser slope to its neighbours, which keeps an edge sharp."""
-        first, size = (0, WEEK_SLOTS) if cell < WEEK_SLOTS else (WEEK_SLOTS, DAY_SLOTS)
-        before = cell - 1 if cell > first else first + size - 1
-        after = cell + 1 if cell < first + size - 1 else first
-        mean = self.means[j, cell]
+        (before, after), mean = _neighbours(cell), self.means[j, cell]
         rise, next_rise = mean - self.means[j, before], self.means[j, after] - mean
         if not (self.visits[j, before] and self.visits[j, after]) or rise * next_rise <= 0:
             return mean
         slope = rise if abs(rise) < abs(next_rise) else next_rise
         return mean + slope * (wall / SLOT - math.floor(wall / SLOT) - 0.5)
+
+    @inner
+    def edge(self, j: int, cell: int) -> float:
+        """Return a cell's spread, as far as a rise or a fall across it explains that."""
+        before, after = _neighbours(cell)
+        return min(self.spreads[j, cell], abs(self.means[j, after] - self.means[j, before]) / 2)
 
     @inner
     def add(self, j: int, wall: float, value: float, tamed: float, error: float) -> None:
@@ -94,3 +98,10 @@ class Profiles(State):
             mean -= (low + high) / n
             squares -= low * low + high * high + (low + high) ** 2 / n
         self.means[j, cell], self.spreads[j, cell] = mean, math.sqrt(max(squares, 0.0) / n)
+
+
+@compiled
+def _neighbours(cell: int) -> tuple[int, int]:
+    first, size = (0, WEEK_SLOTS) if cell < WEEK_SLOTS else (WEEK_SLOTS, DAY_SLOTS)
+    before = cell - 1 if cell > first else first + size - 1
+    return before, cell + 1 if cell < first + size - 1 else first

@@ -8,6 +8,7 @@ from streamdens.compiled.fields import Floats, Ints, saved
 from streamdens.compiled.state import State
 
 _CHANGES = 32  # before which a measurement may be a constant
+_ROUNDING, _FALLEN, _WHOLE = 1 / 2, 1 / 16, 0.9  # of the least change
 _LEAST_REPEATS = 12.0
 _LEAST_SECONDS = 60.0  # a collector may repeat a sample while it waits for the next
 
@@ -19,11 +20,15 @@ class Repeats(State):
     count: Ints = saved("repeats.count", "features", low=0, high=2**62)
 
     @inlined
-    def resolution(self, j: int) -> float:
-        """Return the least spread. One more of a rare count is no news, however rare it is."""
+    def resolution(self, j: int, value: float, level: float) -> float:
+        """Return the least spread. One more of a rare count is no news, however rare it is.
+
+        A fall to 0 from a whole step above, as of a flag that says "up", is no such rounding.
+        """
         last = self.last[j]
         quantum = self.quantum[j] if self.quantum[j] or last else 1.0
-        return max(quantum / 2, 1e-7 * abs(last), 1e-100)
+        share = _FALLEN if value == 0 and level > _WHOLE * quantum else _ROUNDING
+        return max(share * quantum, 1e-7 * abs(last), 1e-100)
 
     @inlined
     def stillness(self, j: int, value: float) -> float:
