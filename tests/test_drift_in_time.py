@@ -154,3 +154,26 @@ def test_a_detector_of_format_2_goes_on_and_learns_a_cycle():
     found = [change for change in drift.update_many(frame) if change.feature == "cpu"]
     assert len(found) <= 4
     assert 12_700 < found[-1].event - start < 12_800
+
+
+def calendar(day, lost=0.02):
+    """Half a year of a date's parts, less some rows and three outages."""
+    rng, rows = np.random.default_rng(0), np.arange(182 * day)
+    is_kept = rng.random(len(rows)) > lost
+    for start in rng.integers(20 * day, len(rows), 3):
+        is_kept[start : start + rng.integers(day // 4, day)] = False
+    dates = pd.to_datetime(rows[is_kept] * (86_400 // day), unit="s")
+    return pd.DataFrame({"hour": dates.hour, "weekday": dates.day_of_week, "day": dates.day}) * 1.0
+
+
+@pytest.mark.parametrize("day", [24, 96, DAY])
+def test_the_parts_of_a_date_are_quiet_after_their_first_steps(day):
+    assert [str(change) for change in reports(calendar(day)) if change.event > 4 * day] == []
+
+
+@pytest.mark.parametrize("way", FAULTS)
+def test_a_fault_in_the_hour_is_found(way):
+    frame, drift = calendar(24, lost=0)[["hour"]], sd.DensityDrift()
+    drift.update_many(frame[:2005])
+    rest = frame[2005:2053]
+    assert drift.update_many(rest.assign(hour=FAULTS[way](rest["hour"].to_numpy())))

@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 
 import streamdens as sd
+from streamdens.anomaly.drift.changes import Describer
+from streamdens.anomaly.drift.sides import Sides
+from streamdens.compiled.layout import Layout
 from tests.test_drift_in_time import host
 
 AT = 3000
@@ -123,3 +126,9 @@ def test_a_feature_that_only_missed_the_first_events_is_not_new(absent):
         drift.update({"a": a + 3 * (i >= 5000)} | ({"b": b} if i >= absent else {}))
         found += drift.changes
     assert [change.feature for change in found] == ["a"]
+
+
+def test_a_number_that_came_twice_does_not_describe_a_change():
+    before, after = np.r_[17.0, np.arange(14.0, 23)], np.arange(10.25, 28, 0.75)
+    describer = Describer(Layout(names=("x",), nominal=(False,)), {}, 0)
+    assert "median" in str(describer.distribution(0, Sides(before, after), False))

@@ -16,6 +16,7 @@ from streamdens.events.values import show
 
 Kind = Literal["distribution", "missing", "new", "dependence"]
 ENCODING = "utf-8", "surrogatepass"  # of categories' texts, which take less memory as bytes
+_COMMON = 10  # times that a number must come on one side, for its share to describe a change
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,7 +82,8 @@ class Describer:
         size = np.abs(gaps).max()
         moves = surprise(now, was) if self.layout.nominal[j] else now - was
         most = int(np.abs(moves + 1e-9).argmax())  # of a rise and as great a fall, the rise
-        if self.layout.nominal[j] or abs(now[most] - was[most]) >= size / 2:
+        is_common = max(now[most] * len(after), was[most] * len(before)) >= _COMMON
+        if self.layout.nominal[j] or (is_common and abs(now[most] - was[most]) >= size / 2):
             (value,) = self._values(j, values[[most]])
             words = f"{show(value)} is {_percent(now[most])} of its values, "
             words += f"was {_percent(was[most])}"

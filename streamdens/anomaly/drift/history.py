@@ -90,9 +90,6 @@ class History(Signals):
         is_of_a_run = finding.signal is self.steps or 2 * self.repeats.runs[j] >= finding.length
         return bool(is_of_a_run) and self.repeats.is_brief(j, finding.length)
 
-    def counts_up(self, j: int) -> bool:
-        return not self.layout.nominal[j] and order.counts_up(self.level.means[j])
-
     def note_report(self, j: int, aspect: int, events: int, run: int) -> None:
         """Begin again from a change that lies about `run` events back."""
         self.reports[j, aspect] = self.recent_reports(j, aspect, events) + 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from streamdens.anomaly.drift.bursts import thinned
 from streamdens.anomaly.drift.changes import Change, Describer
+from streamdens.anomaly.drift.clocks import is_clock
 from streamdens.anomaly.drift.contrasts import VALUES
 from streamdens.anomaly.drift.evidence import ABSENT, Evidence
 from streamdens.anomaly.drift.explanation import Explanation
@@ -84,7 +85,7 @@ class Measure:
         marginals = self.state.marginals
         before = marginals.sample(j)[: max(marginals.counts[j] - run, FEWEST)]
         after = present(self.rows[j])[-run:]
-        if not (len(before) and len(after)) or self.history.counts_up(j):
+        if not (len(before) and len(after)) or is_clock(self.state, j, run):
             return None
         sides = Sides(before, after)
         sides.counted = marginals.earlier_shares(j, sides.values, after)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from streamdens.anomaly.drift.changes import Change
+from streamdens.anomaly.drift.clocks import is_clock
 from streamdens.anomaly.drift.contrasts import PRESENCE, VALUES
 from streamdens.anomaly.drift.cusum import Cusum, runs_of_changed
 from streamdens.anomaly.drift.evidence import Evidence
@@ -81,7 +82,7 @@ class Review:
             return None
         if aspect == PRESENCE:
             return self._accept(j, aspect, length, self.measure.presence(j, length))
-        if self.history.may_be_a_burst(j, finding, self.events) or self.history.counts_up(j):
+        if self.history.may_be_a_burst(j, finding, self.events) or is_clock(self.state, j, length):
             return None
         if finding.signal is self.history.level and not self._level_matters(j, finding):
             return None
