@@ -250,3 +250,20 @@ def test_learn_many_is_a_loop_and_a_time_may_be_a_feature():
 def test_the_seed_picks_the_trials():
     forecasts = [taught(noisy(DAILY)[:200], seed=seed).forecast(9) for seed in (1, 1, 2)]
     assert forecasts[0] == forecasts[1] != forecasts[2]
+
+
+@pytest.mark.parametrize("loud_hours", [4, 12])
+def test_loud_and_quiet_hours_are_each_covered(loud_hours):
+    spreads = np.where(loud_hours > STEPS % 24, 10.0, 1.0)
+    truth, low, _, high, _ = rolled(DAILY + spreads * noisy(0 * DAILY), HOURS, 1500, 24, 29)
+    is_loud = spreads[1500 + 29 * np.arange(len(truth))[:, None] + np.arange(24)] > 1
+    is_covered = (low <= truth) & (truth <= high)
+    assert 0.86 < is_covered[is_loud].mean() < 0.96
+    assert 0.86 < is_covered[~is_loud].mean() < 0.96
+
+
+@pytest.mark.parametrize("period", [97, 100, 168, 200])
+def test_a_smooth_season_is_found_to_the_step(period):
+    angles = 2 * np.pi * np.arange(8 * period + 100) / period
+    course = 50 + 20 * np.cos(angles) + 8 * np.cos(3 * angles)
+    assert [taught(noisy(course, 2, seed)).seasons for seed in range(3)] == [[period]] * 3

@@ -12,6 +12,7 @@ from streamdens.forecasters.blends import Blends
 from streamdens.forecasters.errors import INHERITED, Errors
 from streamdens.forecasters.guesses import SIGNS, Guesses
 from streamdens.forecasters.hours import Hours
+from streamdens.forecasters.loudness import MOST, PARTS, learn_loudness, loudness_at
 from streamdens.forecasters.plan import Sized
 from streamdens.summaries.rng import Rng
 
@@ -45,13 +46,15 @@ class Bands(Sized):
     corrections: Floats = saved("bands.corrections", "trials")
     medians: Floats = saved("bands.medians", "trials")
     spreads: Floats = saved("bands.spreads", "trials", low=0)
+    loudness: Table = saved("bands.loudness", "loud_cycles", "parts", low=-MOST, high=MOST)
     overlaps: Floats = cached("bands")
     starts: Ints = cached("edges")  # each band's first trial
 
     def __init__(self, bands: int, guesses: Guesses, seed: int) -> None:
-        terms = len(guesses.row)
+        terms, cycles = len(guesses.row), guesses.main + 1
         super().__init__(
-            _lengths(bands) | {"guesses": terms, "signs": SIGNS},
+            _lengths(bands)
+            | {"guesses": terms, "signs": SIGNS, "loud_cycles": cycles, "parts": PARTS},
             blends=Blends(bands, terms, guesses.count),
             errors=Errors(bands),
             rng=Rng(seed=seed),
@@ -102,13 +105,14 @@ class Bands(Sized):
     def settle(self, guesses: Guesses, value: float) -> float:
         """Learn from the trials for the present step. Return the blip in its value, if any."""
         head, blip = guesses.history.head, 0.0
+        factor = loudness_at(self.loudness, guesses.cycles.periods, head)
         if self.targets[0] == head:
             blip = guesses.noise.learn(value - self.medians[0], self.spreads[0])
         for band in range(len(self.overlaps)):
             for i in range(self.starts[band], self.starts[band + 1]):
                 if self.targets[i] <= head:
                     if self.targets[i] == head:
-                        self._learn(band, i, value, guesses)
+                        self._learn(band, i, value, factor, guesses)
                     self.targets[i] = _FREE
         return blip
 
@@ -131,11 +135,13 @@ class Bands(Sized):
             self.blends.loosen(band)
 
     @inner
-    def _learn(self, band: int, i: int, value: float, guesses: Guesses) -> None:
+    def _learn(self, band: int, i: int, value: float, factor: float, guesses: Guesses) -> None:
         row, tiny, truth = self.rows[i], guesses.resolution(), value - self.bases[i]
         issued = guesses.noise.bounded(value - self.medians[i], self.spreads[i])
         spread = max(self.spreads[i], tiny)
-        self.errors.learn(band, self.signs[i], issued, spread)
+        self.errors.learn(band, self.signs[i], issued, spread * factor)
+        surprise = abs(issued) / (spread * factor)
+        learn_loudness(self.loudness, guesses.cycles.periods, guesses.history.head, surprise)
         n, size = self.errors.counts[band], self.errors.sizes[band] + tiny
         fitted = self.bases[i] + self.blends.ridge.predict(band, row)
         error = abs(value - (fitted if guesses.is_signed else max(fitted, 0.0)))
@@ -153,7 +159,7 @@ class Bands(Sized):
         self.blends.refresh(band, n, error > 4 * size + 4 * spread)
 
     @inner
-    def answer(self, guesses: Guesses, lead: int) -> tuple[float, float, float, float]:
+    def answer(self, guesses: Guesses, target: int, lead: int) -> tuple[float, float, float, float]:
         """Return the median, the spread and the mean for the guesses at hand, and their band.
 
         That lies between two bands, which are mixed. Beyond the last, the spread goes on growing
@@ -175,6 +181,7 @@ class Bands(Sized):
             guesses.read_signs(median, self.blends.favours[band])
             spread += (1 - abs(place - band)) * self.errors.spread(band, guesses.signs)
             bias += (1 - abs(place - band)) * self.errors.bias(band)
+        spread *= loudness_at(self.loudness, guesses.cycles.periods, target)
         if np.log2(lead) > top:
             spread *= np.exp2(self.errors.growth(top) * (np.log2(lead) - top))
         return median, spread, median + bias * spread, place

@@ -10,7 +10,7 @@ import numpy as np
 
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inlined, inner
-from streamdens.compiled.fields import Floats, Ints, Table, cached, saved
+from streamdens.compiled.fields import Bytes, Floats, Ints, Table, cached, saved
 from streamdens.forecasters.plan import Plan, Sized, is_multiple
 
 
@@ -47,7 +47,7 @@ class Cycles(Sized):
     open_cells: Ints = saved("cycles.open_cells", "cycles", low=0, high="cells")
     open_means: Floats = saved("cycles.open_means", "cycles")
     open_counts: Ints = saved("cycles.open_counts", "cycles", low=0, high=2**62)
-    visits: Ints = saved("cycles.visits", "cells", low=0, high=_VISITS)
+    visits: Bytes = saved("cycles.visits", "cells", low=0, high=_VISITS)
     latest: Floats = saved("cycles.latest", "cells")
     fast: Floats = saved("cycles.fast", "cells")
     slow: Floats = saved("cycles.slow", "cells")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,6 +20,7 @@ _LOYALTY = 1.25  # the evidence for a season that is already followed counts so 
 _TURNS = 5  # of one season in another, for the two to be worth following apart
 _WEEK = 7  # turns of the first season: a multiple that is always tried
 _OTHER_TURNS = 4
+_FLAT, _FEWEST_TURNS = 24, 2.5  # steps and turns, from which a period is polished
 # A season besides the calendar's must explain this share of the variance, or have this evidence.
 _OTHER_SHARE, _OTHER_EVIDENCE = 0.2, 0.2  # for each value
 
@@ -31,7 +33,8 @@ def find_seasons(values: Floats, present: Sequence[float] = ()) -> tuple[float, 
     series = _standardised(values)
     if series is None or not (found := _candidates(series, present)):
         return ()
-    first = _choose(found)
+    first = _polished(series, rough := _choose(found))
+    found[first] = found[rough]
     while True:
         parts = {
             p: e for p, e in found.items() if _TURNS < p <= first / _TURNS and is_multiple(first, p)
@@ -75,7 +78,7 @@ def find_other_season(
         and all(_is_apart(period, other) for other in known)
         and is_strong(period, score)
     }
-    return (_choose(found),) if found else ()
+    return (_polished(rest, _choose(found)),) if found else ()
 
 
 def _is_few_turns(period: float, of: float) -> bool:
@@ -127,6 +130,23 @@ def _choose(found: dict[float, float]) -> float:
     good = [p for p, e in found.items() if e >= _NEARLY * found[best] and p < 0.75 * best]
     near = [p for p in good if p < 1.25 * min(good)]
     return max(near, key=found.__getitem__, default=best)
+
+
+def _polished(series: Floats, period: float) -> float:
+    """Move a whole period, a step at a time, to the one that leaves the least unexplained.
+
+    The peak of a smooth cycle's autocorrelation is flat, and a step off adds up with each turn.
+    """
+
+    @functools.cache
+    def misfit(period: float) -> float:
+        return float(np.nanvar(news_of(_rest(series, period)))) / (len(series) - period)
+
+    while period.is_integer() and _FLAT < period <= len(series) / _FEWEST_TURNS:
+        if (best := min(period, period - 1, period + 1, key=misfit)) == period:
+            break
+        period = best
+    return period
 
 
 def _candidates(

@@ -129,8 +129,9 @@ class Stream(State):
         if self.is_intermittent():
             mean, chance = self.intermittent.expect(position, lead, effects.sizes)
             return mean, 0.0, 0.0, 0.0, chance
-        guesses.make(max(position, guesses.history.head + 1), lead, False)
-        median, spread, mean, band = self.series.bands.answer(guesses, lead)
+        target = max(position, guesses.history.head + 1)
+        guesses.make(target, lead, False)
+        median, spread, mean, band = self.series.bands.answer(guesses, target, lead)
         least = -LARGEST if guesses.is_signed else 0.0
         mean, median = clip(mean + effect, least, LARGEST), clip(median + effect, -LARGEST, LARGEST)
         return mean, median, min(spread * effects.widening(), LARGEST), band, 0.0
