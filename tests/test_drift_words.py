@@ -129,6 +129,6 @@ def test_a_feature_that_only_missed_the_first_events_is_not_new(absent):
 
 
 def test_a_number_that_came_twice_does_not_describe_a_change():
-    before, after = np.r_[17.0, np.arange(14.0, 23)], np.arange(10.25, 28, 0.75)
+    before, after = np.r_[17.0, np.arange(14.0, 23)], np.arange(14.1, 24, 0.5)
     describer = Describer(Layout(names=("x",), nominal=(False,)), {}, 0)
     assert "median" in str(describer.distribution(0, Sides(before, after), False))
