@@ -326,9 +326,13 @@ def test_the_interval_is_infinite_until_there_are_enough_errors():
     with pytest.raises(ValueError, match="learnt nothing"):
         model.predict_proba_one({}).quantile(0.5)
     _, low, high = trial(X, y, model)
-    assert np.isinf([low[:20], high[:20]]).all()
+    assert np.isinf(high[:20]).all()
+    assert set(low[:20]) <= {-math.inf, 0}
     assert np.isfinite([low[22:], high[22:]]).all()
-    assert model.predict_proba_one({0: 0.5}).interval(0.99) == (-math.inf, math.inf)
+    assert model.predict_proba_one({0: 0.5}).interval(0.99) == (
+        0 if y.min() >= 0 else -math.inf,
+        math.inf,
+    )
 
 
 def test_the_distribution_agrees_with_itself():

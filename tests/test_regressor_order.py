@@ -142,3 +142,41 @@ def test_a_column_that_comes_round_again_is_not_sorted():
     alone = model.nbytes
     assert model.predict_many(X[3290:3320]).min() > 25  # the mean of all is 16
     assert model.nbytes == alone
+
+
+ARRANGEMENTS = {
+    "interleaved": lambda y, order: order.reshape(2, -1).T.ravel(),
+    "three interleaved": lambda y, order: order.reshape(3, -1).T.ravel(),
+    "end to end": lambda y, order: np.r_[order[::2], order[1::2]],
+    "in bands": lambda y, order: np.sort(order.reshape(5, -1)).ravel(),
+    "roughly": lambda y, order: np.argsort(y + 0.1 * y.std() * np.sin(np.arange(len(y)) ** 2)),
+}
+
+
+@pytest.mark.parametrize("arrangement", ARRANGEMENTS)
+@pytest.mark.parametrize(("n", "side"), [(600, 1), (3000, -1)])
+def test_a_file_arranged_by_its_target_teaches_as_well_as_a_shuffled_one(arrangement, n, side):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n + 500, 4))
+    y = X @ [3, -2, 1, 0] + 2 * rng.normal(size=n + 500)
+    order = ARRANGEMENTS[arrangement](side * y[:n], np.argsort(side * y[:n]))
+    model = taught(X[order], y[order])
+    saved, means = model.to_bytes(), model.predict_many(X[n:], n_jobs=2)
+    doubtful = 20 * (arrangement in {"in bands", "roughly"})  # these look like a trend at first
+    assert rmse((means - y[n:])[doubtful:]) < 2.3
+    for each in model, sd.from_bytes(saved):
+        assert [each.predict_one(dict(enumerate(x))) for x in X[n : n + 30]] == means[:30].tolist()
+
+
+@pytest.mark.parametrize(
+    "level", [lambda i: i / 100, lambda i: i // 420 * 5], ids=["even", "steps"]
+)
+@pytest.mark.parametrize("effect", [0, 0.5, 3])
+def test_a_trend_that_a_feature_shares_is_no_arranged_file(level, effect):
+    rng, i = np.random.default_rng(0), np.arange(2096)
+    x = level(i) / 5 + rng.normal(size=2096)
+    y = level(i) + effect * x + rng.normal(size=2096)
+    model = taught(x[:2000, None], y[:2000])
+    alone = model.nbytes
+    assert rmse(model.predict_many(x[2000:, None]) - y[2000:]) < 2
+    assert model.nbytes == alone

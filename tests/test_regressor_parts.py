@@ -67,7 +67,7 @@ def test_the_band_is_the_answers_that_were_given(ax):
     assert ax.lines[0].get_ydata()[1:].tolist() == means[1:].tolist()
     assert ax.lines[1].get_ydata().tolist() == y.tolist()
     drawn = ax.collections[0].get_paths()[0].vertices[:, 1]
-    assert set(drawn) == {*low, *high} - {-np.inf, np.inf}
+    assert set(drawn) == {*low[np.isfinite(high)], *high[np.isfinite(high)]}
 
 
 def test_the_conditional_density_is_the_pdf(ax):

@@ -105,3 +105,12 @@ def test_a_first_negative_target_lifts_the_floor():
     assert model.predict_proba_one(x).cdf(0) == 0
     model.learn_one(x, -0.1)
     assert model.predict_proba_one(x).cdf(-0.01) > 0.001
+
+
+def test_even_the_first_intervals_are_not_negative_until_a_target_is():
+    model, X = sd.AdaptiveRegressor(), np.arange(9.0)[:, None]
+    for i, y in enumerate([3.0, 0.5, 0.0, 8.0, 2.0, -1.0, 4.0]):
+        model.learn_one({0: i}, y)
+        widest = (0.0 if i < 5 else -np.inf, np.inf)
+        assert model.predict_proba_one({0: 2}).interval() == widest
+        assert model.predict_interval_many(X[:1]).tolist() == [list(widest)]

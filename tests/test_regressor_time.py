@@ -174,3 +174,31 @@ def test_a_date_is_as_good_as_its_hour_and_weekday(seed):
         for X in (pd.DataFrame({"at": at}), np.c_[at.hour + at.minute / 60, at.day_of_week])
     )
     assert found < 1.05 * by_hand
+
+
+def dated_walk(days, seed):
+    """Return quarter hours, targets, and their best forecast from the midnight before."""
+    rng, i = np.random.default_rng(seed), np.arange(96 * days)
+    at = pd.date_range("2025-01-06", periods=len(i), freq="15min")
+    X, level = pd.DataFrame({"at": at, "u": rng.normal(size=len(i))}), rng.normal(0, 0.2, len(i))
+    usual, level = 50 + 2 * X.u.to_numpy() + 5 * np.sin(i * np.pi / 48), level.cumsum()
+    return X, usual + level + rng.normal(0, 0.5, len(i)), usual + level[i // 96 * 96 - 1]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_weekday_takes_no_credit_for_a_level_that_wanders(seed):
+    X, y, best = dated_walk(30, seed)
+    model, means = taught(X[:960], y[:960]), []
+    for i in range(960, len(y), 96):
+        means.extend(model.predict_many(X[i : i + 96]))
+        model.learn_many(X[i : i + 96], y[i : i + 96])
+    assert rmse(means - y[960:]) < 1.35 * rmse((best - y)[960:])
+
+
+@pytest.mark.parametrize("days", range(2, 8))
+def test_the_first_week_is_no_sorted_file(days):
+    X, y, _ = dated_walk(8, 0)
+    model = taught(X[: 96 * days], y[: 96 * days])
+    alone = model.nbytes
+    model.predict_many(X[96 * days :])
+    assert model.nbytes == alone

@@ -63,12 +63,12 @@ class TargetDistribution(abc.ABC):
     def interval(self, coverage: float = 0.9) -> tuple[float, float]:
         """Return `(low, high)`, with as much chance of a target below as above. Both ends count.
 
-        It is infinite until the model has seen enough of its own errors for one to be expected on
-        each side: 19 of them for 90%.
+        It is infinitely wide until the model has seen enough of its own errors for one to be
+        expected on each side: 19 of them for 90%.
         """
         levels = interval_levels(coverage)
         if not (self and is_enough(self._n_errors, levels)):
-            return -math.inf, math.inf
+            return self._widest()
         low, high = self._ends(levels).tolist()
         return low, high
 
@@ -78,6 +78,9 @@ class TargetDistribution(abc.ABC):
 
     @abc.abstractmethod
     def _quantiles(self, levels: Floats) -> Floats: ...
+
+    def _widest(self) -> tuple[float, float]:
+        return -math.inf, math.inf
 
     def _ends(self, levels: Floats) -> Floats:
         return self._quantiles(levels)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from streamdens.adaptive.neighborhood import Neighborhood
@@ -12,6 +14,8 @@ from streamdens.regressors.terms import Terms
 
 _LEAST_POINTS = 8
 _HEAVY = 2.0
+# ρ is the residuals' correlation to this power: noise dilutes that, and the last fit hid some.
+_PERSISTENCE = 0.3
 _YOUNG = 200.0  # events: ages up to this count about alike
 
 
@@ -26,8 +30,10 @@ def fitting_weights(near: Neighborhood, now: float, fades: bool) -> Floats:
     return weights + 1e-30
 
 
-def fit(model: Additive, copy: int, memory: Examples, weights: Floats, merits: Floats) -> Floats:
-    """Fit one copy, given each point's weight and each feature's merit.
+def fit(
+    model: Additive, copy: int, memory: Examples, weights: Floats, merits: Floats, is_serial: bool
+) -> Floats:
+    """Fit one copy, given each point's weight, each feature's merit and whether errors run on.
 
     A memory with no ring gets each point's leverage back.
     """
@@ -47,26 +53,45 @@ def fit(model: Additive, copy: int, memory: Examples, weights: Floats, merits: F
     design = terms.at_points
     centres, means = design @ shares, wanted @ shares
     design -= centres[:, None]
-    design *= roots
-    groups = np.array(terms.groups)
-    slopes, half = _ridge(design, (wanted - means[:, None]) * roots, groups, size)
+    wanted -= means[:, None]
+    prepared = (
+        _innovations(memory, copy, shares, roots) if is_serial else lambda lines: lines * roots
+    )
+    basis = prepared(design)
+    slopes, half = _ridge(basis, prepared(wanted), np.array(terms.groups), size)
 
     def forms() -> Table:
-        added, log = slopes.T @ design / roots + means[:, None]
+        added, log = slopes.T @ design + means[:, None]
         return np.array([added, np.exp(np.minimum(log, HIGHEST_LOG))])
 
     level, mixed = _mix(forms(), targets, shares)
     if memory.span.heaviness > _HEAVY:  # the largest residuals then raise only the level
         capped = targets - _excess(targets - level - mixed @ forms())
-        slopes[:, Form.SUM.value] = half @ (
-            half.T @ (design @ ((capped - capped @ shares) * roots))
-        )
+        slopes[:, Form.SUM.value] = half @ (half.T @ (basis @ prepared(capped - capped @ shares)))
         level, mixed = _mix(forms(), capped, shares)
         level += shares @ (targets - capped)
     model.levels[copy], model.shares[copy] = level, mixed
     model.offsets[copy] = (means - centres @ slopes).clip(-STEEPEST, STEEPEST)
     terms.write(model, copy, slopes)
-    return shares if memory.ring else shares + ((half.T @ design) ** 2).sum(axis=0)
+    return shares if memory.ring else shares + ((half.T @ basis) ** 2).sum(axis=0)
+
+
+def _innovations(
+    memory: Examples, copy: int, shares: Floats, roots: Floats
+) -> Callable[[Table], Table]:
+    """Return Cochrane and Orcutt's transformation: each point less ρ times the one before it.
+
+    Without it, a feature that changes slowly, such as the weekday, takes the credit for a level
+    that wanders.
+    """
+    order = memory.by_birth()
+    before = np.empty_like(order)
+    before[order] = np.concatenate([order[:1], order[:-1]])
+    residuals = memory.usable_targets() - memory.fitted[copy, : memory.size]
+    residuals = (residuals - residuals @ shares) / (np.ptp(residuals) or 1.0)
+    correlation = (residuals * residuals[before]) @ shares / (residuals**2 @ shares + 1e-30)
+    rho = np.clip(correlation, 0.0, 1.0) ** _PERSISTENCE
+    return lambda lines: (lines - rho * lines.take(before, axis=-1)) * roots
 
 
 def _excess(residuals: Floats) -> Floats:

@@ -145,9 +145,10 @@ class RegressorHead(Tuning):
         near, memory, model = self.neighborhood, self.examples(), self.additive
         model.events, model.low, model.high = self.clock.events, memory.span.low, memory.span.high
         fades = not (self._is_monotone() or memory.order.is_biased)
+        merits, is_serial = near.feature_weights(), fades and self.leads.is_dependent
         for copy in range(model.copies):
             weights = fitting_weights(near, self.clock.passed - copy * self.delay, fades)
-            leverages = fit(model, copy, memory, weights, near.feature_weights())
+            leverages = fit(model, copy, memory, weights, merits, is_serial)
             self._write_fitted(copy)
         if not memory.ring:  # what the fit would say of each point, had it been left out
             targets, fitted = memory.usable_targets(), memory.fitted[:, : memory.size]
@@ -192,5 +193,5 @@ class RegressorHead(Tuning):
         mine, theirs = [side.examples().scale.spread.copy() for side in (self, other)]
         super().absorb(other)
         self._keep_distances(mine, theirs, share)
-        self.additive.events = 0
+        self.additive.events, self.arrangement.is_tested = 0, False
         self.refresh()

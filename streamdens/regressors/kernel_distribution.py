@@ -11,6 +11,7 @@ from streamdens.compiled.fields import Floats, Table
 from streamdens.regressors.distribution import TargetDistribution
 from streamdens.regressors.quantiles import Placement, write_levels, write_quantiles
 from streamdens.regressors.span import FARTHEST
+from streamdens.regressors.support import widest
 
 
 @dataclasses.dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -33,6 +34,9 @@ class KernelDistribution(TargetDistribution):
         for level, bound in enumerate(self._placement[2:4]):
             values[levels == level] = bound * math.inf if abs(bound) == FARTHEST else bound
         return values
+
+    def _widest(self) -> tuple[float, float]:
+        return widest(self._placement[2])
 
     def _ends(self, levels: Floats) -> Floats:
         return self._invert(levels, is_interval=True)

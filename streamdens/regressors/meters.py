@@ -29,7 +29,7 @@ def is_sorted_by_target(memory: Examples) -> bool:
     if steps < 0 or _is_steady(memory):
         return False
     if concordance(memory.targets, memory):
-        return (_has_tails(memory, steps) or _is_foretold(memory)) and not _has_smooth_feature(
+        return (_has_tails(memory, steps) or _is_foretold(memory)) and not has_smooth_feature(
             memory
         )
     for j in range(len(memory.points) if steps >= _LATEST // 2 else 0):
@@ -125,7 +125,7 @@ def _is_foretold(memory: Examples) -> bool:
 
 
 @compiled
-def _has_smooth_feature(memory: Examples) -> bool:
+def has_smooth_feature(memory: Examples) -> bool:
     """Tell whether a feature runs on from one event to the next, as in time.
 
     Events of equal targets are left out, since sorting keeps them in their order.

@@ -7,14 +7,15 @@ import math
 
 from streamdens.compiled.arithmetic import clip
 from streamdens.compiled.binding import inner, method
-from streamdens.compiled.fields import Floats, Table, cached
+from streamdens.compiled.fields import Floats, Table, cached, part
 from streamdens.compiled.objects import Object
 from streamdens.compiled.threads import threaded
+from streamdens.regressors.arrangement import Arrangement
 from streamdens.regressors.autoregression import Lag
 from streamdens.regressors.calibration import LEVELS
 from streamdens.regressors.experts import Expert
 from streamdens.regressors.kernel_distribution import KernelDistribution
-from streamdens.regressors.meters import fit_goes_back, is_sorted_by_target, target_direction
+from streamdens.regressors.meters import fit_goes_back, target_direction
 from streamdens.regressors.prediction import Prediction
 from streamdens.regressors.quantiles import write_quantiles
 from streamdens.regressors.sorting import carries_on, goes_back
@@ -46,8 +47,9 @@ class Answering(Prediction):
     A query that belongs in the past of a sorted stream gets NaN, and is left to Python.
     """
 
+    arrangement: Arrangement = part()
     goes_back: bool = cached()  # of the latest query
-    first_back: int = cached()  # 1 + the place of the first query that went back, if any has
+    first_back: int = cached()  # the place from which all queries are held out, or 0
     is_followed: bool = cached()  # whether the latest lesson came after a query
 
     def distribution(self) -> KernelDistribution:
@@ -101,13 +103,16 @@ class Answering(Prediction):
 
         Where queries and lessons take turns, the query is expected to be the next event.
         """
-        memory, row = self.examples(), self.row
+        memory, row, n_before = self.examples(), self.row, self.idleness.count
         place = self.idleness.note_query(row)
         self.is_followed &= place == 0
         if not memory.ring:
             return place, False
+        is_held_out, is_new = self._is_held_out(), n_before == place < self.idleness.count
+        if is_new and not self.first_back and self.arrangement.weigh(row, memory):
+            self.first_back = place
         # After one that went back the others are held out too, unless a timestamp says otherwise.
-        if (0 < self.first_back <= place or self._is_held_out()) and not carries_on(row, memory):
+        if (0 < self.first_back <= place or is_held_out) and not carries_on(row, memory):
             return place, True
         is_back = goes_back(row, memory, self.is_followed)
         if is_back and place < self.idleness.count:
@@ -123,11 +128,12 @@ class Answering(Prediction):
             and fit_goes_back(self.additive.predict(0, self.row, memory), memory)
         ):
             return False
-        return is_sorted_by_target(memory)
+        return self.arrangement.test(memory)
 
     @inner
     def forget_queries(self) -> None:
         self.is_followed, self.first_back = self.idleness.count > 0, 0
+        self.arrangement.is_tested = False
         self.idleness.reset()
 
     @inner

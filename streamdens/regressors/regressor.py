@@ -26,6 +26,7 @@ from streamdens.regressors.examples import Examples
 from streamdens.regressors.explanation import explain
 from streamdens.regressors.head import NO_MEANS, RegressorHead
 from streamdens.regressors.leads import LONGEST_LEAD
+from streamdens.regressors.support import widest
 from streamdens.regressors.tabulated import TabulatedDistribution
 from streamdens.regressors.targets import TargetBatch, as_target
 
@@ -142,7 +143,7 @@ class AdaptiveRegressor(Adaptive, Supervised, base.MiniBatchRegressor):
         frame, levels = self._frame(X), interval_levels(coverage)
         ends = self._answers(frame, levels, n_jobs)[:, 1:]
         if not is_enough(self._summary.widths.n_errors, levels):
-            ends[:] = -math.inf, math.inf
+            ends[:] = widest(self._summary.examples().support.floor if self.n_events else -math.inf)
         return frame.table(ends, ["low", "high"])
 
     @exclusive

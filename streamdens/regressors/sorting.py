@@ -19,7 +19,7 @@ from streamdens.regressors.examples import Examples
 
 STRAY_SHARE = 0.02  # of the changes may go the other way
 _PAIRS, _CATEGORIES = 512, 16  # that are tested
-_LEAST_CHANGES = 8
+_LEAST_CHANGES, _SPARE = 8, 100
 _UNTIED = 15 / 16  # of a timestamp's pairs
 
 
@@ -40,6 +40,8 @@ def goes_back(row: Floats, memory: Examples, is_expected: bool) -> bool:
 def _is_behind(value: float, j: int, memory: Examples, is_expected: bool) -> bool:
     line, side, n = memory.points[j], memory.order.direction(j), min(memory.size, memory.ring)
     last = line[memory.latest(0)]
+    if memory.is_date[j]:  # in its first lap, a circle only seems to be sorted
+        return False
     if memory.nominal[j]:
         return value != last and not is_expected
     if is_expected and (n < memory.ring or last == line[memory.latest(min(4, n - 1))]):
@@ -75,6 +77,12 @@ def is_sorted(memory: Examples, j: int) -> bool:
 @compiled
 def concordance(line: Floats, memory: Examples) -> float:
     """Return Kendall's tau of some points' values and births, or 0 unless they are sorted."""
+    return rough_concordance(line, memory, STRAY_SHARE)
+
+
+@compiled
+def rough_concordance(line: Floats, memory: Examples, strays: float) -> float:
+    """Like `concordance`, if so large a share of the changes may go the other way."""
     rises = falls = pairs = 0
     for k in range(_PAIRS):
         slot, other = k * memory.size // _PAIRS, int(phase(k + 1) * memory.size)
@@ -83,10 +91,10 @@ def concordance(line: Floats, memory: Examples) -> float:
         )
         rises, falls = rises + (change > 0), falls + (change < 0)
         pairs += slot != other and not math.isnan(change)
-        if min(rises, falls) > 2 + STRAY_SHARE * k:
+        if min(rises, falls) > (_SPARE + k) * strays:
             return 0.0
     changes = rises + falls
-    is_clear = changes >= _LEAST_CHANGES and min(rises, falls) <= STRAY_SHARE * changes
+    is_clear = changes >= _LEAST_CHANGES and min(rises, falls) <= strays * changes
     return (rises - falls) / pairs if is_clear else 0.0
 
 

@@ -90,6 +90,11 @@ class Support(State):
         return fits and is_ordered and bool((self.marginal[:, RADIUS:] >= 0).all())
 
 
+def widest(floor: float) -> tuple[float, float]:
+    """Return the interval that is given before there are enough errors."""
+    return 0.0 if floor >= 0 else -math.inf, math.inf
+
+
 def _groups(ordered: Floats, n: int) -> Table:
     """Return each group's mean, a quarter of the distance across it, and its share of n."""
     count = min(len(ordered), GROUPS)

@@ -10,6 +10,7 @@ from streamdens.adaptive.metric import Parameter
 from streamdens.adaptive.order import phase
 from streamdens.compiled.binding import inner
 from streamdens.compiled.fields import Floats, part
+from streamdens.regressors.arrangement import Arrangement
 from streamdens.regressors.autoregression import PROMPT, Lag
 from streamdens.regressors.calibration import LEVELS, SIZES
 from streamdens.regressors.experts import Expert
@@ -43,7 +44,8 @@ class Tuning(Answering):
 
     def __init__(self, category_limit: int, **shared: Any) -> None:
         past = Past(delay=shared["delay"], length=_QUICK_PARAMETERS)
-        super().__init__(category_limit, **shared, past=past, ticket=Ticket(NOTES))
+        parts = {"past": past, "ticket": Ticket(NOTES), "arrangement": Arrangement()}
+        super().__init__(category_limit, **shared, **parts)
 
     @inner
     def reconsider(self, target: float, time: float) -> None:
