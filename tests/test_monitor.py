@@ -212,6 +212,15 @@ def test_the_plot_shades_each_incident_once():
     plt.close("all")
 
 
+def test_the_plot_keeps_its_dates_apart():
+    plt.switch_backend("agg")
+    times = np.datetime64("2025-03-04T05") + np.arange(1152) * np.timedelta64(5, "m")
+    ax = plot.series(noise(1152), [], t=times)
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert not any(box.overlaps(boxes[i]) for i, box in enumerate(boxes[1:]))
+    plt.close("all")
+
+
 def test_the_plot_draws_the_expected_band():
     monitor, values, ranges = sd.Monitor(), 80 + noise(400), []
     for value in values:

@@ -9,6 +9,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from streamdens.anomaly.incidents import Incident
 
@@ -52,6 +53,8 @@ def series(
         )
         ax.fill_between(places, low, high, color="C0", alpha=0.25, linewidth=0, label="expected")
     ax.set_xlabel("events" if t is None else "time")
+    if isinstance(locator := ax.xaxis.get_major_locator(), AutoDateLocator):
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator, locator.tz))
     latest: dict[Any, Any] = {incident.start: incident for incident in incidents if incident}
     face, edge = to_rgba("C3", 0.2), to_rgba("C3", 0.6)
     for incident in latest.values():
