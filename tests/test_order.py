@@ -69,6 +69,28 @@ def test_two_sorted_files_in_a_row_teach_no_runs():
     assert accuracy(model, blobs(200, 4, seed=1)) > 0.92
 
 
+@pytest.mark.parametrize("disorder", ["strays", "interleaved halves"])
+def test_a_file_that_is_only_roughly_sorted_by_label_is_learnt_whole(disorder):
+    stream, rng = sorted(blobs(4000, 4), key=lambda event: event[1]), RNG(0)
+    order = np.arange(4000)
+    if disorder == "strays":
+        strays = rng.choice(4000, 80, replace=False)
+        order[strays] = rng.permutation(strays)
+    else:
+        order = order.reshape(2, -1).T.ravel()
+    model = teach(sd.AdaptiveClassifier(), [stream[i] for i in order])
+    assert accuracy(model, blobs(200, 4, seed=1)) > 0.92
+
+
+def test_classes_that_come_and_go_by_habit_are_not_lost():
+    y = np.arange(10_000) // 400 % 2
+    model, lost = sd.AdaptiveClassifier(), []
+    for part in np.split(y, [700, 9900]):
+        model.learn_many(RNG(0).normal(size=(len(part), 2)), part)
+        lost.append(model._summary.absences.are_many_lost)
+    assert lost == [True, False, False]
+
+
 def test_a_noisy_file_that_is_sorted_by_a_feature_does_not_fill_the_memory_with_its_noise():
     rng, model = RNG(0), sd.AdaptiveClassifier()
     X = rng.uniform(0, 10, (18_000, 3))

@@ -8,6 +8,7 @@ from typing import Any
 from streamdens.adaptive.estimator import Adaptive
 from streamdens.base.arguments import with_arguments
 from streamdens.base.transactions import exclusive
+from streamdens.classifiers.adaptive.absences import Absences
 from streamdens.classifiers.adaptive.discriminant import Discriminant
 from streamdens.classifiers.adaptive.ensemble import NOTED
 from streamdens.classifiers.adaptive.explanation import explain
@@ -76,6 +77,7 @@ class AdaptiveClassifier(Adaptive, Classifier):
             trend=Trend(is_used=self.recency and not shared["delay"]),
             pool=Pool(),
             runs=Runs(),
+            absences=Absences(),
             orderless=Orderless(),
             ticket=Ticket(len(NOTED)),
         )

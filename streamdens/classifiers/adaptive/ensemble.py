@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from streamdens.adaptive.head import Head
 from streamdens.adaptive.order import phase
+from streamdens.classifiers.adaptive.absences import Absences
 from streamdens.classifiers.adaptive.discriminant import Discriminant
 from streamdens.classifiers.adaptive.forest import Forest
 from streamdens.classifiers.adaptive.holdout import SplitMemory
@@ -40,6 +41,7 @@ class Ensemble(Head):
     trend: Trend = part()
     pool: Pool = part()
     runs: Runs = part()
+    absences: Absences = part()
     orderless: Orderless = part()
 
     is_discriminant_asked: bool = cached()
@@ -81,7 +83,7 @@ class Ensemble(Head):
         runs, counts = self.runs, self.class_weights()
         if runs.is_unprecedented(counts[runs.label] / total(counts)):
             return 1 if runs.returns and not self.neighborhood.memory.order.is_biased else 0
-        return runs.earned_queries()
+        return min(runs.earned_queries(), 1 if self.absences.are_many_lost else 2**62)
 
     @inner
     def _switch_tuning(self) -> None:

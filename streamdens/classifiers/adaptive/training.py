@@ -46,7 +46,10 @@ class Training(Rehearsal):
             memory.surprise = UNTESTED_SURPRISE
         self.margins.name_categories(memory, self.row)
         is_due = near.add(self.row, label, weight, time, self.clock)
-        memory.order.is_dependent |= is_sorted or self._leans_on_age()
+        self.absences.observe(label, importance, memory.counts)
+        memory.order.is_dependent |= (
+            is_sorted or self.absences.are_many_lost or self._leans_on_age()
+        )
         if is_sorted:
             self.orderless.note_trial(0.0, 1.0)  # the online tuning is falling behind
             self._learn_out_of_order(label, importance)
@@ -62,7 +65,8 @@ class Training(Rehearsal):
             if is_validating or is_sorted or not self.runs.do_classes_return():
                 self._review(self.random_slot())
             elif self._is_turn(_REPLAY_PERIOD):
-                if memory.is_sweeping:  # the latest events would fit the metric to one region
+                # The latest events would fit the metric to one region, or to a few classes.
+                if memory.is_sweeping or self.absences.are_many_lost:
                     self._review(self.random_slot())
                 else:
                     self._replay(self.random_slot())
@@ -194,6 +198,7 @@ class Training(Rehearsal):
         self.pool.blend(other.pool, share)
         self.orderless.blend(other.orderless, share)
         self.runs.absorb(other.runs)
+        self.absences.absorb(other.absences)
         self.first_seen[:], self.afresh_until = 1.0, 0.0
         super().absorb(other)
         self._review_experts(True)
