@@ -85,7 +85,7 @@ def test_a_file_that_is_only_roughly_sorted_by_label_is_learnt_whole(disorder):
 def test_classes_that_come_and_go_by_habit_are_not_lost():
     y = np.arange(10_000) // 400 % 2
     model, lost = sd.AdaptiveClassifier(), []
-    for part in np.split(y, [700, 9900]):
+    for part in np.split(y, [790, 9900]):
         model.learn_many(RNG(0).normal(size=(len(part), 2)), part)
         lost.append(model._summary.absences.are_many_lost)
     assert lost == [True, False, False]

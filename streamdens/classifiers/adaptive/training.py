@@ -46,7 +46,7 @@ class Training(Rehearsal):
             memory.surprise = UNTESTED_SURPRISE
         self.margins.name_categories(memory, self.row)
         is_due = near.add(self.row, label, weight, time, self.clock)
-        self.absences.observe(label, importance, memory.counts)
+        self.absences.observe(label, importance, memory.counts, self.clock.events)
         memory.order.is_dependent |= (
             is_sorted or self.absences.are_many_lost or self._leans_on_age()
         )

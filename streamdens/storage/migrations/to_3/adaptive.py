@@ -46,7 +46,7 @@ def _add_orderless_tuning(snapshot: Snapshot) -> None:
     np.maximum.at(longest, labels[starts[:-1]], np.diff(starts))
     arrays |= {
         "absences.presences": np.ones(len(longest)),
-        "absences.moves": np.zeros_like(longest),
+        "absences.lengths": np.zeros_like(longest),
         "absences.are_many_lost": np.asarray(False),
         "ensemble.afresh_until": np.asarray(0.0),
         "memory.is_sweeping": np.asarray(False),
