@@ -40,7 +40,7 @@ def test_answers_and_scores_are_those_of_a_plain_loop(regress, delay):
     expected = {
         "rmse": np.sqrt(np.mean(errors**2)),
         "mae": np.abs(errors).mean(),
-        "coverage": np.mean(((low <= TARGETS) & (high >= TARGETS))[np.isfinite(low)]),
+        "coverage": np.mean(((low <= TARGETS) & (high >= TARGETS))[np.isfinite(high - low)]),
         "interval_width": np.nanmean(high - low),
         "no_change_rmse": np.sqrt(np.mean(steps**2)),
         "no_change_mae": np.abs(steps).mean(),
