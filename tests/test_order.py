@@ -33,6 +33,13 @@ def test_a_shuffled_stream_is_not_taken_for_an_ordered_one(seed):
     assert not any(map(order.direction, range(40)))
 
 
+def test_dates_alone_do_not_make_a_stream_an_ordered_one():
+    X = pd.DataFrame(RNG(0).normal(size=(3000, 2)), columns=["u", "v"])
+    dated = X.assign(at=pd.date_range("2025-01-01", periods=3000, freq="7min"))
+    assert not order_after(dated, X["u"] > 0).is_dependent
+    assert order_after(dated, dated["at"].dt.hour < 12).is_dependent
+
+
 def test_the_signs_lean_as_theory_says():
     """For normal values, P(|a step| < |an independent difference|) has a closed form."""
     rng, memory = RNG(0), 0.8

@@ -61,7 +61,7 @@ class Memory(Store):
         if span > 0:
             last = (self.head - 1) % self.ring
             other = (last - 1 - int(phase(events) * span)) % self.ring
-            self.order.observe(self, row, stratum, time, last, other)
+            self.order.observe(self, self.is_date, row, stratum, time, last, other)
 
     @inner
     def lies_in_past(self, row: Floats) -> bool:

@@ -44,7 +44,14 @@ class Order(State):
 
     @inner
     def observe(
-        self, store: Store, row: Floats, label: int, time: float, last: int, other: int
+        self,
+        store: Store,
+        is_date: Ints,
+        row: Floats,
+        label: int,
+        time: float,
+        last: int,
+        other: int,
     ) -> None:
         """Take an event before it is stored, and the slots of the two to compare it with."""
         bar = 0.5 if self.is_dependent else 1.0  # so that the verdict does not flicker
@@ -58,7 +65,8 @@ class Order(State):
                 to_last, to_other = np.sign(to_last), np.sign(to_other)
             else:
                 _tally(self.growth[j], direction * to_other, bar)
-            is_dependent |= _tally(self.nearness[j], nearer * (abs(to_other) - abs(to_last)), bar)
+            leans = _tally(self.nearness[j], nearer * (abs(to_other) - abs(to_last)), bar)
+            is_dependent |= leans and not is_date[j]  # every stream's dates are in order
         self.is_dependent = is_dependent
 
     @inner
