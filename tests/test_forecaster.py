@@ -40,6 +40,7 @@ def test_it_follows_the_day_and_the_week(times):
     means = [answer.mean for answer in model.forecast_proba(30)]
     assert means == model.forecast(200)[:30]
     assert means[:1] == model.forecast(1)
+    assert miss(model, WEEKLY[1000:]) < 2
     assert model.forecast(5000) == pytest.approx(WEEKLY[1000:], abs=5)
 
 
